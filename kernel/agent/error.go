@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Kind classifies a failure. It is Jupyter's ename and the name of the Python exception.
+type Kind string
+
+// The seven kinds of failure.
+const (
+	ConfigError     Kind = "ConfigError"
+	RuntimeError    Kind = "RuntimeError"
+	LLMError        Kind = "LLMError"
+	IoError         Kind = "IoError"
+	InvalidArgument Kind = "InvalidArgument"
+	ToolError       Kind = "ToolError"
+	SessionError    Kind = "SessionError"
+)
+
+// Error is a failure that a user will read, so its message says what to do next.
+type Error struct {
+	Kind    Kind
+	Message string
+	Cause   error
+}
+
+func (e *Error) Error() string { return e.Message }
+func (e *Error) Unwrap() error { return e.Cause }
+
+// Errorf returns an [Error] of this kind. A %w verb sets its cause.
+func (k Kind) Errorf(format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	return &Error{Kind: k, Message: err.Error(), Cause: errors.Unwrap(err)}
+}
+
+// KindOf returns the kind of the outermost [Error] in err, or RuntimeError.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return RuntimeError
+}
+
+// ErrInterrupted ends a call that the user stopped.
+var ErrInterrupted error = &Error{Kind: RuntimeError, Message: "interrupted", Cause: context.Canceled}
+
+// IsInterrupt reports whether err comes from a stop or a cancellation, rather than a fault.
+func IsInterrupt(err error) bool { return errors.Is(err, context.Canceled) }
+
+// Exception is a failure in the user's own Python code. Front ends show it as Python would.
+type Exception struct {
+	Name, Value string
+	Traceback   []string
+}
+
+func (e *Exception) Error() string { return e.Name + ": " + e.Value }
+
+// Recover turns a panic into an error. Defer it directly, with the address of a named result.
+func Recover(err *error) {
+	if p := recover(); p != nil {
+		*err = RuntimeError.Errorf("panic: %v", p)
+	}
+}

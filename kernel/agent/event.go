@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Event is something for the user to see. Front ends only render events.
+//
+// Text in an event may come from a model, a tool or a file, so a front end must keep it from
+// acting as HTML or as terminal escapes. [Display] alone is trusted.
+type Event interface{ event() }
+
+// Events of a reply, in the order in which they usually come. [ToolUse] and [Step] are events too.
+type (
+	// Speaker says that what follows comes from a member of a team.
+	Speaker struct{ Name string }
+	// Reasoning is a piece of a model's thinking.
+	Reasoning string
+	// ToolCall says that a tool is about to run. A [ToolUse] with the same ID follows, unless
+	// the reply ends first.
+	ToolCall struct {
+		ID, Name string
+		Input    json.RawMessage
+	}
+	// Remark is a piece of Markdown that a member says on the way to the team's answer.
+	Remark string
+	// Delta is a piece of the answer, in Markdown.
+	Delta string
+	// Done ends a reply that succeeded and is stored.
+	Done struct {
+		Agent, Model string
+		Usage        Usage
+		Duration     time.Duration
+		// Turns counts the earlier turns that the model saw; it is -1 when no history applies.
+		Turns int
+		// Replayed says that every answer came from a recording.
+		Replayed bool
+	}
+)
+
+// Events of commands.
+type (
+	// Info is a line of plain text that confirms what was done. It is not a result.
+	Info string
+	// Notice is a line of plain text that deserves attention, such as a wait before a retry.
+	Notice string
+	// Document is a result in Markdown.
+	Document string
+	// Data is a result in JSON.
+	Data json.RawMessage
+	// Table is a result in rows. A cell is a string, a number, a bool or nil.
+	Table struct {
+		Columns []string
+		Rows    [][]any
+		// Empty is shown in place of a table with no rows.
+		Empty string
+	}
+	// Chart compares Labels by horizontal bars, in one panel for each series.
+	Chart struct {
+		Labels []string
+		Series []Series
+	}
+	// Progress reports on a long job. Each one replaces the one before.
+	Progress struct {
+		Done, Failed, Total int
+		Tokens              int
+		PerSecond           float64
+		Left                time.Duration
+	}
+)
+
+// Series is one measure in a [Chart], with a value and its wording for each label.
+type Series struct {
+	Name   string
+	Values []float64
+	Texts  []string
+}
+
+// Events of the user's own Python code.
+type (
+	// Print is text written to "stdout" or "stderr".
+	Print struct{ Stream, Text string }
+	// Display is a Jupyter MIME bundle. With Update it replaces the earlier display of that ID;
+	// with Result it is the value of the cell.
+	Display struct {
+		Data, Metadata map[string]any
+		ID             string
+		Update, Result bool
+	}
+	// Clear removes the cell's output, with Wait once there is more.
+	Clear struct{ Wait bool }
+)
+
+func (Speaker) event()   {}
+func (Reasoning) event() {}
+func (ToolCall) event()  {}
+func (ToolUse) event()   {}
+func (Step) event()      {}
+func (Remark) event()    {}
+func (Delta) event()     {}
+func (Done) event()      {}
+func (Info) event()      {}
+func (Notice) event()    {}
+func (Document) event()  {}
+func (Data) event()      {}
+func (Table) event()     {}
+func (Chart) event()     {}
+func (Progress) event()  {}
+func (Print) event()     {}
+func (Display) event()   {}
+func (Clear) event()     {}

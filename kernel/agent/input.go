@@ -1,0 +1,40 @@
+package agent
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Input is one task for an agent. The zero value is the empty input.
+type Input struct {
+	Content     Content
+	Attachments []Attachment
+	// Schema, when set, is a JSON Schema that the answer must satisfy.
+	Schema json.RawMessage
+}
+
+// TextInput returns an input that holds text.
+func TextInput(text string) Input { return Input{Content: Text(text)} }
+
+// Text returns the content as text, whatever its form.
+func (in Input) Text() string { return textOf(in.Content) }
+
+// JSON returns the content as JSON, whatever its form.
+func (in Input) JSON() json.RawMessage { return jsonOf(in.Content) }
+
+// IsEmpty reports whether the input holds nothing. An empty text is something.
+func (in Input) IsEmpty() bool { return in.Content == nil && len(in.Attachments) == 0 }
+
+// Attachment is a file that goes with a prompt, or an image that a tool returned.
+type Attachment struct {
+	Name string `json:"name"`
+	// MediaType is text/plain, application/pdf or an image type.
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+// IsImage reports whether the attachment is a picture.
+func (a Attachment) IsImage() bool { return strings.HasPrefix(a.MediaType, "image/") }
+
+// IsText reports whether Data is UTF-8 text.
+func (a Attachment) IsText() bool { return strings.HasPrefix(a.MediaType, "text/") }

@@ -1,0 +1,62 @@
+package agent
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// Interrupter is an agent that decides for itself how to stop. On a first Stop its Interrupt is
+// called, from another goroutine, and its call goes on. A second Stop cancels the call.
+// The call of any other agent is cancelled by the first.
+type Interrupter interface {
+	Interrupt() (InterruptResult, error)
+}
+
+// InterruptResult is an agent's answer to an interrupt. The zero value acknowledges it.
+type InterruptResult struct {
+	Reaction Reaction
+	// Partial is the work done so far. It stands in for an empty output.
+	Partial Output
+}
+
+// Reaction says what an agent does about an interrupt.
+type Reaction int
+
+// The reactions to an interrupt.
+const (
+	// Acknowledged means that the agent will stop soon.
+	Acknowledged Reaction = iota
+	// Suspended means that it will stop soon, and stay paused until it is resumed.
+	Suspended
+	// Stopped means that it has stopped, so its call is cancelled.
+	Stopped
+	// Terminated means that it has given the task up, so its call is cancelled.
+	Terminated
+	// Ignored means that it carries on, and its answer counts.
+	Ignored
+)
+
+type abortKey struct{}
+
+// WithStop returns a context for one piece of work, and the Stop button for it. The first press
+// ends the context. An agent that is still running then is abandoned at the second.
+// Call release when the work has ended.
+func WithStop(parent context.Context) (ctx context.Context, stop, release func()) {
+	abort, cancelAbort := context.WithCancel(parent)
+	ctx, cancel := context.WithCancel(context.WithValue(abort, abortKey{}, abort))
+	var pressed atomic.Bool
+	return ctx, func() {
+		cancel()
+		if pressed.Swap(true) {
+			cancelAbort()
+		}
+	}, cancelAbort
+}
+
+// aborted is closed when nobody waits any longer for the work of ctx.
+func aborted(ctx context.Context) <-chan struct{} {
+	if abort, ok := ctx.Value(abortKey{}).(context.Context); ok {
+		return abort.Done()
+	}
+	return ctx.Done()
+}

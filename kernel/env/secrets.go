@@ -1,0 +1,67 @@
+package env
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Masked stands in for a secret.
+const Masked = "[hidden]"
+
+// Secrets are the values to keep out of outputs, requests and the store. The zero value is ready,
+// it is safe for concurrent use, and a nil one masks nothing.
+type Secrets struct {
+	mu     sync.RWMutex
+	values []string // longest first, so that no secret is left half masked by its own prefix
+}
+
+// Add notes a secret. It passes over paths, and over placeholders such as "ollama" or
+// "not-needed", since masking those would garble ordinary text.
+func (s *Secrets) Add(value string) {
+	value = strings.TrimSpace(value)
+	plausible := len(value) >= 12 || len(value) >= 8 && strings.ContainsAny(value, "0123456789")
+	if !plausible || value[0] == '/' {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Contains(s.values, value) {
+		s.values = append(s.values, value)
+		slices.SortFunc(s.values, func(a, b string) int { return len(b) - len(a) })
+	}
+}
+
+// AddFrom notes the values of the variables that have secret names.
+func (s *Secrets) AddFrom(vars Vars) {
+	for name, value := range vars {
+		if IsSecret(name) {
+			s.Add(value)
+		}
+	}
+}
+
+// Mask returns text with every secret replaced.
+func (s *Secrets) Mask(text string) string {
+	if s == nil {
+		return text
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, secret := range s.values {
+		text = strings.ReplaceAll(text, secret, Masked)
+	}
+	return text
+}
+
+// Public returns the variables that a child process may see: those with neither a secret's name
+// nor a secret in their value.
+func (s *Secrets) Public(vars Vars) Vars {
+	public := Vars{}
+	for name, value := range vars {
+		if !IsSecret(name) && s.Mask(value) == value {
+			public[name] = value
+		}
+	}
+	return public
+}

@@ -1,0 +1,43 @@
+package llm
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"hash"
+	"strconv"
+)
+
+// Hash identifies a request by all in it that shapes the reply.
+func (r *Request) Hash() string {
+	h, temperature := sha256.New(), ""
+	if r.Temperature != nil {
+		temperature = strconv.FormatFloat(*r.Temperature, 'g', -1, 64)
+	}
+	hashParts(h, r.System, string(r.Schema), temperature, strconv.Itoa(r.MaxTokens), strconv.Itoa(len(r.Tools)))
+	for _, t := range r.Tools {
+		hashParts(h, t.Name, t.Description, string(t.Parameters()))
+	}
+	for _, m := range r.Messages {
+		h.Write(m.sum())
+	}
+	return hexSum(h)
+}
+
+// Hash identifies a list of texts, in the form of [Request.Hash].
+func Hash(parts ...string) string {
+	h := sha256.New()
+	hashParts(h, parts...)
+	return hexSum(h)
+}
+
+// hashParts writes each part after its length, so that no two lists run together alike.
+func hashParts(h hash.Hash, parts ...string) {
+	var buffer []byte
+	for _, part := range parts {
+		buffer = append(binary.AppendUvarint(buffer[:0], uint64(len(part))), part...)
+		h.Write(buffer)
+	}
+}
+
+func hexSum(h hash.Hash) string { return hex.EncodeToString(h.Sum(nil)[:16]) }

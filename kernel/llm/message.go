@@ -1,0 +1,90 @@
+package llm
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/tool"
+)
+
+// The roles that a model knows. A stored message may have any other, and is then never sent.
+const (
+	System     = "system"
+	User       = "user"
+	Assistant  = "assistant"
+	ToolResult = "tool"
+)
+
+// Message is one entry of a conversation. It is never changed once it is in a request or a turn.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+	// Attachments are a user's files, or the images in a tool's result.
+	Attachments []agent.Attachment `json:"attachments,omitempty"`
+
+	Reasoning string      `json:"reasoning,omitempty"`
+	Calls     []tool.Call `json:"calls,omitempty"`
+	// Opaque holds the signatures and such that a provider wants back, and Origin says which
+	// provider, address and model that is. Nobody else gets Opaque or Reasoning.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+	Origin string          `json:"origin,omitempty"`
+
+	// CallID, Tool and Failed describe the call that a result answers.
+	CallID string `json:"call_id,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+
+	wire   atomic.Pointer[encoding]
+	digest atomic.Pointer[[sha256.Size]byte]
+}
+
+type encoding struct {
+	format string
+	bytes  []byte
+}
+
+// Encoded returns the message in a wire format, and calls encode only when the format differs from
+// the last one. So a long history is encoded once, not on every turn.
+func (m *Message) Encoded(format string, encode func(*Message) []byte) []byte {
+	if last := m.wire.Load(); last != nil && last.format == format {
+		return last.bytes
+	}
+	fresh := &encoding{format, encode(m)}
+	m.wire.Store(fresh)
+	return fresh.bytes
+}
+
+// Text returns the content followed by the text attachments, which every model reads inline.
+func (m *Message) Text() string {
+	if len(m.Attachments) == 0 {
+		return m.Content
+	}
+	var text strings.Builder
+	text.WriteString(m.Content)
+	for _, file := range m.Attachments {
+		if file.IsText() {
+			fmt.Fprintf(&text, "\n\n<file name=%q>\n%s\n</file>", file.Name, file.Data)
+		}
+	}
+	return text.String()
+}
+
+// sum identifies what the message says. Ids and signatures differ from run to run, and are left out.
+func (m *Message) sum() []byte {
+	if m.digest.Load() == nil {
+		h := sha256.New()
+		hashParts(h, m.Role, m.Content, m.Tool)
+		for _, file := range m.Attachments {
+			hashParts(h, "file", file.Name, file.MediaType, string(file.Data))
+		}
+		for _, call := range m.Calls {
+			hashParts(h, "call", call.Name, call.Arguments)
+		}
+		m.digest.Store((*[sha256.Size]byte)(h.Sum(nil)))
+	}
+	return m.digest.Load()[:]
+}

@@ -1,0 +1,108 @@
+// Package llm defines language models and their messages, and the agent that talks to one.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+	"mofa/kernel/tool"
+)
+
+// Model is one model at one address. It is safe for concurrent use.
+type Model interface {
+	Info() Info
+	// Complete sends one request. While the reply arrives it emits [agent.Delta] and
+	// [agent.Reasoning] on ctx, and an [agent.Notice] before it waits to retry.
+	//
+	// A reply that was cut, or that failed midway, is an LLMError. Beside any error, the reply
+	// holds the text that had arrived, and no calls.
+	Complete(ctx context.Context, request *Request) (Reply, error)
+}
+
+// Info identifies a model.
+type Info struct {
+	// Name is PROVIDER:NAME, or "echo".
+	Name string
+	// BaseURL is empty for the provider's own default address.
+	BaseURL string
+	// Unusable is the ConfigError that Complete would return, such as for a missing key.
+	// A recording can still answer for such a model.
+	Unusable error
+}
+
+// Request is all that shapes a reply.
+type Request struct {
+	System string
+	// Messages pair each call with its result. They may open with any role, hold system messages
+	// or empty ones, and repeat a role; an adapter fits them to its provider.
+	Messages []*Message
+	Tools    []*tool.Tool
+	// Temperature and MaxTokens are sent only when they are set.
+	Temperature *float64
+	MaxTokens   int
+	// Schema is a JSON Schema for the reply, to be enforced as far as the provider can. The agent
+	// also states it in System, and validates the reply.
+	Schema json.RawMessage
+}
+
+// Reply is a model's answer to a request.
+type Reply struct {
+	// Message has the role Assistant. It is never nil without an error.
+	Message *Message    `json:"message"`
+	Usage   agent.Usage `json:"usage"`
+	// Cost is in US dollars, when the provider states it.
+	Cost   *float64 `json:"cost,omitempty"`
+	Finish Finish   `json:"finish,omitempty"`
+}
+
+// Finish says why a reply ended early. It is empty when the model ended it.
+type Finish string
+
+// The reasons for an early end.
+const (
+	TokenLimit Finish = "length"
+	Filtered   Finish = "filter"
+)
+
+// ErrContextOverflow is a cause of the error for a request that is too long for its model.
+var ErrContextOverflow = errors.New("the context is too long for the model")
+
+// Choice is what a user says about the model that they want. Every field is optional.
+type Choice struct {
+	// Model is PROVIDER:NAME, PROVIDER/NAME, a bare OpenAI name or "echo".
+	// "PROVIDER:" means that provider's default model.
+	Model   string `json:"model,omitempty"`
+	BaseURL string `json:"base_url,omitempty"`
+	// APIKeyEnv names the variable that holds the key, where APIKey is the key itself.
+	APIKeyEnv string `json:"api_key_env,omitempty"`
+	APIKey    string `json:"api_key,omitempty"`
+}
+
+// Source is where the kernel gets its models.
+type Source interface {
+	// Open resolves a choice in an environment, without using the network. It is cheap enough to
+	// call for every request. Its errors are ConfigErrors.
+	Open(choice Choice, vars env.Vars) (Model, error)
+	// Complete returns the model names that start with prefix, for Tab. It asks only the provider
+	// that prefix names, and gives up quickly.
+	Complete(ctx context.Context, prefix string, vars env.Vars) []string
+	// Price returns what some usage of a model costs in US dollars, if that is known.
+	Price(model Info, usage agent.Usage) (dollars float64, known bool)
+}
+
+type throttleKey struct{}
+
+// OnThrottle has throttled called whenever a provider turns a request under ctx away for its rate.
+func OnThrottle(ctx context.Context, throttled func()) context.Context {
+	return context.WithValue(ctx, throttleKey{}, throttled)
+}
+
+// Throttled is called by an adapter that has been told to slow down.
+func Throttled(ctx context.Context) {
+	if throttled, ok := ctx.Value(throttleKey{}).(func()); ok {
+		throttled()
+	}
+}

@@ -1,0 +1,186 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"mofa/kernel/agent"
+)
+
+const (
+	// MaxOutput is how many bytes of a tool's text reach the model.
+	MaxOutput = 64 << 10
+	// maxParallel is how many calls of one reply run at a time.
+	maxParallel = 16
+	// grace is how long a tool gets to clean up after its context has ended.
+	grace = 3 * time.Second
+)
+
+// Call is a model's request to run a tool.
+type Call struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is the text that the model wrote, which need not be valid JSON.
+	Arguments string `json:"arguments"`
+}
+
+// Input returns the arguments as JSON: an empty object for none, and a string for broken ones.
+func (c Call) Input() json.RawMessage {
+	text := []byte(cmp.Or(strings.TrimSpace(c.Arguments), "{}"))
+	if !json.Valid(text) {
+		return agent.Encode(c.Arguments)
+	}
+	return agent.Encode(json.RawMessage(text))
+}
+
+// Batch is the outcome of the calls in one reply.
+type Batch struct {
+	// Uses holds a result for every call, in order, whatever happened.
+	Uses []agent.ToolUse
+	// Started says that some tool began to run, so that there may have been effects.
+	Started bool
+}
+
+// RunAll asks for the approvals that the calls need, and then runs the calls side by side.
+// A tool's failure is part of the batch, for the model to read. The error is for what must end
+// the turn: an interrupt, or an approval that nobody can give.
+func RunAll(ctx context.Context, tools []*Tool, calls []Call) (Batch, error) {
+	site := SiteOf(ctx)
+	batch := Batch{Uses: make([]agent.ToolUse, len(calls))}
+	admitted, failures := make([]*Tool, len(calls)), make([]error, len(calls))
+	var fatal error
+	for i, call := range calls {
+		batch.Uses[i] = agent.ToolUse{ID: call.ID, Name: call.Name, Input: call.Input()}
+		agent.Emit(ctx, agent.ToolCall{ID: call.ID, Name: call.Name, Input: batch.Uses[i].Input})
+		if fatal == nil {
+			admitted[i], failures[i] = site.admit(ctx, tools, call)
+			fatal = mustEnd(ctx, failures[i])
+		}
+	}
+
+	var running sync.WaitGroup
+	slots := make(chan struct{}, maxParallel)
+	for i, t := range admitted {
+		slots <- struct{}{}
+		use := &batch.Uses[i]
+		if fatal != nil || ctx.Err() != nil {
+			t, failures[i] = nil, errors.New("not started: the turn ended first")
+		}
+		batch.Started = batch.Started || t != nil
+		running.Go(func() {
+			defer func() { <-slots }()
+			if t != nil {
+				failures[i] = site.run(ctx, t, use)
+			}
+			if failures[i] != nil {
+				use.Error = Cut(site.Secrets.Mask(cmp.Or(failures[i].Error(), "the tool failed")))
+			}
+			agent.Emit(ctx, *use)
+		})
+	}
+	running.Wait()
+	return batch, cmp.Or(fatal, mustEnd(ctx, failures...))
+}
+
+func mustEnd(ctx context.Context, failures ...error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if i := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, ErrNobodyToAsk) }); i >= 0 {
+		return failures[i]
+	}
+	return nil
+}
+
+// admit returns the tool of a call that is valid and approved.
+func (s *Site) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, error) {
+	i := slices.IndexFunc(tools, func(t *Tool) bool { return t.Name == call.Name })
+	if i < 0 {
+		return nil, fmt.Errorf("there is no tool %q; the tools are: %s", call.Name, cmp.Or(strings.Join(Names(tools), ", "), "none"))
+	}
+	schema, err := Compile(tools[i].Parameters())
+	if err != nil {
+		return nil, err
+	}
+	if err := schema.Validate([]byte(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))); err != nil {
+		return nil, fmt.Errorf("invalid arguments: %w", err)
+	}
+	if err := s.approve(ctx, tools[i], call.Input()); err != nil {
+		return nil, err
+	}
+	return tools[i], nil
+}
+
+// run fills in use. It returns even if the tool never does.
+func (s *Site) run(ctx context.Context, t *Tool, use *agent.ToolUse) error {
+	limited, timeout := ctx, cmp.Or(t.Timeout, s.timeout())
+	if timeout > 0 {
+		var cancel func()
+		limited, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	start, args := time.Now(), use.Input
+	var result Result
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer agent.Recover(&err)
+		result, err = t.Run(limited, args)
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-limited.Done():
+		select {
+		case err = <-done:
+		case <-time.After(grace):
+			err = limited.Err()
+		}
+	}
+	use.Duration = time.Since(start)
+	switch {
+	case err == nil:
+		use.Output, use.Images = Cut(s.Secrets.Mask(result.Text)), result.Images
+	case ctx.Err() != nil:
+		return errors.New("interrupted by the user; it may have had effects")
+	case limited.Err() != nil:
+		return fmt.Errorf("stopped at its deadline of %s (MOFA_TOOL_TIMEOUT); it may have had effects", timeout)
+	}
+	return err
+}
+
+func (s *Site) timeout() time.Duration {
+	if seconds, err := strconv.ParseFloat(s.Env["MOFA_TOOL_TIMEOUT"], 64); err == nil && seconds > 0 {
+		return time.Duration(seconds * float64(time.Second))
+	}
+	return DefaultTimeout
+}
+
+// Cut returns valid UTF-8 of about [MaxOutput] bytes at most. Of a longer text it keeps the start
+// and the end, and says so between them.
+func Cut(text string) string {
+	if len(text) <= MaxOutput {
+		return strings.ToValidUTF8(text, "\uFFFD")
+	}
+	head, tail := text[:MaxOutput*3/4], text[len(text)-MaxOutput/4:]
+	return fmt.Sprintf("%s\n[output cut: %d of %d bytes are left out here]\n%s",
+		strings.ToValidUTF8(head, ""), len(text)-MaxOutput, len(text), strings.ToValidUTF8(tail, ""))
+}
+
+// Names returns the names of the tools, in order.
+func Names(tools []*Tool) []string {
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.Name
+	}
+	return names
+}

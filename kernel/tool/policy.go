@@ -1,0 +1,117 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"unicode"
+
+	"mofa/kernel/agent"
+)
+
+// Rule says whether a tool may run.
+type Rule string
+
+// The rules that a user can set.
+const (
+	Allow Rule = "allow"
+	Ask   Rule = "ask"
+	Deny  Rule = "deny"
+)
+
+// Permissions that widen what the built-in tools reach. They are allowed as tools are, by name.
+const (
+	HiddenFiles    = "hidden_files"
+	PrivateNetwork = "private_network"
+)
+
+// ErrNobodyToAsk is the cause when a call needs an approval that cannot be had. Unlike a tool's
+// failure, it fails the whole cell.
+var ErrNobodyToAsk = errors.New("there is nobody to ask")
+
+// Policy holds one user's rules. It is safe for concurrent use.
+type Policy struct {
+	asking chan struct{} // held while a question is open, so that they come one at a time
+	mu     sync.Mutex
+	rules  map[string]Rule
+}
+
+// NewPolicy returns a policy under which each tool has its own default.
+func NewPolicy() *Policy {
+	return &Policy{asking: make(chan struct{}, 1), rules: map[string]Rule{}}
+}
+
+// Set gives a tool or a permission its rule.
+func (p *Policy) Set(name string, rule Rule) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rules[name] = rule
+}
+
+// Allows reports whether the user has allowed a permission.
+func (p *Policy) Allows(permission string) bool {
+	return p.Rule(&Tool{Name: permission, Asks: true}) == Allow
+}
+
+// Rule returns the rule that holds for a tool.
+func (p *Policy) Rule(t *Tool) Rule {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch rule, set := p.rules[t.Name]; {
+	case set:
+		return rule
+	case t.Asks:
+		return Ask
+	}
+	return Allow
+}
+
+// approve returns nil if the call may run.
+func (s *Site) approve(ctx context.Context, t *Tool, args json.RawMessage) error {
+	if s.Policy.Rule(t) == Ask && s.Ask != nil {
+		select {
+		case s.Policy.asking <- struct{}{}:
+			defer func() { <-s.Policy.asking }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	// The rule is read again, since the answer to an earlier question may have been "always".
+	switch rule := s.Policy.Rule(t); {
+	case rule == Allow:
+		return nil
+	case rule == Deny:
+		return fmt.Errorf("the user does not allow %s", t.Name)
+	case s.Ask == nil:
+		return agent.ToolError.Errorf("%s needs approval, and %w; grant it with %%tool allow %[1]s (on the command line: --allow %[1]s)", t.Name, ErrNobodyToAsk)
+	}
+	question := fmt.Sprintf("Run %s %s? [y]es once, [a]lways, [n]o: ", t.Name, visible(s.Secrets.Mask(string(args))))
+	answer, err := s.Ask(ctx, question, false)
+	if err != nil {
+		return agent.ToolError.Errorf("%s needs approval, and %w (%v); grant it with %%tool allow %[1]s", t.Name, ErrNobodyToAsk, err.Error())
+	}
+	switch strings.ToLower(strings.TrimSpace(answer)) {
+	case "a", "always":
+		s.Policy.Set(t.Name, Allow)
+		return nil
+	case "y", "yes", "o", "once":
+		return nil
+	}
+	return errors.New("the user declined this call")
+}
+
+// visible spells out the characters that could hide a part of what is being approved.
+func visible(text string) string {
+	var out strings.Builder
+	for _, c := range text {
+		if unicode.IsPrint(c) {
+			out.WriteRune(c)
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, c)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,98 @@
+// Package tool defines what an agent can call, and calls it safely: validated, approved, under a
+// deadline, and with its output cut to size.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+)
+
+// DefaultTimeout is a tool's deadline, unless it or the caller names another.
+const DefaultTimeout = 2 * time.Minute
+
+// Tool is a function that a model can call. It is never changed once it is shared.
+type Tool struct {
+	Name        string
+	Description string
+	// Schema is the JSON Schema of the arguments. Nil takes any object.
+	Schema json.RawMessage
+	// Source says where the tool comes from, such as "built-in", "python" or "mcp:files".
+	Source string
+	// Asks says that a call needs the user's approval, unless the tool has been allowed.
+	Asks bool
+	// Timeout is the deadline of one call. Zero means the caller's default, and a negative value none.
+	Timeout time.Duration
+	// Run gets arguments that satisfy Schema. It may be called concurrently, and must return
+	// soon after ctx ends. Its error goes back to the model.
+	Run func(ctx context.Context, args json.RawMessage) (Result, error)
+}
+
+// Result is what a tool returns to the model.
+type Result struct {
+	Text   string
+	Images []agent.Attachment
+}
+
+// Parameters returns the schema to show to a model, which is never empty.
+func (t *Tool) Parameters() json.RawMessage {
+	if len(t.Schema) == 0 {
+		return json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	return t.Schema
+}
+
+// Check reports why the tool cannot be offered to a model, if it cannot.
+func (t *Tool) Check() error {
+	if !ValidName(t.Name) {
+		return agent.InvalidArgument.Errorf("%q cannot name a tool: use up to 64 letters, digits, _ and -, starting with a letter or _", t.Name)
+	}
+	if _, err := Compile(t.Parameters()); err != nil {
+		return agent.InvalidArgument.Errorf("tool %s: %w", t.Name, err)
+	}
+	return nil
+}
+
+// ValidName reports whether every provider accepts name for a function.
+func ValidName(name string) bool {
+	for i, c := range []byte(name) {
+		letter := c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_'
+		if !letter && (i == 0 || c != '-' && (c < '0' || c > '9')) {
+			return false
+		}
+	}
+	return name != "" && len(name) <= 64
+}
+
+// Site is the caller's side of a call: where tools work, what they may do, and whom to ask.
+type Site struct {
+	Dir     string
+	Env     env.Vars
+	Secrets *env.Secrets
+	Policy  *Policy
+	// Ask is nil where nobody can be asked.
+	Ask Asker
+}
+
+// Asker puts a question to the user and returns the line that they type, unseen if hidden.
+// It returns soon after ctx ends.
+type Asker func(ctx context.Context, prompt string, hidden bool) (string, error)
+
+type siteKey struct{}
+
+// WithSite makes the tools that are called under ctx work for site.
+func WithSite(ctx context.Context, site *Site) context.Context {
+	return context.WithValue(ctx, siteKey{}, site)
+}
+
+// SiteOf returns the site of ctx. Without one, tools work in the current directory with an empty
+// environment, and nobody can be asked.
+func SiteOf(ctx context.Context) *Site {
+	if site, ok := ctx.Value(siteKey{}).(*Site); ok {
+		return site
+	}
+	return &Site{Dir: ".", Policy: NewPolicy()}
+}
