@@ -23,7 +23,7 @@ func (r *Runner) Send(ctx context.Context, message Message) (Output, error) {
 			return messenger.HandleMessage(ctx, message)
 		}
 	}
-	return r.call(ctx, Input{Content: message.Content}, handle)
+	return r.call(ctx, Input{Content: message.Content, Attachments: message.Attachments}, handle)
 }
 
 // Notify gives a signal to the agent, if it is a [Messenger]. It may run beside a call.

@@ -15,10 +15,11 @@ type Pauser interface {
 
 // Message passes between agents.
 type Message struct {
-	Type      string
-	Content   Content
-	Sender    string
-	Recipient string
+	Type        string
+	Content     Content
+	Attachments []Attachment
+	Sender      string
+	Recipient   string
 	// ID and Time are filled in by [Runner.Send].
 	ID   string
 	Time time.Time

@@ -41,6 +41,8 @@ type ToolUse struct {
 	Error    string        `json:"error,omitempty"`
 	Images   []Attachment  `json:"-"`
 	Duration time.Duration `json:"duration_ns"`
+	// Usage is what a tool that is itself an agent spent.
+	Usage Usage `json:"-"`
 }
 
 // StepType says what a [Step] is. An agent may use types of its own.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"sync"
+	"sync/atomic"
 )
 
 type listenerKey struct{}
@@ -26,6 +27,39 @@ func WithListener(ctx context.Context, listen func(Event)) context.Context {
 
 // Muted drops the events of ctx.
 func Muted(ctx context.Context) context.Context { return WithListener(ctx, func(Event) {}) }
+
+// Shown runs an agent's call, and emits its answer whole unless the call streamed it.
+func Shown(ctx context.Context, call func(context.Context) (Output, error)) (Output, error) {
+	listen := Listener(ctx)
+	var streamed atomic.Bool
+	out, err := call(WithListener(ctx, func(event Event) {
+		switch event.(type) {
+		case Delta, Data:
+			streamed.Store(true)
+		}
+		listen(event)
+	}))
+	if !streamed.Load() {
+		switch content := out.Content.(type) {
+		case nil:
+		case JSON, Map:
+			listen(Data(content.JSON()))
+		default:
+			listen(Delta(content.String()))
+		}
+	}
+	return out, err
+}
+
+// Without drops the events of ctx for which drop returns true.
+func Without(ctx context.Context, drop func(Event) bool) context.Context {
+	listen := Listener(ctx)
+	return WithListener(ctx, func(event Event) {
+		if !drop(event) {
+			listen(event)
+		}
+	})
+}
 
 // Stream runs work and yields its events one at a time, then its error if it has one.
 // Leaving the loop cancels the work, and waits for it. A panic in work becomes its error.

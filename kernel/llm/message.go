@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/tool"
@@ -37,6 +38,9 @@ type Message struct {
 	CallID string `json:"call_id,omitempty"`
 	Tool   string `json:"tool,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+
+	// Time is set on a message that was added by hand. Any other has the time of its turn.
+	Time time.Time `json:"time,omitzero"`
 
 	wire   atomic.Pointer[encoding]
 	digest atomic.Pointer[[sha256.Size]byte]
@@ -72,6 +76,9 @@ func (m *Message) Text() string {
 	}
 	return text.String()
 }
+
+// IsToolTraffic reports whether the message calls tools or answers such a call.
+func (m *Message) IsToolTraffic() bool { return len(m.Calls) > 0 || m.CallID != "" }
 
 // sum identifies what the message says. Ids and signatures differ from run to run, and are left out.
 func (m *Message) sum() []byte {

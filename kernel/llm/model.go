@@ -56,6 +56,8 @@ type Reply struct {
 	// Cost is in US dollars, when the provider states it.
 	Cost   *float64 `json:"cost,omitempty"`
 	Finish Finish   `json:"finish,omitempty"`
+	// Replayed says that the reply comes from a recording, and so cost nothing this time.
+	Replayed bool `json:"-"`
 }
 
 // Finish says why a reply ended early. It is empty when the model ended it.

@@ -128,34 +128,37 @@ func (s *Site) run(ctx context.Context, t *Tool, use *agent.ToolUse) error {
 		defer cancel()
 	}
 	start, args := time.Now(), use.Input
-	var result Result
-	done := make(chan error, 1)
+	type outcome struct {
+		Result
+		err error
+	}
+	done := make(chan outcome, 1)
 	go func() {
-		var err error
-		defer func() { done <- err }()
-		defer agent.Recover(&err)
-		result, err = t.Run(limited, args)
+		var got outcome
+		defer func() { done <- got }()
+		defer agent.Recover(&got.err)
+		got.Result, got.err = t.Run(limited, args)
 	}()
-	var err error
+	var got outcome
 	select {
-	case err = <-done:
+	case got = <-done:
 	case <-limited.Done():
 		select {
-		case err = <-done:
+		case got = <-done:
 		case <-time.After(grace):
-			err = limited.Err()
+			got.err = limited.Err()
 		}
 	}
-	use.Duration = time.Since(start)
+	use.Duration, use.Usage = time.Since(start), got.Usage
 	switch {
-	case err == nil:
-		use.Output, use.Images = Cut(s.Secrets.Mask(result.Text)), result.Images
+	case got.err == nil:
+		use.Output, use.Images = Cut(s.Secrets.Mask(got.Text)), got.Images
 	case ctx.Err() != nil:
 		return errors.New("interrupted by the user; it may have had effects")
 	case limited.Err() != nil:
 		return fmt.Errorf("stopped at its deadline of %s (MOFA_TOOL_TIMEOUT); it may have had effects", timeout)
 	}
-	return err
+	return got.err
 }
 
 func (s *Site) timeout() time.Duration {

@@ -35,6 +35,8 @@ type Tool struct {
 type Result struct {
 	Text   string
 	Images []agent.Attachment
+	// Usage is what a tool that is itself an agent spent. It counts beside an error too.
+	Usage agent.Usage
 }
 
 // Parameters returns the schema to show to a model, which is never empty.

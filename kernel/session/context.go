@@ -1,0 +1,71 @@
+package session
+
+import (
+	"slices"
+
+	"mofa/kernel/llm"
+)
+
+// Context returns what a model sees of some visible turns: their summaries, and then the turns
+// that no summary covers.
+func Context(visible []*Turn) []*Turn {
+	covered := map[int]bool{}
+	for _, t := range visible {
+		for _, number := range t.Covers {
+			covered[number] = true
+		}
+	}
+	if len(covered) == 0 {
+		return visible
+	}
+	return slices.Concat(
+		ordered(visible, func(t *Turn) bool { return t.Covers != nil && !covered[t.Number] }),
+		ordered(visible, func(t *Turn) bool { return t.Covers == nil && !covered[t.Number] }))
+}
+
+// Window returns the last rounds turns, or all of them for 0.
+func Window(turns []*Turn, rounds int) []*Turn {
+	if rounds == 0 {
+		return turns
+	}
+	return turns[max(0, len(turns)-rounds):]
+}
+
+// AsOf returns the context as it stood when the turn of that number had been made, even if turns
+// have been hidden since.
+func (s *Session) AsOf(number int) []*Turn {
+	last := s.Turns[number-1]
+	return Context(ordered(s.Turns[:number], func(t *Turn) bool {
+		below := t.Notebook != "" && t.Notebook == last.Notebook && t.Place > last.Place
+		return (t.Hidden == "" || t.HiddenAt >= number) && !below
+	}))
+}
+
+// Messages returns the messages of turns that a model can be sent.
+func Messages(turns []*Turn) []*llm.Message {
+	messages := make([]*llm.Message, 0, 2*len(turns))
+	for _, t := range turns {
+		for _, m := range t.Messages {
+			if m.Role == llm.User || m.Role == llm.Assistant || m.Role == llm.System || m.CallID != "" {
+				messages = append(messages, m)
+			}
+		}
+	}
+	return messages
+}
+
+// Dialogue returns the messages of turns without the tool traffic, each with its time.
+func Dialogue(turns []*Turn) (messages []*llm.Message) {
+	for _, t := range turns {
+		for _, m := range t.Messages {
+			if m.IsToolTraffic() {
+				continue
+			}
+			if m.Time.IsZero() {
+				m = &llm.Message{Role: m.Role, Content: m.Content, Attachments: m.Attachments, Time: t.Time}
+			}
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}

@@ -1,0 +1,105 @@
+package session
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/tool"
+)
+
+// MaxLine is the longest line of a session file.
+const MaxLine = 64 << 20
+
+// A session file is upstream MoFA's format: a header line, then a line for each message.
+type (
+	headerLine struct {
+		Key      string                     `json:"key"`
+		Created  time.Time                  `json:"created_at"`
+		Updated  time.Time                  `json:"updated_at"`
+		Metadata map[string]json.RawMessage `json:"metadata"`
+	}
+	messageLine struct {
+		Role        string             `json:"role"`
+		Content     *string            `json:"content"`
+		Time        time.Time          `json:"timestamp"`
+		Attachments []agent.Attachment `json:"attachments,omitempty"`
+	}
+)
+
+// WriteJSONL writes the dialogue of some of a session's turns as a session file.
+func (s *Session) WriteJSONL(w io.Writer, turns []*Turn) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	header := headerLine{s.Name, s.Created.UTC(), s.Updated.UTC(), s.Meta}
+	if header.Metadata == nil {
+		header.Metadata = map[string]json.RawMessage{}
+	}
+	if err := encoder.Encode(header); err != nil {
+		return err
+	}
+	for _, m := range Dialogue(turns) {
+		if err := encoder.Encode(messageLine{m.Role, &m.Content, m.Time.UTC(), m.Attachments}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadJSONL reads a session file into a session with no turns, and its messages.
+// An error names the line at fault.
+func ReadJSONL(r io.Reader) (s *Session, messages []*llm.Message, err error) {
+	err = EachLine(r, func(line []byte) error {
+		if s == nil {
+			var header headerLine
+			if err := json.Unmarshal(line, &header); err != nil {
+				return err
+			}
+			if header.Key == "" {
+				return errors.New(`it should be the header, with the session's name as "key"`)
+			}
+			s = &Session{Name: header.Key, Created: header.Created, Updated: header.Updated, Meta: header.Metadata}
+			return nil
+		}
+		m := messageLine{Time: time.Now()}
+		if err := json.Unmarshal(line, &m); err != nil {
+			return err
+		}
+		if m.Role == "" || m.Content == nil {
+			return errors.New(`a message needs "role" and "content"`)
+		}
+		messages = append(messages, &llm.Message{Role: m.Role, Content: *m.Content, Time: m.Time, Attachments: m.Attachments})
+		return nil
+	})
+	if err == nil && s == nil {
+		err = errors.New("the file is empty")
+	}
+	return s, messages, err
+}
+
+// EachLine calls read for each line of JSON that is not blank, and adds the line's number to an error.
+func EachLine(r io.Reader, read func(line []byte) error) error {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, MaxLine)
+	number := 1
+	for ; lines.Scan(); number++ {
+		line := bytes.TrimSpace(lines.Bytes())
+		err := tool.CheckNesting(line)
+		if err == nil && len(line) > 0 {
+			err = read(line)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d is longer than %d MiB", number, MaxLine>>20)
+	}
+	return lines.Err()
+}

@@ -1,0 +1,74 @@
+package session
+
+import (
+	"fmt"
+	"strings"
+
+	"mofa/kernel/llm"
+)
+
+// Markdown returns a turn for reading, under a heading with its number.
+func (t *Turn) Markdown() string {
+	facts := []string{fmt.Sprintf("Turn %d", t.Number), t.Time.Local().Format("2006-01-02 15:04")}
+	if t.Setup.Model != "" {
+		facts = append(facts, t.Setup.Model)
+	}
+	if t.Covers != nil {
+		facts = append(facts, fmt.Sprintf("summary of %d turns", len(t.Covers)))
+	}
+	if t.Ended != "" {
+		facts = append(facts, t.Ended)
+	}
+	if t.Hidden != "" {
+		facts = append(facts, fmt.Sprintf("hidden (%s)", t.Hidden))
+	}
+	return "### " + strings.Join(facts, " · ") + "\n\n" + Transcript(t.Messages)
+}
+
+// Transcript returns messages as Markdown, each under its role.
+func Transcript(messages []*llm.Message) string {
+	var text strings.Builder
+	for _, m := range messages {
+		switch {
+		case m.CallID != "":
+			fmt.Fprintf(&text, "**%s returned**\n\n%s\n\n", m.Tool, fenced(m.Content))
+		case m.Content != "":
+			fmt.Fprintf(&text, "**%s**\n\n%s\n\n", m.Role, closed(m.Content))
+		}
+		for _, file := range m.Attachments {
+			fmt.Fprintf(&text, "*Attached: %s (%d bytes)*\n\n", file.Name, len(file.Data))
+		}
+		for _, call := range m.Calls {
+			fmt.Fprintf(&text, "**%s calls %s**\n\n%s\n\n", m.Role, call.Name, fenced(call.Arguments))
+		}
+	}
+	return text.String()
+}
+
+func fenced(code string) string {
+	longest, run := 2, 0
+	for _, c := range []byte(code) {
+		if run++; c != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + "\n" + strings.TrimRight(code, "\n") + "\n" + fence
+}
+
+// closed ends a code block that an interrupted reply left open, lest it swallow the turns below.
+func closed(markdown string) string {
+	open := ""
+	for line := range strings.Lines(markdown) {
+		rest := strings.TrimLeft(line, "`")
+		switch fence := line[:len(line)-len(rest)]; {
+		case len(fence) < 3 || strings.Contains(rest, "`"):
+		case open == "":
+			open = fence
+		case len(fence) >= len(open) && strings.TrimSpace(rest) == "":
+			open = ""
+		}
+	}
+	return strings.TrimRight(strings.TrimRight(markdown, "\n")+"\n"+open, "\n")
+}

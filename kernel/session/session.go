@@ -1,0 +1,165 @@
+// Package session defines conversations: their turns, what a request sees of them, and the store
+// that keeps them.
+package session
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+)
+
+// Session is a list of turns. One from a store is shared, and is changed only in [Store.Update].
+type Session struct {
+	Name             string
+	Created, Updated time.Time
+	// UsedInTerminal is when a terminal last used the session, if one has.
+	UsedInTerminal time.Time
+	Meta           map[string]json.RawMessage
+	// Turns holds every turn, hidden ones too, by number.
+	Turns []*Turn
+}
+
+// Turn is a prompt with all that came of it. It is never changed, only replaced by a changed copy.
+type Turn struct {
+	// Number counts the turns of a session from 1, as they were made. Place orders them as a
+	// model sees them.
+	Number, Place int
+	Hidden        Reason
+	// HiddenAt is how many turns the session had when this one was hidden.
+	HiddenAt int
+	// Notebook and Cell identify the cell that made the turn, if one did.
+	Notebook, Cell string
+	Time           time.Time
+	Messages       []*llm.Message
+	Details
+}
+
+// Details say how a turn was made.
+type Details struct {
+	Agent string `json:"agent,omitempty"`
+	// Author identifies the notebook kernel, REPL or script that made the turn, for its one life.
+	Author   string        `json:"author,omitempty"`
+	Setup    Setup         `json:"setup,omitzero"`
+	Usage    agent.Usage   `json:"usage,omitzero"`
+	Duration time.Duration `json:"duration_ns,omitempty"`
+	// Ended is "interrupted" or "failed" for a turn that did not finish.
+	Ended string `json:"ended,omitempty"`
+	// Covers holds the numbers of the turns that this one summarises.
+	Covers []int `json:"covers,omitempty"`
+}
+
+// Setup is what a continued session carries on with. It never holds a key.
+type Setup struct {
+	Model   string `json:"model,omitempty"`
+	BaseURL string `json:"base_url,omitempty"`
+	// Pinned says that the user named BaseURL for the agent, rather than in the environment.
+	Pinned    bool   `json:"pinned,omitempty"`
+	APIKeyEnv string `json:"api_key_env,omitempty"`
+	System    string `json:"system,omitempty"`
+}
+
+// Reason says why a turn is hidden. It is empty for a turn that is not.
+type Reason string
+
+// The reasons to hide a turn.
+const (
+	Replaced Reason = "replaced" // its cell ran again
+	Deleted  Reason = "deleted"  // its cell left the notebook
+	Undone   Reason = "undone"
+	Cleared  Reason = "cleared" // the session started over
+)
+
+// Prompt returns the text that opens the turn.
+func (t *Turn) Prompt() string { return t.Messages[0].Content }
+
+// Visible returns the turns that are not hidden, in order.
+func (s *Session) Visible() []*Turn {
+	return ordered(s.Turns, func(t *Turn) bool { return t.Hidden == "" })
+}
+
+// Summary returns the session's line in a listing.
+func (s *Session) Summary() Summary {
+	visible := s.Visible()
+	summary := Summary{Name: s.Name, Updated: s.Updated, Turns: len(visible)}
+	if len(visible) > 0 {
+		summary.Title, summary.Model = Excerpt(visible[0].Prompt(), 60), visible[len(visible)-1].Setup.Model
+	}
+	return summary
+}
+
+// Excerpt returns the start of a text on one line of at most width characters.
+func Excerpt(text string, width int) string {
+	var line []rune
+	for word := range strings.FieldsSeq(text) {
+		for _, c := range " " + word {
+			if line = append(line, c); len(line) > width+1 {
+				return string(line[1:width]) + "…"
+			}
+		}
+	}
+	return strings.TrimSpace(string(line))
+}
+
+func ordered(turns []*Turn, keep func(*Turn) bool) []*Turn {
+	kept := make([]*Turn, 0, len(turns))
+	for _, t := range turns {
+		if keep(t) {
+			kept = append(kept, t)
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b *Turn) int { return cmp.Compare(a.Place, b.Place) })
+	return kept
+}
+
+// Add appends a turn. That of a cell which has run before takes its predecessor's place.
+func (s *Session) Add(turn Turn) {
+	turn.Number, turn.Hidden, turn.HiddenAt = len(s.Turns)+1, "", 0
+	turn.Place = cmp.Or(s.vacatedBy(turn.Notebook, turn.Cell), turn.Number)
+	s.Turns = append(s.Turns, &turn)
+}
+
+// AddMessage appends a message. One from the user opens a turn, and any other joins the last.
+func (s *Session) AddMessage(message *llm.Message) {
+	if message.Role != llm.User {
+		if visible := s.Visible(); len(visible) > 0 {
+			s.edit(visible[len(visible)-1], func(t *Turn) { t.Messages = append(slices.Clip(t.Messages), message) })
+			return
+		}
+	}
+	s.Add(Turn{Time: message.Time, Messages: []*llm.Message{message}})
+}
+
+// Hide hides the visible turns that match, and returns them.
+func (s *Session) Hide(reason Reason, match func(*Turn) bool) (hidden []*Turn) {
+	for _, t := range s.Turns {
+		if t.Hidden == "" && match(t) {
+			hidden = append(hidden, t)
+			s.edit(t, func(t *Turn) { t.Hidden, t.HiddenAt = reason, len(s.Turns) })
+		}
+	}
+	return hidden
+}
+
+// Prepend puts copies of turns, which belong to no cell, before all the others.
+func (s *Session) Prepend(turns []*Turn) {
+	first := 0
+	for _, t := range s.Turns {
+		first = min(first, t.Place)
+	}
+	for i, t := range turns {
+		copied := Turn{Number: len(s.Turns) + 1, Place: first - len(turns) + i, Time: t.Time, Messages: t.Messages, Details: t.Details}
+		copied.Covers = nil
+		s.Turns = append(s.Turns, &copied)
+	}
+}
+
+func (s *Session) edit(t *Turn, change func(*Turn)) {
+	changed := *s.Turns[t.Number-1]
+	change(&changed)
+	s.Turns[t.Number-1] = &changed
+}

@@ -1,0 +1,146 @@
+package sqlite
+
+import (
+	"database/sql"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/session"
+)
+
+// maxCached is how many sessions stay in memory, so that a turn does not read its history again.
+const maxCached = 128
+
+// loaded is a session as it was at one revision.
+type loaded struct {
+	id, revision int64
+	*session.Session
+}
+
+// Load implements [session.Store].
+func (s *Store) Load(key session.Key) (found *session.Session, err error) {
+	err = s.read(func() error {
+		current, err := s.load(key)
+		if current != nil {
+			found = current.Session
+		}
+		return err
+	})
+	return found, err
+}
+
+func (s *Store) load(key session.Key) (*loaded, error) {
+	current := &loaded{Session: &session.Session{Name: key.Name}}
+	var created, updated int64
+	var terminal sql.NullInt64
+	var meta []byte
+	err := s.one(`SELECT id, revision, created, updated, terminal, meta FROM sessions WHERE tenant = ? AND user = ? AND name = ?`,
+		scoped(key.Scope, key.Name), &current.id, &current.revision, &created, &updated, &terminal, &meta)
+	if err != nil || current.id == 0 {
+		return nil, err
+	}
+	if cached := s.cache[key]; cached != nil && cached.id == current.id && cached.revision == current.revision {
+		return cached, nil
+	}
+	current.Created, current.Updated = instant(created), instant(updated)
+	if terminal.Valid {
+		current.UsedInTerminal = instant(terminal.Int64)
+	}
+	if err := json.Unmarshal(meta, &current.Meta); err != nil {
+		return nil, err
+	}
+	if current.Turns, err = s.turnsOf(current.id); err != nil {
+		return nil, err
+	}
+	s.remember(key, current)
+	return current, nil
+}
+
+func (s *Store) remember(key session.Key, current *loaded) {
+	if s.cache[key] == nil && len(s.cache) >= maxCached {
+		for other := range s.cache {
+			delete(s.cache, other)
+			break
+		}
+	}
+	s.cache[key] = current
+}
+
+// Update implements [session.Store].
+func (s *Store) Update(key session.Key, change func(*session.Session) error, recordings ...session.Recording) error {
+	return s.write(func() error {
+		before, err := s.load(key)
+		if err != nil {
+			return err
+		}
+		if before == nil {
+			now := time.Now()
+			before = &loaded{Session: &session.Session{Name: key.Name, Created: now, Updated: now, Meta: map[string]json.RawMessage{}}}
+			if before.id, err = s.create(key, now); err != nil {
+				return err
+			}
+		}
+		after := *before.Session
+		after.Turns, after.Meta = slices.Clone(after.Turns), maps.Clone(after.Meta)
+		if err := change(&after); err != nil {
+			return err
+		}
+		if err := s.save(key, before, &after); err != nil {
+			return err
+		}
+		return s.record(before.id, recordings)
+	})
+}
+
+func (s *Store) create(key session.Key, now time.Time) (id int64, err error) {
+	return s.insert(`INSERT INTO sessions (tenant, user, name, created, updated) VALUES (?, ?, ?, ?, ?)`,
+		scoped(key.Scope, key.Name, now.UnixNano(), now.UnixNano())...)
+}
+
+// save writes what differs between two states of a session.
+func (s *Store) save(key session.Key, before *loaded, after *session.Session) error {
+	meta := string(agent.Encode(after.Meta))
+	if slices.Equal(before.Turns, after.Turns) && meta == string(agent.Encode(before.Meta)) &&
+		after.Created.Equal(before.Created) && after.UsedInTerminal.Equal(before.UsedInTerminal) {
+		return nil
+	}
+	if err := s.saveTurns(before.id, before.Turns, after.Turns); err != nil {
+		return err
+	}
+	after.Updated = time.Now()
+	terminal := sql.NullInt64{Int64: after.UsedInTerminal.UnixNano(), Valid: !after.UsedInTerminal.IsZero()}
+	summary := after.Summary()
+	s.remember(key, &loaded{before.id, before.revision + 1, after})
+	return s.exec(`UPDATE sessions SET revision = revision + 1, created = ?, updated = ?, terminal = ?, meta = ?, turns = ?, model = ?, title = ? WHERE id = ?`,
+		after.Created.UnixNano(), after.Updated.UnixNano(), terminal, meta, summary.Turns, summary.Model, summary.Title, before.id)
+}
+
+// List implements [session.Store].
+func (s *Store) List(scope session.Scope, limit int) (list []session.Summary, err error) {
+	if limit == 0 {
+		limit = -1
+	}
+	err = s.read(func() error {
+		return s.each(`SELECT name, updated, turns, model, title FROM sessions WHERE tenant = ? AND user = ? ORDER BY updated DESC LIMIT ?`,
+			scoped(scope, limit), func(rows *sql.Rows) error {
+				var summary session.Summary
+				var updated int64
+				err := rows.Scan(&summary.Name, &updated, &summary.Turns, &summary.Model, &summary.Title)
+				summary.Updated = instant(updated)
+				list = append(list, summary)
+				return err
+			})
+	})
+	return list, err
+}
+
+// LastInTerminal implements [session.Store].
+func (s *Store) LastInTerminal(scope session.Scope) (name string, err error) {
+	err = s.read(func() error {
+		return s.one(`SELECT name FROM sessions WHERE tenant = ? AND user = ? AND terminal IS NOT NULL ORDER BY terminal DESC LIMIT 1`, scoped(scope), &name)
+	})
+	return name, err
+}

@@ -1,0 +1,121 @@
+// Package sqlite keeps sessions in a SQLite file that many processes can share, or in memory.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/session"
+)
+
+// Store implements [session.Store] on one connection.
+type Store struct {
+	path string // empty in memory
+	db   *sql.DB
+
+	mu    sync.Mutex
+	conn  *sql.Conn
+	cache map[session.Key]*loaded
+}
+
+// Close implements [session.Store].
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return errors.Join(s.conn.Close(), s.db.Close())
+}
+
+// read runs work on one snapshot of the store.
+func (s *Store) read(work func() error) error { return s.transact("BEGIN", work) }
+
+// write takes the write lock first, since a transaction that has read cannot wait for it later.
+func (s *Store) write(work func() error) error { return s.transact("BEGIN IMMEDIATE", work) }
+
+func (s *Store) transact(begin string, work func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.exec(begin); err != nil {
+		return s.explain(err)
+	}
+	committed := false
+	defer func() {
+		if !committed {
+			_ = s.exec("ROLLBACK") // SQLite has done so itself after some errors
+			clear(s.cache)
+		}
+	}()
+	if err := work(); err != nil {
+		return s.explain(err)
+	}
+	err := s.exec("COMMIT")
+	committed = err == nil
+	return s.explain(err)
+}
+
+// Statements are short and an interrupted turn must still be stored, so none can be cancelled.
+
+func (s *Store) exec(query string, args ...any) error {
+	_, err := s.conn.ExecContext(context.Background(), query, args...)
+	return err
+}
+
+func (s *Store) insert(query string, args ...any) (id int64, err error) {
+	result, err := s.conn.ExecContext(context.Background(), query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
+
+// each calls scan for every row of a query.
+func (s *Store) each(query string, args []any, scan func(*sql.Rows) error) error {
+	rows, err := s.conn.QueryContext(context.Background(), query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// one scans the row of a query, and leaves the destinations alone if there is none.
+func (s *Store) one(query string, args []any, destinations ...any) error {
+	return s.each(query, args, func(rows *sql.Rows) error { return rows.Scan(destinations...) })
+}
+
+func scoped(scope session.Scope, more ...any) []any {
+	return append([]any{scope.Tenant, scope.User}, more...)
+}
+
+func instant(nanoseconds int64) time.Time { return time.Unix(0, nanoseconds) }
+
+// explain turns a failure into a message that says what to do.
+func (s *Store) explain(err error) error {
+	if _, ours := errors.AsType[*agent.Error](err); ours || err == nil {
+		return err
+	}
+	return agent.SessionError.Errorf("the store %s %s: %w", s.path, trouble(err), err)
+}
+
+// Fact implements [session.Store].
+func (s *Store) Fact(scope session.Scope, name string) (value string, err error) {
+	err = s.read(func() error {
+		return s.one(`SELECT value FROM facts WHERE tenant = ? AND user = ? AND name = ?`, scoped(scope, name), &value)
+	})
+	return value, err
+}
+
+// SetFact implements [session.Store].
+func (s *Store) SetFact(scope session.Scope, name, value string) error {
+	return s.write(func() error {
+		return s.exec(`INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?)`, scoped(scope, name, value)...)
+	})
+}
