@@ -1,0 +1,102 @@
+// Package plain words events as plain text that is safe to write to a terminal.
+// The notebook and the terminal share it, so that they say the same things.
+package plain
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+)
+
+// Cleaner removes escape sequences, and all control characters but newline and tab, from text
+// that arrives in pieces. The result does not depend on where the text is split.
+type Cleaner struct {
+	state   escapeState
+	partial string // the start of a character whose end is still to come
+}
+
+type escapeState uint8
+
+const (
+	inText     escapeState = iota
+	inEscape               // after ESC
+	inSequence             // after ESC [, up to a final byte
+	inCommand              // after ESC ] and its like, up to a terminator or the end of the line
+)
+
+// Next returns what may be shown of the next piece. Invalid UTF-8 becomes U+FFFD.
+func (c *Cleaner) Next(piece string) string {
+	piece, c.partial = c.partial+piece, ""
+	if c.state == inText && utf8.ValidString(piece) && !strings.ContainsFunc(piece, isControl) {
+		return piece
+	}
+	var b strings.Builder
+	for i, r := range piece {
+		if !utf8.FullRuneInString(piece[i:]) {
+			c.partial = piece[i:]
+			break
+		}
+		if c.shows(r) {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func (c *Cleaner) shows(r rune) bool {
+	was := c.state
+	c.state = inText
+	switch {
+	case r == '\x1b':
+		c.state = inEscape
+	case was == inCommand && r != '\n':
+		if r != '\a' && r != '\u009c' {
+			c.state = inCommand
+		}
+	case was == inText || r < ' ' || r > '~':
+		return !isControl(r)
+	case was == inSequence && r < '@', was == inEscape && r < '0':
+		c.state = was
+	case was == inEscape && r == '[':
+		c.state = inSequence
+	case was == inEscape && strings.ContainsRune("]PX^_", r):
+		c.state = inCommand
+	}
+	return false
+}
+
+func isControl(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+
+// Clean is a [Cleaner] for a whole text.
+func Clean(text string) string { return new(Cleaner).Next(text) }
+
+// Line cleans text and puts it on one line.
+func Line(text string) string { return strings.Join(strings.Fields(Clean(text)), " ") }
+
+// Width is the number of terminal columns that a clean line takes.
+func Width(line string) int {
+	for i := range len(line) {
+		if line[i] >= utf8.RuneSelf {
+			return uniseg.StringWidth(line)
+		}
+	}
+	return len(line)
+}
+
+// Brief is the start of text as a [Line] of at most width columns, with an ellipsis if it is cut.
+func Brief(text string, width int) string {
+	line := Line(text)
+	if Width(line) <= width {
+		return line
+	}
+	rest, state := line, -1
+	for room := width - 1; ; {
+		_, after, columns, next := uniseg.FirstGraphemeClusterInString(rest, state)
+		if room -= columns; room < 0 || rest == "" {
+			return line[:len(line)-len(rest)] + "…"
+		}
+		rest, state = after, next
+	}
+}

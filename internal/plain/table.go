@@ -1,0 +1,160 @@
+package plain
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"mofa/kernel/agent"
+)
+
+// maxPadding bounds a column's width, so that one long cell does not pad every other row.
+const maxPadding = 80
+
+// Cell words one cell of a table. It is not cleaned.
+func Cell(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case string:
+		return value
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return fmt.Sprint(value)
+}
+
+// Numeric reports whether a column has numbers and no text, and so is aligned to the right.
+func Numeric(table agent.Table, column int) bool {
+	numeric := false
+	for _, row := range table.Rows {
+		if column >= len(row) || row[column] == nil || row[column] == "" {
+			continue
+		}
+		switch row[column].(type) {
+		case string, bool:
+			return false
+		}
+		numeric = true
+	}
+	return numeric
+}
+
+// Table lays a table out in aligned columns, a line to a row, after a line of headings.
+// If width is positive, the widest columns of text are cut so that the rows fit in it.
+func Table(table agent.Table, width int) string {
+	if len(table.Rows) == 0 && table.Empty != "" {
+		return Clean(table.Empty)
+	}
+	widths := make([]int, len(table.Columns))
+	lines := make([][]string, len(table.Rows)+1)
+	for i := range lines {
+		lines[i] = make([]string, len(widths))
+		for j, text := range table.Columns {
+			if i > 0 {
+				if text = ""; j < len(table.Rows[i-1]) {
+					text = Cell(table.Rows[i-1][j])
+				}
+			}
+			lines[i][j] = Line(text)
+			widths[j] = max(widths[j], Width(lines[i][j]))
+		}
+	}
+	limit := maxPadding
+	if width > 0 {
+		limit = Fit(widths, width-2*(len(widths)-1))
+	}
+	right := make([]bool, len(widths))
+	for j := range right {
+		right[j] = Numeric(table, j)
+	}
+	rows := make([]string, len(lines))
+	for i, cells := range lines {
+		for j, text := range cells {
+			if width > 0 && !right[j] {
+				text = Brief(text, limit)
+			}
+			cells[j] = Pad(text, min(widths[j], limit), right[j])
+		}
+		rows[i] = strings.TrimRight(strings.Join(cells, "  "), " ")
+	}
+	return strings.Join(rows, "\n")
+}
+
+// Fit returns the greatest width to which columns can be limited so that together they fit in
+// room. It never makes them too narrow to read.
+func Fit(widths []int, room int) int {
+	const narrowest = 12
+	for limit := room; limit > narrowest; limit-- {
+		total := 0
+		for _, width := range widths {
+			total += min(width, limit)
+		}
+		if total <= room {
+			return limit
+		}
+	}
+	return narrowest
+}
+
+// Pad fills text out to width with spaces, on the left if it is aligned to the right.
+func Pad(text string, width int, right bool) string {
+	spaces := strings.Repeat(" ", max(0, width-Width(text)))
+	if right {
+		return spaces + text
+	}
+	return text + spaces
+}
+
+// Bar is one bar of a chart. Share is its length, from 0 to 1 for the longest of its series.
+type Bar struct {
+	Label, Text string
+	Share       float64
+}
+
+// Bars returns a bar for each label. A value that is missing, negative or not finite has no length.
+func Bars(labels []string, series agent.Series) []Bar {
+	bars := make([]Bar, len(labels))
+	longest := math.SmallestNonzeroFloat64
+	for i, label := range labels {
+		bars[i].Label = Brief(label, 40)
+		if i < len(series.Values) {
+			value := series.Values[i]
+			bars[i].Text = Cell(value)
+			if value > 0 && !math.IsInf(value, 0) {
+				bars[i].Share, longest = value, max(longest, value)
+			}
+		}
+		if i < len(series.Texts) {
+			bars[i].Text = Line(series.Texts[i])
+		}
+	}
+	for i := range bars {
+		bars[i].Share /= longest
+	}
+	return bars
+}
+
+// Chart draws a chart with block characters.
+func Chart(chart agent.Chart) string {
+	const length = 24
+	panels := make([]string, len(chart.Series))
+	for i, series := range chart.Series {
+		bars, width := Bars(chart.Labels, series), 0
+		for _, bar := range bars {
+			width = max(width, Width(bar.Label))
+		}
+		lines := []string{Line(series.Name)}
+		for _, bar := range bars {
+			eighths := int(math.Round(bar.Share * length * 8))
+			blocks := strings.Repeat("█", eighths/8)
+			if eighths%8 > 0 {
+				blocks += string('█' + rune(8-eighths%8))
+			}
+			lines = append(lines, "  "+Pad(bar.Label, width, false)+"  "+Pad(blocks, length, false)+"  "+bar.Text)
+		}
+		panels[i] = strings.Join(lines, "\n")
+	}
+	return strings.Join(panels, "\n\n")
+}

@@ -1,0 +1,184 @@
+package plain
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"mofa/kernel/agent"
+)
+
+// Dot separates the parts of a one-line summary.
+const Dot = " · "
+
+// Replayed labels an answer that came from a recording.
+const Replayed = "replayed"
+
+// Footer sums up a reply in one line. A replayed one starts with [Replayed].
+func Footer(done agent.Done) string {
+	parts := make([]string, 0, 6)
+	if done.Replayed {
+		parts = append(parts, Replayed)
+	}
+	if done.Agent != "" && done.Agent != done.Model && (done.Agent != "default" || done.Model == "") {
+		parts = append(parts, Line(done.Agent))
+	}
+	if done.Model != "" {
+		parts = append(parts, Line(done.Model))
+	}
+	if usage := done.Usage; usage.Total() > 0 {
+		tokens := Number(usage.Prompt) + " in, " + Number(usage.Completion) + " out"
+		if usage.Cached > 0 {
+			tokens += ", " + Number(usage.Cached) + " cached"
+		}
+		parts = append(parts, Count(usage.Total(), "token")+" ("+tokens+")")
+	}
+	parts = append(parts, Duration(done.Duration))
+	if done.Turns >= 0 {
+		parts = append(parts, Count(done.Turns, "turn")+" in context")
+	}
+	return strings.Join(parts, Dot)
+}
+
+// Progress words the state of a long job.
+func Progress(p agent.Progress) string {
+	text := Number(p.Done)
+	if p.Total > 0 {
+		text += "/" + Number(p.Total)
+	}
+	if p.Failed > 0 {
+		text += Dot + Number(p.Failed) + " failed"
+	}
+	if p.PerSecond >= 1 {
+		text += fmt.Sprintf("%s%.1f/s", Dot, p.PerSecond)
+	} else if p.PerSecond > 0 {
+		text += fmt.Sprintf("%s%.1f/min", Dot, p.PerSecond*60)
+	}
+	if p.Tokens > 0 {
+		text += Dot + Count(p.Tokens, "token")
+	}
+	if p.Left > 0 && p.Done < p.Total {
+		text += Dot + Duration(p.Left) + " left"
+	}
+	return text
+}
+
+// Number writes n with its thousands set apart.
+func Number(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Count writes n with a noun that agrees with it.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Duration writes d no more exactly than a person cares to know it.
+func Duration(d time.Duration) string {
+	switch seconds := int(d.Round(time.Second).Seconds()); {
+	case d < time.Millisecond:
+		return "<1 ms"
+	case d < time.Second:
+		return strconv.Itoa(int(d.Milliseconds())) + " ms"
+	case seconds < 60:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	case seconds < 3600:
+		return fmt.Sprintf("%d min %d s", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%d h %d min", seconds/3600, seconds/60%60)
+	}
+}
+
+// maxIndents bounds the growth of JSON by indenting, which is quadratic in its depth.
+const maxIndents = 32
+
+// JSON indents raw. What is not JSON, or nests too deeply to read, is returned as it is.
+// The result is not cleaned, so that it stays the same data.
+func JSON(raw []byte) string {
+	depth, quoted := 0, false
+	for i := 0; i < len(raw) && depth <= maxIndents; i++ {
+		switch c := raw[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '[' || c == '{'):
+			depth++
+		case !quoted && (c == ']' || c == '}'):
+			depth--
+		}
+	}
+	var b bytes.Buffer
+	if depth > maxIndents || json.Indent(&b, bytes.TrimSpace(raw), "", "  ") != nil {
+		return string(raw)
+	}
+	return b.String()
+}
+
+// Argument is one argument of a tool call. A string's Value is its text, without quotes or escapes.
+type Argument struct{ Name, Value string }
+
+// Arguments lists a tool's input in order. Input that is not an object is one nameless argument.
+func Arguments(input json.RawMessage) []Argument {
+	decoder := json.NewDecoder(bytes.NewReader(input))
+	if first, _ := decoder.Token(); first != json.Delim('{') || !json.Valid(input) {
+		if len(input) == 0 {
+			return nil
+		}
+		return []Argument{{Value: string(input)}}
+	}
+	var arguments []Argument
+	for decoder.More() {
+		var raw json.RawMessage
+		name, _ := decoder.Token() // the input is valid
+		_ = decoder.Decode(&raw)
+		value := string(raw)
+		_ = json.Unmarshal(raw, &value) // only a string replaces it
+		arguments = append(arguments, Argument{fmt.Sprint(name), value})
+	}
+	return arguments
+}
+
+// Call words a tool's arguments in at most width columns.
+func Call(input json.RawMessage, width int) string {
+	arguments := Arguments(input)
+	if len(arguments) == 1 {
+		return Brief(arguments[0].Value, width)
+	}
+	parts := make([]string, len(arguments))
+	for i, argument := range arguments {
+		parts[i] = argument.Name + ": " + argument.Value
+	}
+	return Brief(strings.Join(parts, ", "), width)
+}
+
+// Outcome words what a tool returned, or why it failed, in at most width columns.
+func Outcome(use agent.ToolUse, width int) string {
+	switch {
+	case use.Error != "":
+		return Brief("failed: "+use.Error, width)
+	case len(use.Images) > 0:
+		return Brief("["+Count(len(use.Images), "image")+"] "+use.Output, width)
+	case strings.TrimSpace(use.Output) == "":
+		return "no output"
+	}
+	return Brief(use.Output, width)
+}
+
+// StepName is the heading of a step of reasoning.
+func StepName(step agent.Step) string {
+	if step.Type == agent.FinalAnswer {
+		return "Final answer"
+	}
+	return Line(string(step.Type))
+}
