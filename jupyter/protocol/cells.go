@@ -1,0 +1,141 @@
+package protocol
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// "Run All" sends its cells in a burst, and the first can fail before the next
+// has arrived. So a failure is reported only once no cell has come for
+// burstGap, or after burstLimit. Cells sent after the report are never aborted.
+const (
+	burstGap   = 25 * time.Millisecond
+	burstLimit = time.Second
+)
+
+type executeRequest struct {
+	Code            string            `json:"code"`
+	Silent          bool              `json:"silent"`
+	StoreHistory    bool              `json:"store_history"`
+	UserExpressions map[string]string `json:"user_expressions,omitempty"`
+	AllowStdin      bool              `json:"allow_stdin"`
+	StopOnError     bool              `json:"stop_on_error"`
+}
+
+type executeInput struct {
+	Code  string `json:"code"`
+	Count int    `json:"execution_count"`
+}
+
+type executeSuccess struct {
+	Status          string      `json:"status"`
+	Count           int         `json:"execution_count"`
+	Payload         [0]struct{} `json:"payload"`
+	UserExpressions object      `json:"user_expressions"`
+}
+
+func (s *Server) runCells(ctx context.Context) {
+	for ctx.Err() == nil {
+		select {
+		case r := <-s.cells:
+			s.runCell(ctx, r)
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *Server) runCell(ctx context.Context, r request) {
+	content := executeRequest{StoreHistory: true, StopOnError: true}
+	cell := newExecution(ctx, s, r)
+	s.running.Store(cell)
+	s.publisher.awaitFirstSubscriber(ctx.Done())
+
+	var input []byte
+	failure := attempt(func() error {
+		if err := r.parse(&content); err != nil {
+			return err
+		}
+		input = s.recordInput(content)
+		return nil
+	})
+	s.publisher.beginCell(r.Message, input, ctx.Done())
+	if failure == nil && !isBlank(content.Code) {
+		cell.describe(content, s.count)
+		failure = attempt(func() error { return s.handler.Execute(ctx, cell) })
+	}
+	s.running.Store(nil)
+	cell.endInput(ErrNoStdin)
+
+	if failure != nil {
+		s.failCell(ctx, r, content, failure)
+		return
+	}
+	results := object{}
+	for name := range content.UserExpressions {
+		results[name] = errorContent(&Error{Name: "InvalidArgument", Value: "this kernel does not evaluate user expressions"})
+	}
+	s.finish(r, mustJSON(executeSuccess{Status: "ok", Count: s.count, UserExpressions: results}))
+}
+
+func isBlank(code string) bool { return strings.TrimSpace(code) == "" }
+
+// recordInput moves the count and the history on, and returns the content of
+// the cell's execute_input, or nil if it has none.
+func (s *Server) recordInput(content executeRequest) []byte {
+	if content.Silent {
+		return nil
+	}
+	code := s.handler.Redact(content.Code)
+	if content.StoreHistory && !isBlank(content.Code) {
+		s.count++
+		s.history.add(s.count, code)
+	}
+	return mustJSON(executeInput{Code: code, Count: s.count})
+}
+
+// failCell reports a failure, and aborts the cells that were sent before it.
+func (s *Server) failCell(ctx context.Context, r request, content executeRequest, failure object) {
+	var aborted []request
+	if !content.Silent {
+		if content.StopOnError {
+			aborted = s.takeBurst()
+		}
+		shown := object{"ename": failure["ename"], "evalue": failure["evalue"], "traceback": failure["traceback"]}
+		s.publisher.output(r.Message, "error", mustJSON(shown), ctx.Done())
+	}
+	failure["execution_count"] = s.count
+	s.finish(r, mustJSON(failure))
+	for _, queued := range aborted {
+		s.publisher.beginCell(queued.Message, nil, ctx.Done())
+		s.finish(queued, []byte(`{"status":"aborted"}`))
+	}
+}
+
+// takeBurst removes the queued cells, and those that follow close behind them.
+func (s *Server) takeBurst() (cells []request) {
+	for limit := time.Now().Add(burstLimit); time.Now().Before(limit); {
+		time.Sleep(burstGap)
+		if len(s.cells) == 0 {
+			break
+		}
+		for range len(s.cells) {
+			cells = append(cells, <-s.cells)
+		}
+	}
+	return cells
+}
+
+// describe fills in what the request says about the cell.
+func (e *Execution) describe(content executeRequest, count int) {
+	var metadata struct {
+		CellID       string   `json:"cellId"`
+		DeletedCells []string `json:"deletedCells"`
+		Tags         []string `json:"tags"`
+	}
+	_ = json.Unmarshal(e.request.Metadata, &metadata) // Metadata is free-form, so a field of another type is skipped.
+	e.CellID, e.DeletedCells, e.Tags = metadata.CellID, metadata.DeletedCells, metadata.Tags
+	e.Code, e.AllowStdin, e.Silent = content.Code, content.AllowStdin, content.Silent
+	e.Username, e.Count = e.request.Username, count
+}

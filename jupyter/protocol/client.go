@@ -1,0 +1,240 @@
+package protocol
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/go-zeromq/zmq4"
+)
+
+const (
+	redialPause = 5 * time.Millisecond
+	// nudgePause is how long Dial waits for iopub before it asks the kernel for
+	// something to publish.
+	nudgePause = 50 * time.Millisecond
+	// maxUnreadMessages is how far a request's consumer may fall behind before
+	// the client stops reading from the kernel.
+	maxUnreadMessages = 1024
+)
+
+// Client drives a kernel. It is safe for concurrent use. It does not
+// reconnect: once a connection is lost, every method fails with
+// [ErrDisconnected].
+type Client struct {
+	codec                 *codec
+	ctx                   context.Context
+	cancel                context.CancelFunc
+	shell, control, stdin *Peer
+
+	mu        sync.Mutex
+	exchanges map[string]*exchange // by the id of the request
+}
+
+// An exchange receives the messages that name one request as their parent.
+type exchange struct {
+	reply  chan *Message
+	events chan *Message // from iopub and stdin; nil if they are not wanted
+	ended  chan struct{}
+}
+
+// Dial connects to a kernel, waiting for it to bind its sockets for as long as
+// ctx lasts. It returns once iopub is live, so that no output can be missed.
+// The client does not end with ctx.
+func Dial(ctx context.Context, info ConnectionInfo) (*Client, error) {
+	codec, err := newCodec(info)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{codec: codec, exchanges: map[string]*exchange{}}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	keep := context.AfterFunc(ctx, c.cancel)
+	err = c.connect(info)
+	if !keep() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		c.cancel()
+		return nil, fmt.Errorf("cannot connect to the kernel: %w", err)
+	}
+	return c, nil
+}
+
+func (c *Client) connect(info ConnectionInfo) (err error) {
+	for _, channel := range []struct {
+		peer   **Peer
+		port   int
+		handle func(*Message)
+	}{
+		{&c.shell, info.ShellPort, c.deliverReply},
+		{&c.control, info.ControlPort, c.deliverReply},
+		{&c.stdin, info.StdinPort, c.deliverEvent},
+	} {
+		if *channel.peer, err = c.open(info, channel.port, zmq4.Dealer, channel.handle); err != nil {
+			return err
+		}
+	}
+	live, markLive := context.WithCancel(context.Background())
+	defer markLive()
+	iopub, err := c.open(info, info.IOPubPort, zmq4.Sub, func(m *Message) {
+		markLive()
+		c.deliverEvent(m)
+	})
+	if err != nil {
+		return err
+	}
+	iopub.send([][]byte{{1}}) // subscribes to every topic
+	for {
+		if err := c.ask(c.ctx, c.shell, "kernel_info_request", object{}, &struct{}{}); err != nil {
+			return err
+		}
+		select {
+		case <-live.Done():
+			return nil
+		case <-time.After(nudgePause):
+		}
+	}
+}
+
+// open connects one socket and starts to read from it.
+func (c *Client) open(info ConnectionInfo, port int, socketType zmq4.SocketType, handle func(*Message)) (*Peer, error) {
+	var dialer net.Dialer
+	network, address := info.address(port)
+	conn, err := dialer.DialContext(c.ctx, network, address)
+	for errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT) {
+		time.Sleep(redialPause)
+		conn, err = dialer.DialContext(c.ctx, network, address)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The kernel finds the stdin socket by the identity of the shell socket.
+	p, err := openPeer(c.ctx, conn, role{socketType: socketType, identity: c.codec.session, limit: maxKernelMessageBytes})
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		p.receiveMessages(c.codec, handle)
+		c.cancel()
+	}()
+	return p, nil
+}
+
+// Done is closed when a connection is lost or the client is closed.
+func (c *Client) Done() <-chan struct{} { return c.ctx.Done() }
+
+// Close disconnects and leaves the kernel running. It always returns nil.
+func (c *Client) Close() error {
+	c.cancel()
+	return nil
+}
+
+// Complete asks what could stand at the byte offset cursor. Most kernels
+// answer only between cells.
+func (c *Client) Complete(ctx context.Context, code string, cursor int) (Completion, error) {
+	var reply struct {
+		Matches []string `json:"matches"`
+		Start   int      `json:"cursor_start"`
+		End     int      `json:"cursor_end"`
+	}
+	err := c.ask(ctx, c.shell, "complete_request", object{"code": code, "cursor_pos": pointOffset(code, cursor)}, &reply)
+	return Completion{Matches: reply.Matches, Start: byteOffset(code, reply.Start), End: byteOffset(code, reply.End)}, err
+}
+
+// Inspect asks for help on what stands at the byte offset cursor.
+func (c *Client) Inspect(ctx context.Context, code string, cursor int) (data Bundle, found bool, err error) {
+	var reply struct {
+		Found bool   `json:"found"`
+		Data  Bundle `json:"data"`
+	}
+	content := object{"code": code, "cursor_pos": pointOffset(code, cursor), "detail_level": 0}
+	err = c.ask(ctx, c.shell, "inspect_request", content, &reply)
+	return reply.Data, reply.Found, err
+}
+
+// Interrupt asks the kernel to interrupt the running cell.
+func (c *Client) Interrupt(ctx context.Context) error {
+	return c.ask(ctx, c.control, "interrupt_request", object{}, &struct{}{})
+}
+
+// Shutdown asks the kernel to exit. It succeeds when the kernel agrees or is gone.
+func (c *Client) Shutdown(ctx context.Context) error {
+	err := c.ask(ctx, c.control, "shutdown_request", object{"restart": false}, &struct{}{})
+	if errors.Is(err, ErrDisconnected) {
+		return nil
+	}
+	return err
+}
+
+// ask sends a request and decodes its reply. An error reply becomes an *Error.
+func (c *Client) ask(ctx context.Context, to *Peer, msgType string, content, reply any) error {
+	x := &exchange{}
+	defer c.begin(x, to, msgType, content)()
+	select {
+	case m := <-x.reply:
+		if failure := m.failure(); failure != nil {
+			return failure
+		}
+		return m.parse(reply)
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.ctx.Done():
+		return ErrDisconnected
+	}
+}
+
+// failure returns the error in a reply whose status is "error", or nil.
+func (m *Message) failure() *Error {
+	var reply struct {
+		Status string `json:"status"`
+		Error
+	}
+	_ = json.Unmarshal(m.Content, &reply) // Whatever can be read of an error is worth showing.
+	if reply.Status != "error" {
+		return nil
+	}
+	return &reply.Error
+}
+
+// begin sends a request, and routes its answers to x until end is called.
+func (c *Client) begin(x *exchange, to *Peer, msgType string, content any) (end func()) {
+	id := c.codec.newID()
+	x.reply, x.ended = make(chan *Message, 1), make(chan struct{})
+	c.mu.Lock()
+	c.exchanges[id] = x
+	c.mu.Unlock()
+	to.send(c.codec.encode(nil, id, msgType, emptyObject, mustJSON(content)))
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.exchanges, id)
+		close(x.ended)
+	}
+}
+
+func (c *Client) exchangeOf(m *Message) *exchange {
+	id := m.parentID()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.exchanges[id]
+}
+
+func (c *Client) deliverReply(m *Message) {
+	if x := c.exchangeOf(m); x != nil && len(x.reply) == 0 {
+		x.reply <- m
+	}
+}
+
+func (c *Client) deliverEvent(m *Message) {
+	if x := c.exchangeOf(m); x != nil && x.events != nil {
+		select {
+		case x.events <- m:
+		case <-x.ended:
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package protocol
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+)
+
+// maxPendingInterrupts is how many interrupts wait for a handler to take them.
+const maxPendingInterrupts = 64
+
+// Execution is a running cell. Its methods are safe for concurrent use. Those
+// that produce output wait while a subscriber is far behind, and do nothing if
+// the cell is silent or has ended.
+type Execution struct {
+	Code         string
+	CellID       string   // the front end's id for the cell, if it sends one
+	DeletedCells []string // ids of the cells deleted since the last execution
+	Tags         []string
+	Username     string
+	AllowStdin   bool
+	Silent       bool
+	Count        int // the number in the cell's prompt
+
+	server     *Server
+	request    request
+	shutdown   <-chan struct{}
+	interrupts chan struct{}
+	inputTurn  chan struct{} // held while a prompt is shown
+
+	mu     sync.Mutex
+	inputs map[*prompt]context.CancelCauseFunc // calls of Input in progress
+}
+
+func newExecution(ctx context.Context, s *Server, r request) *Execution {
+	return &Execution{
+		server: s, request: r, shutdown: ctx.Done(),
+		interrupts: make(chan struct{}, maxPendingInterrupts), inputTurn: make(chan struct{}, 1),
+	}
+}
+
+// Interrupts receives one value each time the user presses Stop. What that
+// means is up to the handler. The channel is never closed.
+func (e *Execution) Interrupts() <-chan struct{} { return e.interrupts }
+
+func (e *Execution) interrupt() {
+	select {
+	case e.interrupts <- struct{}{}:
+	default:
+	}
+	e.endInput(ErrInterrupted)
+}
+
+type streamContent struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+type displayContent struct {
+	Data      Bundle         `json:"data"`
+	Metadata  map[string]any `json:"metadata"`
+	Transient struct {
+		DisplayID string `json:"display_id,omitempty"`
+	} `json:"transient"`
+}
+
+// Stream appends text to the stream "stdout" or "stderr".
+func (e *Execution) Stream(name, text string) {
+	e.output("stream", streamContent{Name: name, Text: text})
+}
+
+// Display adds an output. A displayID that is not empty lets Update replace it.
+func (e *Execution) Display(data Bundle, metadata map[string]any, displayID string) {
+	e.display("display_data", data, metadata, displayID)
+}
+
+// Update replaces every output that was displayed with displayID.
+func (e *Execution) Update(data Bundle, metadata map[string]any, displayID string) {
+	e.display("update_display_data", data, metadata, displayID)
+}
+
+// Clear removes the cell's outputs: at once, or with wait when the next arrives.
+func (e *Execution) Clear(wait bool) {
+	e.output("clear_output", object{"wait": wait})
+}
+
+// Result shows the value of the cell.
+func (e *Execution) Result(data Bundle, metadata map[string]any) {
+	e.output("execute_result", object{"data": orEmpty(data), "metadata": orEmpty(metadata), "execution_count": e.Count})
+}
+
+func (e *Execution) display(msgType string, data Bundle, metadata map[string]any, displayID string) {
+	content := displayContent{Data: orEmpty(data), Metadata: orEmpty(metadata)}
+	content.Transient.DisplayID = displayID
+	e.output(msgType, content)
+}
+
+func (e *Execution) output(msgType string, content any) {
+	if e.Silent {
+		return
+	}
+	data, err := json.Marshal(content)
+	if err != nil {
+		e.Stream("stderr", "An output cannot be shown: "+err.Error()+"\n")
+		return
+	}
+	e.server.publisher.output(e.request.Message, msgType, data, e.shutdown)
+}
