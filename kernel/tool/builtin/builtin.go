@@ -1,0 +1,44 @@
+// Package builtin holds the tools that come with MoFA.
+package builtin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"mofa/kernel/tool"
+)
+
+// Tools returns the built-in tools. Those that write, run code or reach the network ask first.
+func Tools() []*tool.Tool {
+	tools := []*tool.Tool{
+		calculatorTool(), datetimeTool(),
+		readFileTool(), listFilesTool(), writeFileTool(),
+		shellTool(), fetchTool(), webSearchTool(),
+	}
+	for _, t := range tools {
+		t.Source = "built-in"
+	}
+	return tools
+}
+
+// object returns the schema of a tool's arguments, from the JSON text of its two lists.
+func object(properties, required string) json.RawMessage {
+	return json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":[` + required + `],"additionalProperties":false}`)
+}
+
+// typed adapts a function that takes its arguments as a struct.
+func typed[Args any](run func(context.Context, Args) (tool.Result, error)) func(context.Context, json.RawMessage) (tool.Result, error) {
+	return func(ctx context.Context, text json.RawMessage) (tool.Result, error) {
+		var args Args
+		if err := json.Unmarshal(text, &args); err != nil {
+			return tool.Result{}, fmt.Errorf("invalid arguments: %w", err)
+		}
+		return run(ctx, args)
+	}
+}
+
+// needs is the error for something that the user has not given a permission for.
+func needs(permission, what string) error {
+	return fmt.Errorf("%s; the user can permit this with %%tool allow %s", what, permission)
+}

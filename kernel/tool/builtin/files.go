@@ -1,0 +1,170 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"mofa/kernel/tool"
+)
+
+// maxEntries is how many files one listing names.
+const maxEntries = 1000
+
+const pathProperty = `"path":{"type":"string","description":"Relative to the working directory."}`
+
+func readFileTool() *tool.Tool {
+	return &tool.Tool{
+		Name:        "read_file",
+		Description: "Read a text file or an image in the working directory. A long text comes a part at a time.",
+		Schema:      object(pathProperty+","+offsetProperty, `"path"`),
+		Run:         typed(readFile),
+	}
+}
+
+func listFilesTool() *tool.Tool {
+	return &tool.Tool{
+		Name:        "list_files",
+		Description: "List a folder of the working directory (by default the top one), with each file's size.",
+		Schema: object(pathProperty+`,"recursive":{"type":"boolean","description":"List the folders within it too."},`+
+			`"pattern":{"type":"string","description":"List only names that match, such as *.csv"}`, ``),
+		Run: typed(listFiles),
+	}
+}
+
+func writeFileTool() *tool.Tool {
+	return &tool.Tool{
+		Name:        "write_file",
+		Description: "Write a text file in the working directory, in place of any file of that name. Missing folders are made.",
+		Schema:      object(pathProperty+`,"content":{"type":"string","description":"The whole text of the file."}`, `"path","content"`),
+		Asks:        true,
+		Run:         typed(writeFile),
+	}
+}
+
+func readFile(ctx context.Context, args struct {
+	Path   string
+	Offset int64
+}) (tool.Result, error) {
+	return inWorkspace(ctx, args.Path, func(w workspace, path string) (tool.Result, error) {
+		file, _, err := w.openRegular(path, os.O_RDONLY)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		defer file.Close()
+		return present(ctx, args.Path, transform.NewReader(file, unicode.BOMOverride(transform.Nop)), args.Offset)
+	})
+}
+
+// openRegular refuses anything but an ordinary file, and never waits for the other end of a FIFO.
+func (w workspace) openRegular(path string, flag int) (*os.File, fs.FileMode, error) {
+	info, err := w.Stat(path)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case info.IsDir():
+		return nil, 0, fmt.Errorf("%s is a folder; list_files shows what it holds", path)
+	case !info.Mode().IsRegular():
+		return nil, 0, fmt.Errorf("%s is a pipe, a socket or a device, not an ordinary file", path)
+	}
+	file, err := w.OpenFile(path, flag|syscall.O_NONBLOCK, 0)
+	return file, info.Mode().Perm(), err
+}
+
+func listFiles(ctx context.Context, args struct {
+	Path, Pattern string
+	Recursive     bool
+}) (tool.Result, error) {
+	if _, err := filepath.Match(args.Pattern, ""); err != nil || strings.Contains(args.Pattern, "/") {
+		return tool.Result{}, fmt.Errorf("%q is not a pattern for names, such as *.csv; a folder goes in path, and recursive searches below it", args.Pattern)
+	}
+	return inWorkspace(ctx, args.Path, func(w workspace, top string) (tool.Result, error) {
+		var lines []string
+		err := fs.WalkDir(w.FS(), top, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case path == top && (err != nil || entry.IsDir()):
+				return err
+			case len(lines) >= maxEntries:
+				lines = append(lines, fmt.Sprintf("[stopped at %d entries; name a folder or a pattern to see others]", maxEntries))
+				return fs.SkipAll
+			case err != nil:
+				lines = append(lines, fmt.Sprintf("[%s cannot be read]", path))
+				return ctx.Err()
+			}
+			hidden := w.hides(entry.Name())
+			if matches, _ := filepath.Match(cmp.Or(args.Pattern, "*"), entry.Name()); matches && !hidden {
+				lines = append(lines, describeEntry(path, entry))
+			}
+			if entry.IsDir() && (hidden || !args.Recursive) {
+				return fs.SkipDir
+			}
+			return ctx.Err()
+		})
+		return tool.Result{Text: cmp.Or(strings.Join(lines, "\n"), "[no files]")}, err
+	})
+}
+
+func describeEntry(path string, entry fs.DirEntry) string {
+	if entry.IsDir() {
+		return path + "/"
+	}
+	if entry.Type()&fs.ModeSymlink != 0 {
+		return path + " (link)"
+	}
+	if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+		return fmt.Sprintf("%s (%d bytes)", path, info.Size())
+	}
+	return path
+}
+
+func writeFile(ctx context.Context, args struct{ Path, Content string }) (tool.Result, error) {
+	if strings.HasSuffix(args.Path, "/") {
+		return tool.Result{}, fmt.Errorf("%s names a folder; add the name of the file", args.Path)
+	}
+	return inWorkspace(ctx, args.Path, func(w workspace, path string) (tool.Result, error) {
+		return tool.Result{Text: fmt.Sprintf("Wrote %d bytes to %s", len(args.Content), args.Path)}, w.replace(path, args.Content)
+	})
+}
+
+// replace writes beside the file and then renames, so that a failure leaves the old text whole.
+func (w workspace) replace(path, content string) error {
+	// A rename would replace a read-only file too, so first see that this one may be written.
+	old, mode, err := w.openRegular(path, os.O_WRONLY)
+	switch {
+	case err == nil:
+		old.Close()
+	case errors.Is(err, fs.ErrNotExist):
+		mode = 0o666
+	default:
+		return err
+	}
+	if err := w.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	draft := filepath.Join(filepath.Dir(path), ".mofa-"+rand.Text())
+	file, err := w.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	if old != nil {
+		_ = file.Chmod(mode) // undoes the umask; some file systems have no modes
+	}
+	_, err = file.WriteString(content)
+	if err = cmp.Or(err, file.Sync(), file.Close()); err == nil {
+		err = w.Rename(draft, path)
+	}
+	if err != nil {
+		_ = w.Remove(draft)
+	}
+	return err
+}
