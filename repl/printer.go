@@ -1,0 +1,229 @@
+package repl
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"mofa/internal/plain"
+	"mofa/kernel/agent"
+)
+
+const (
+	// flushDelay and flushSize bound what is buffered.
+	flushDelay = 10 * time.Millisecond
+	flushSize  = 32 << 10
+	// logWidth is how much of a tool's call or result is quoted where there is no terminal to fit.
+	logWidth = 200
+)
+
+// printer writes the events of one piece of work: results to out, and all else to err.
+type printer struct {
+	mu       sync.Mutex
+	out, err *output // the same, if they are one terminal
+	current  *output // the only one with anything buffered
+	abort    func()  // ends the work, when out has failed
+	timer    *time.Timer
+	closed   bool
+	asking   bool // a question is on the screen, so output waits
+
+	passage  passage
+	previous passageKind // of the last passage of Markdown
+	lastCall string      // the ID of the tool call on the line above
+	status   status
+}
+
+func newPrinter(t Terminal, abort func()) *printer {
+	p := &printer{out: t.open(t.Out), err: t.open(t.Err), abort: abort}
+	if p.out.terminal && p.err.terminal && sameFile(t.Out, t.Err) {
+		p.err = p.out
+	}
+	p.current = p.out
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.startStatus()
+	return p
+}
+
+func (p *printer) show(event agent.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch event := event.(type) {
+	case agent.Delta:
+		p.write(answer, p.out, string(event))
+	case agent.Remark:
+		p.write(remark, p.err, string(event))
+	case agent.Reasoning:
+		if p.err.terminal {
+			p.write(reasoning, p.err, string(event))
+		}
+	case agent.Print:
+		if event.Stream == "stderr" {
+			p.write(printedErr, p.err, event.Text)
+		} else {
+			p.write(printedOut, p.out, event.Text)
+		}
+	case agent.Progress:
+		p.progress(event)
+	case agent.Clear: // what a terminal has shown stays
+	default:
+		p.showWhole(event)
+	}
+	if p.current.buf.Len() >= flushSize {
+		p.flush()
+	} else if p.timer == nil {
+		p.timer = time.AfterFunc(flushDelay, func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.timer = nil
+			p.flush()
+		})
+	}
+}
+
+func (p *printer) showWhole(event agent.Event) {
+	lastCall, width := p.lastCall, p.err.width
+	if p.lastCall = ""; width == 0 {
+		width = logWidth
+	}
+	switch event := event.(type) {
+	case agent.ToolCall:
+		p.endPassage()
+		name := plain.Line(event.Name)
+		p.note("", "● "+p.err.paint(bold, name)+" "+p.err.paint(faint, plain.Call(event.Input, width-plain.Width(name)-3)))
+		p.lastCall = event.ID
+	case agent.ToolUse:
+		start, took, style := "  → ", plain.Dot+plain.Duration(event.Duration), faint
+		if lastCall != event.ID {
+			start += plain.Line(event.Name) + ": "
+		}
+		if event.Error != "" {
+			style = red
+		}
+		p.note(style, start+plain.Outcome(event, width-plain.Width(start+took))+took)
+	case agent.Step:
+		p.endPassage()
+		p.note(faint, plain.Brief(plain.StepName(event)+": "+event.Content, 3*width))
+	case agent.Speaker:
+		p.endPassage()
+		p.heading(event.Name)
+	case agent.Info:
+		p.note(faint, plain.Clean(string(event)))
+	case agent.Notice:
+		p.note(yellow, plain.Clean(string(event)))
+	case agent.Done:
+		p.endPassage()
+		if footer := plain.Footer(event); event.Replayed {
+			p.note("", p.err.paint(yellow, plain.Replayed)+p.err.paint(faint, strings.TrimPrefix(footer, plain.Replayed)))
+		} else if p.err.terminal {
+			p.note(faint, footer)
+		}
+	case agent.Document:
+		p.write(document, p.out, string(event))
+		p.endPassage()
+	case agent.Data:
+		p.result(plain.JSON(event))
+	case agent.Table:
+		p.table(event)
+	case agent.Chart:
+		p.result(plain.Chart(event))
+	case agent.Display:
+		if text, ok := event.Data["text/plain"].(string); ok {
+			p.result(text)
+		}
+	}
+}
+
+// note writes a line that is not a result. An answer that is going down a pipe is left unbroken.
+func (p *printer) note(style, text string) {
+	if p.passage.to != p.out || p.out.terminal {
+		p.endPassage()
+	}
+	p.use(p.err)
+	p.err.line(p.err.paint(style, text))
+}
+
+func (p *printer) heading(name string) {
+	if p.previous != none && p.err.terminal {
+		p.use(p.err)
+		p.err.buf.WriteByte('\n')
+	}
+	if p.previous == remark || p.out.terminal {
+		p.previous = document
+	}
+	p.note(speaker, "── "+plain.Line(name)+" ──")
+}
+
+func (p *printer) result(text string) {
+	if p.out.terminal {
+		text = plain.Clean(text)
+	}
+	p.styledResult(text)
+}
+
+func (p *printer) styledResult(text string) {
+	p.endPassage()
+	p.endProgress()
+	p.use(p.out)
+	p.out.line(text)
+}
+
+func (p *printer) table(table agent.Table) {
+	text := plain.Table(table, p.out.width)
+	if len(table.Rows) == 0 && table.Empty != "" {
+		p.note(faint, text)
+		return
+	}
+	headings, rows, _ := strings.Cut(text, "\n")
+	p.styledResult(p.out.paint(bold, headings) + "\n" + rows)
+}
+
+// use keeps the two outputs in order, in case they end in the same place.
+func (p *printer) use(o *output) {
+	if o != p.current {
+		p.flush()
+		p.current = o
+	}
+}
+
+func (p *printer) flush() {
+	if p.asking || p.out.buf.Len()+p.err.buf.Len() == 0 {
+		return
+	}
+	p.hideStatus()
+	p.out.flush()
+	p.err.flush()
+	if p.out.err != nil {
+		p.abort()
+	}
+}
+
+// pause ends the line and holds further output back, until resume is called.
+func (p *printer) pause() (resume func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.endPassage()
+	p.flush()
+	p.hideStatus()
+	p.asking = true
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.asking = false
+		p.flush()
+	}
+}
+
+// close writes what is left, and returns the error of out.
+func (p *printer) close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.closed, p.asking = true, false
+		p.endPassage()
+		p.endProgress()
+		p.hideStatus()
+		p.flush()
+	}
+	return p.out.err
+}

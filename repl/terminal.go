@@ -1,0 +1,94 @@
+// Package repl is the front end for terminals and pipes.
+package repl
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"mofa/internal/plain"
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+	"mofa/kernel/tool"
+)
+
+// Terminal is a process's standard files, each a terminal or not, and its environment.
+type Terminal struct {
+	In, Out, Err *os.File
+	Env          env.Vars
+}
+
+// Once shows one piece of work, and returns its error without printing it. Each Ctrl-C presses
+// Stop. The asker is nil when nobody can be asked. If the reader of Out leaves, the work is
+// stopped and there is no error.
+func (t Terminal) Once(ctx context.Context, work func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error]) error {
+	ctx, stop, release := agent.WithStop(ctx)
+	defer release()
+	p := newPrinter(t, release)
+	defer onInterrupt(stop)()
+	var ask tool.Asker
+	if keyboard := t.keyboard(p, stop); keyboard != nil {
+		defer keyboard.close()
+		ask = keyboard.ask
+	}
+	defer p.close() // also after a panic
+	var failure error
+	for event, err := range work(ctx, ask) {
+		if failure = err; err != nil {
+			break
+		}
+		p.show(event)
+	}
+	switch err := p.close(); {
+	case errors.Is(err, syscall.EPIPE):
+		return nil
+	case err != nil:
+		return agent.IoError.Errorf("cannot write the output: %w", err)
+	}
+	return failure
+}
+
+// onInterrupt calls stop at each Ctrl-C, until the returned function is called. Meanwhile a closed
+// pipe is an error to write to, where it would otherwise kill the process with its work untidied.
+func onInterrupt(stop func()) (end func()) {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGPIPE)
+	go func() {
+		for received := range signals {
+			if received == os.Interrupt {
+				stop()
+			}
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+	}
+}
+
+// Report prints err on Err, if there is one.
+func (t Terminal) Report(err error) {
+	if err == nil {
+		return
+	}
+	out := t.open(t.Err)
+	text := out.paint(red, string(agent.KindOf(err))+":") + " " + plain.Clean(err.Error())
+	if exception, ok := errors.AsType[*agent.Exception](err); ok {
+		text = out.paint(red, plain.Line(exception.Name)+":") + " " + plain.Clean(exception.Value)
+		if traceback := strings.TrimSpace(plain.Clean(strings.Join(exception.Traceback, "\n"))); traceback != "" {
+			if strings.HasSuffix(traceback, strings.TrimSpace(plain.Clean(exception.Error()))) {
+				text = traceback
+			} else {
+				text = traceback + "\n" + text
+			}
+		}
+	} else if agent.IsInterrupt(err) {
+		text = out.paint(faint, "Interrupted.")
+	}
+	_, _ = io.WriteString(t.Err, text+"\n") // there is nowhere else to say it
+}
