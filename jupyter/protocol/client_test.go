@@ -1,0 +1,100 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"io"
+	"reflect"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestDialWaitsForTheKernel(t *testing.T) {
+	info := ipcInfo(t)
+	early, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	dialed := make(chan *Client)
+	go func() { dialed <- must(Dial(t.Context(), info)) }()
+	if _, err := Dial(early, info); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %v", err)
+	}
+	k := startKernel(t, info, echo{})
+	c := await(t, "Dial", dialed)
+	if err := c.Shutdown(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	await(t, "Serve to return", k.stopped)
+	await(t, "Done", c.Done())
+}
+
+func TestConcurrentCellsGetTheirOwnOutput(t *testing.T) {
+	k := startKernel(t, tcpInfo(), echo{})
+	clients := []*Client{k.client(), k.client()}
+	var group sync.WaitGroup
+	for i := range 100 {
+		group.Go(func() {
+			code, got := strconv.Itoa(i), ""
+			_, err := clients[i%2].Execute(t.Context(), code, ExecuteOptions{OnOutput: func(m *Message) { got += field(m, "text") }})
+			if err != nil || got != code {
+				t.Errorf("cell %s gave %q, %v", code, got, err)
+			}
+		})
+	}
+	group.Wait()
+}
+
+func TestClientPositionsAreBytes(t *testing.T) {
+	c := startKernel(t, tcpInfo(), echo{}).client()
+	got, err := c.Complete(t.Context(), "😀 éa rest", len("😀 éa"))
+	if want := (Completion{Matches: []string{"ÉA"}, Start: len("😀 "), End: len("😀 éa")}); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	data, found, err := c.Inspect(t.Context(), "😀é!", len("😀é"))
+	if err != nil || !found || data["text/plain"] != "😀é" {
+		t.Errorf("got %v, %t, %v", data, found, err)
+	}
+	var failure *Error
+	if _, err := c.Complete(t.Context(), "panic", 0); !errors.As(err, &failure) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestClientInput(t *testing.T) {
+	c := startKernel(t, tcpInfo(), echo{}).client()
+	run := func(onInput func(string, bool) (string, error)) (result string) {
+		reply := must(c.Execute(t.Context(), "ask key", ExecuteOptions{
+			OnInput: onInput, OnOutput: func(m *Message) { result = field(m, "text") },
+		}))
+		if reply.Error != nil {
+			return reply.Error.Value
+		}
+		return result
+	}
+	for want, onInput := range map[string]func(string, bool) (string, error){
+		"key true": func(prompt string, password bool) (string, error) {
+			return prompt + " " + strconv.FormatBool(password), nil
+		},
+		io.EOF.Error():         func(string, bool) (string, error) { return "", ErrNoStdin },
+		ErrInterrupted.Error(): func(string, bool) (string, error) { return "", errors.Join(ErrInterrupted, c.Interrupt(t.Context())) },
+		ErrNoStdin.Error():     nil,
+	} {
+		if got := run(onInput); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestLostConnectionFailsCallsInFlight(t *testing.T) {
+	k := startKernel(t, tcpInfo(), echo{})
+	c := k.client()
+	_, err := c.Execute(t.Context(), "wait 1", ExecuteOptions{OnOutput: func(*Message) { k.shell.cancel() }})
+	if !errors.Is(err, ErrDisconnected) {
+		t.Fatalf("got %v", err)
+	}
+	await(t, "Done", c.Done())
+	if _, err := c.Complete(t.Context(), "", 0); !errors.Is(err, ErrDisconnected) {
+		t.Fatalf("got %v", err)
+	}
+}
