@@ -13,7 +13,7 @@ import (
 )
 
 func TestCallsBypassTheCellQueueAndIOPub(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	iopub, shell := k.subscriber(), k.shellSocket()
 	shell.request("execute_request", `{"code":"wait 1"}`)
 	iopub.nextOfType("stream")

@@ -20,7 +20,7 @@ func TestDialWaitsForTheKernel(t *testing.T) {
 	if _, err := Dial(early, info); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("got %v", err)
 	}
-	k := startKernel(t, info, echo{})
+	k := startKernel(t, info)
 	c := await(t, "Dial", dialed)
 	if err := c.Shutdown(t.Context()); err != nil {
 		t.Fatal(err)
@@ -30,7 +30,7 @@ func TestDialWaitsForTheKernel(t *testing.T) {
 }
 
 func TestConcurrentCellsGetTheirOwnOutput(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	clients := []*Client{k.client(), k.client()}
 	var group sync.WaitGroup
 	for i := range 100 {
@@ -46,7 +46,7 @@ func TestConcurrentCellsGetTheirOwnOutput(t *testing.T) {
 }
 
 func TestClientPositionsAreBytes(t *testing.T) {
-	c := startKernel(t, tcpInfo(), echo{}).client()
+	c := startKernel(t, tcpInfo()).client()
 	got, err := c.Complete(t.Context(), "😀 éa rest", len("😀 éa"))
 	if want := (Completion{Matches: []string{"ÉA"}, Start: len("😀 "), End: len("😀 éa")}); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
@@ -62,7 +62,7 @@ func TestClientPositionsAreBytes(t *testing.T) {
 }
 
 func TestClientInput(t *testing.T) {
-	c := startKernel(t, tcpInfo(), echo{}).client()
+	c := startKernel(t, tcpInfo()).client()
 	run := func(onInput func(string, bool) (string, error)) (result string) {
 		reply := must(c.Execute(t.Context(), "ask key", ExecuteOptions{
 			OnInput: onInput, OnOutput: func(m *Message) { result = field(m, "text") },
@@ -73,8 +73,11 @@ func TestClientInput(t *testing.T) {
 		return result
 	}
 	for want, onInput := range map[string]func(string, bool) (string, error){
-		"key true": func(prompt string, password bool) (string, error) {
-			return prompt + " " + strconv.FormatBool(password), nil
+		"my key": func(prompt string, password bool) (string, error) {
+			if !password {
+				return "", errors.New("the prompt is not hidden")
+			}
+			return "my " + prompt, nil
 		},
 		io.EOF.Error():         func(string, bool) (string, error) { return "", ErrNoStdin },
 		ErrInterrupted.Error(): func(string, bool) (string, error) { return "", errors.Join(ErrInterrupted, c.Interrupt(t.Context())) },
@@ -87,7 +90,7 @@ func TestClientInput(t *testing.T) {
 }
 
 func TestLostConnectionFailsCallsInFlight(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	c := k.client()
 	_, err := c.Execute(t.Context(), "wait 1", ExecuteOptions{OnOutput: func(*Message) { k.shell.cancel() }})
 	if !errors.Is(err, ErrDisconnected) {

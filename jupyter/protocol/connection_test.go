@@ -57,6 +57,6 @@ func TestLongSocketPath(t *testing.T) {
 func TestOtherWaysToSign(t *testing.T) {
 	unsigned, long := tcpInfo(), tcpInfo()
 	unsigned.Key, long.SignatureScheme = "", "hmac-sha512"
-	startKernel(t, unsigned, echo{}).assertServing()
-	startKernel(t, long, echo{}).assertServing()
+	startKernel(t, unsigned).assertServing()
+	startKernel(t, long).assertServing()
 }

@@ -39,7 +39,7 @@ func awaitClosed(t *testing.T, conn net.Conn) {
 }
 
 func TestBadStreamEndsOnlyItsConnection(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	open := slices.Concat(greeting(), readyAs("DEALER"))
 	for name, stream := range map[string][]byte{
 		"HTTP":                        []byte("GET / HTTP/1.1\r\n" + strings.Repeat("Header: value\r\n", 8)),
@@ -63,7 +63,7 @@ func TestBadStreamEndsOnlyItsConnection(t *testing.T) {
 
 func TestSilentPeerBlocksNobodyAndIsDropped(t *testing.T) {
 	t.Parallel()
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	var silent []net.Conn
 	for _, port := range []int{k.info.ShellPort, k.info.ControlPort, k.info.IOPubPort, k.info.StdinPort} {
 		silent = append(silent, dialPort(k.info, port))
@@ -76,7 +76,7 @@ func TestSilentPeerBlocksNobodyAndIsDropped(t *testing.T) {
 }
 
 func TestForgedAndReplayedMessagesAreIgnored(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	shell, other := k.shellSocket(), k.shellSocket()
 	genuine := shell.codec.encode(nil, "genuine", "kernel_info_request", emptyObject, emptyObject)
 	other.send(genuine)
@@ -96,7 +96,7 @@ func TestForgedAndReplayedMessagesAreIgnored(t *testing.T) {
 
 func TestSubscriberThatNeverReadsIsDropped(t *testing.T) {
 	t.Parallel()
-	k := startKernel(t, ipcInfo(t), echo{})
+	k := startKernel(t, ipcInfo(t))
 	stuck, received := k.subscriber(), 0
 	reply, err := k.client().Execute(t.Context(), "flood 200", ExecuteOptions{OnOutput: func(*Message) { received++ }})
 	if err != nil || reply.Status != "ok" || received != 200 {
@@ -107,7 +107,7 @@ func TestSubscriberThatNeverReadsIsDropped(t *testing.T) {
 
 func TestClientThatNeverReadsItsRepliesIsDropped(t *testing.T) {
 	t.Parallel()
-	k := startKernel(t, ipcInfo(t), echo{})
+	k := startKernel(t, ipcInfo(t))
 	stuck := k.shellSocket()
 	large := `{"code":"` + strings.Repeat("x", 1<<20) + `"}`
 	for range (highWaterBytes+maxOverflowBytes)>>20 + 8 {
@@ -125,7 +125,7 @@ func TestClientThatNeverReadsItsRepliesIsDropped(t *testing.T) {
 func TestOneHugeOutputDropsNobody(t *testing.T) {
 	t.Parallel()
 	code, got := strings.Repeat("x", highWaterBytes+maxOverflowBytes+1<<20), 0
-	c := startKernel(t, ipcInfo(t), echo{}).client()
+	c := startKernel(t, ipcInfo(t)).client()
 	_, err := c.Execute(t.Context(), code, ExecuteOptions{OnOutput: func(m *Message) { got = len(m.Content) }})
 	if err != nil || got < len(code) {
 		t.Fatalf("got %d bytes, %v", got, err)
@@ -133,7 +133,7 @@ func TestOneHugeOutputDropsNobody(t *testing.T) {
 }
 
 func TestPingIsAnsweredBetweenMessages(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	conn := dialPort(k.info, k.info.HeartbeatPort)
 	defer conn.Close()
 	must(conn.Write(slices.Concat(greeting(), readyAs(string(zmq4.Req)), command("\x04PING\x00\x01ctx"), []byte{0, 1, 'x'})))
@@ -149,7 +149,7 @@ func TestPingIsAnsweredBetweenMessages(t *testing.T) {
 }
 
 func TestConnectionsPastTheLimitAreRefused(t *testing.T) {
-	k := startKernel(t, ipcInfo(t), echo{})
+	k := startKernel(t, ipcInfo(t))
 	var last rawSocket
 	for range maxConnections {
 		last = k.shellSocket()

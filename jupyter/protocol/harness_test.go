@@ -144,11 +144,11 @@ type testKernel struct {
 	stopped chan struct{}
 }
 
-func startKernel(t *testing.T, info ConnectionInfo, h Handler) *testKernel {
+func startKernel(t *testing.T, info ConnectionInfo) *testKernel {
 	k := &testKernel{Server: must(Listen(info)), t: t, stopped: make(chan struct{})}
 	go func() {
 		defer close(k.stopped)
-		if err := k.Serve(t.Context(), h); err != nil {
+		if err := k.Serve(t.Context(), echo{}); err != nil {
 			t.Error(err)
 		}
 	}()

@@ -24,7 +24,7 @@ func (s rawSocket) nextOfType(msgType string) *Message {
 }
 
 func TestEachInterruptReachesTheRunningCell(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	iopub, shell, control := k.subscriber(), k.shellSocket(), k.dealer(k.info.ControlPort, "c")
 	k.Interrupt() // is not saved for the next cell
 	shell.request("execute_request", `{"code":"wait 2"}`)
@@ -45,7 +45,7 @@ func TestEachInterruptReachesTheRunningCell(t *testing.T) {
 }
 
 func TestPromptTakesOnlyItsOwnAnswer(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	iopub, shell := k.subscriber(), k.dealer(k.info.ShellPort, "user")
 	const ask = `{"code":"ask name","allow_stdin":true}`
 	shell.request("execute_request", ask)
@@ -71,7 +71,7 @@ func TestPromptTakesOnlyItsOwnAnswer(t *testing.T) {
 
 func TestPromptFailsWhenItsClientLeaves(t *testing.T) {
 	t.Parallel()
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	iopub, stdin := k.subscriber(), k.dealer(k.info.StdinPort, "user")
 	k.dealer(k.info.ShellPort, "user").request("execute_request", `{"code":"ask name","allow_stdin":true}`)
 	stdin.next()
@@ -82,7 +82,7 @@ func TestPromptFailsWhenItsClientLeaves(t *testing.T) {
 }
 
 func TestCellMetadataAndParentHeader(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	iopub, shell := k.subscriber(), k.shellSocket()
 	header := `{"msg_id": "1", "msg_type": "execute_request", "username": "u", "extra": [1]}`
 	for metadata, want := range map[string]string{
@@ -101,7 +101,7 @@ func TestCellMetadataAndParentHeader(t *testing.T) {
 }
 
 func TestNewestConnectionOfAnIdentityGetsTheReply(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	iopub, old := k.subscriber(), k.dealer(k.info.ShellPort, "user")
 	id := old.request("execute_request", `{"code":"wait 1"}`)
 	iopub.nextOfType("stream")
@@ -116,7 +116,7 @@ func TestNewestConnectionOfAnIdentityGetsTheReply(t *testing.T) {
 }
 
 func TestFirstSubscriberGetsEarlierStatuses(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	shell := k.shellSocket()
 	id := shell.request("kernel_info_request", `{}`)
 	shell.next()
@@ -130,7 +130,7 @@ func TestFirstSubscriberGetsEarlierStatuses(t *testing.T) {
 
 func TestCellRunsWithNoSubscriber(t *testing.T) {
 	t.Parallel()
-	shell := startKernel(t, tcpInfo(), echo{}).shellSocket()
+	shell := startKernel(t, tcpInfo()).shellSocket()
 	shell.request("execute_request", `{"code":"hello"}`)
 	if got := shell.next(); field(got, "status") != "ok" {
 		t.Fatalf("got %s", got.Content)
@@ -138,7 +138,7 @@ func TestCellRunsWithNoSubscriber(t *testing.T) {
 }
 
 func TestHeartbeatEchoes(t *testing.T) {
-	k := startKernel(t, tcpInfo(), echo{})
+	k := startKernel(t, tcpInfo())
 	heart := dialRaw(t, k.info, k.info.HeartbeatPort, zmq4.Req, "h")
 	heart.send([][]byte{{}, []byte("ping")})
 	if got := fmt.Sprintf("%q", heart.nextFrames()); got != `["" "ping"]` {
@@ -148,7 +148,7 @@ func TestHeartbeatEchoes(t *testing.T) {
 
 func TestShutdownEndsTheCellAndRemovesTheSockets(t *testing.T) {
 	info := ipcInfo(t)
-	k := startKernel(t, info, echo{})
+	k := startKernel(t, info)
 	iopub, shell, control := k.subscriber(), k.shellSocket(), k.dealer(info.ControlPort, "c")
 	shell.request("execute_request", `{"code":"wait 1"}`)
 	iopub.nextOfType("stream")
@@ -179,7 +179,7 @@ func TestListenReplacesOnlyAStaleSocket(t *testing.T) {
 		conn, err := net.Dial("unix", path)
 		return err != nil || conn.Close() != nil
 	})
-	startKernel(t, info, echo{}).assertServing()
+	startKernel(t, info).assertServing()
 	if mode := must(os.Stat(path)).Mode().Perm(); mode != 0o600 {
 		t.Errorf("the socket has the mode %v", mode)
 	}

@@ -25,7 +25,7 @@ func TestTranscripts(t *testing.T) {
 }
 
 func play(t *testing.T, info ConnectionInfo, script string) {
-	k := startKernel(t, info, echo{})
+	k := startKernel(t, info)
 	sockets := map[string]rawSocket{
 		"iopub":   k.subscriber(),
 		"shell":   k.dealer(k.info.ShellPort, "user"),
