@@ -141,7 +141,9 @@ func (c *codec) decode(frames [][]byte) (*Message, error) {
 		if !hmac.Equal(signature, c.sign(parts)) {
 			return nil, errSignature
 		}
-		if !c.seen.add(fingerprint(signature)) {
+		var f fingerprint
+		_, _ = hex.Decode(f[:], signature[:2*len(f)]) // It equals what sign made, so it is hexadecimal.
+		if !c.seen.add(f) {
 			return nil, errReplayed
 		}
 	}
@@ -155,8 +157,8 @@ func (c *codec) decode(frames [][]byte) (*Message, error) {
 	}, nil
 }
 
-// A fingerprint is the first 64 bits of a signature, in hexadecimal.
-type fingerprint [16]byte
+// A fingerprint is the first 64 bits of a signature.
+type fingerprint [8]byte
 
 // A replayGuard remembers recent signatures in two generations, and forgets
 // the older one whenever the newer one is full.
