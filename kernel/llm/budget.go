@@ -53,3 +53,10 @@ func budgetsOf(ctx context.Context) []*Budget {
 	budgets, _ := ctx.Value(budgetsKey{}).([]*Budget)
 	return budgets
 }
+
+// WithLimit returns a budget of another limit that has spent as much as b.
+func (b *Budget) WithLimit(limit int) *Budget {
+	changed := &Budget{Limit: limit}
+	changed.spent.Store(b.spent.Load())
+	return changed
+}

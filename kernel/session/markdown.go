@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"mofa/kernel/llm"
 )
@@ -23,6 +24,21 @@ func (t *Turn) Markdown() string {
 		facts = append(facts, fmt.Sprintf("hidden (%s)", t.Hidden))
 	}
 	return "### " + strings.Join(facts, " · ") + "\n\n" + Transcript(t.Messages)
+}
+
+// Snippet returns the part of the turn in which the first word of a search stands, or else its start.
+func (t *Turn) Snippet(search string) string {
+	const lead, width = 20, 80
+	word, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(search)), " ")
+	for _, m := range t.Messages {
+		if before, _, found := strings.Cut(strings.ToLower(m.Content), word); found {
+			if skip := utf8.RuneCountInString(before) - lead; skip > 0 {
+				return "…" + Excerpt(string([]rune(m.Content)[skip:]), width)
+			}
+			return Excerpt(m.Content, width)
+		}
+	}
+	return Excerpt(t.Prompt(), width)
 }
 
 // Transcript returns messages as Markdown, each under its role.

@@ -109,3 +109,18 @@ type Spending struct {
 	// Cost is nil where the provider stated none. Such requests are summed apart from the others.
 	Cost *float64
 }
+
+// Add counts more in s.
+func (s *Spending) Add(more Spending) {
+	s.Requests += more.Requests
+	s.Usage.Add(more.Usage)
+	s.Cost = SumCosts(s.Cost, more.Cost)
+}
+
+// SumCosts adds two costs. The sum is unknown, which is nil, if either is.
+func SumCosts(a, b *float64) *float64 {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a + *b)
+}

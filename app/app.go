@@ -1,0 +1,96 @@
+// Package app is the command line, and the one place that joins the kernel to its adapters.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+	"mofa/kernel/llm/provider"
+	"mofa/kernel/magic"
+	"mofa/kernel/session"
+	"mofa/kernel/tool/builtin"
+	"mofa/repl"
+	"mofa/store/sqlite"
+)
+
+// Main runs the mofa command and exits. A Go program that passes agents of its own becomes a
+// kernel, a REPL and a command line for them, in which prompts go to the first.
+func Main(agents ...agent.Agent) {
+	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+	a := &app{agents: agents, Terminal: repl.Terminal{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Env: env.Parse(os.Environ())}}
+	err := a.dispatch(ctx, os.Args[1:])
+	if err != nil {
+		a.Report(err)
+	}
+	os.Exit(exitStatus(err))
+}
+
+func exitStatus(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case agent.IsInterrupt(err):
+		return 130
+	case agent.KindOf(err) == agent.InvalidArgument:
+		return 2
+	}
+	return 1
+}
+
+type app struct {
+	repl.Terminal
+	agents []agent.Agent
+}
+
+func (a *app) dispatch(ctx context.Context, args []string) error {
+	name := ""
+	if len(args) > 0 && (args[0] == "" || args[0][0] != '-') {
+		name, args = args[0], args[1:]
+	}
+	subcommands, _ := magic.Subcommands()
+	var err error
+	switch own := ownCommand(name); {
+	case name == "" && slices.Equal(args, []string{"--version"}):
+		_, err = fmt.Fprintln(a.Out, "mofa", kernel.Version)
+	case own != nil:
+		err = own.run(a, ctx, args)
+	case name == "":
+		err = a.converse(ctx, args)
+	case slices.Contains(subcommands, name):
+		err = a.subcommand(ctx, name, args)
+	default:
+		return unknownCommand(name)
+	}
+	if errors.Is(err, magic.ErrHelp) {
+		return a.help(ctx, []string{name})
+	}
+	return err
+}
+
+// withKernel runs work on a new kernel for this process's own user, and closes the kernel after it.
+func (a *app) withKernel(ctx context.Context, seat *kernel.Seat, work func(*kernel.Kernel, kernel.Caller) error) (err error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return agent.IoError.Errorf("the working directory is gone: %w", err)
+	}
+	k := kernel.New(kernel.Config{
+		Models: provider.New(), Tools: builtin.Tools(), Env: a.Env,
+		OpenStore: func(path string) (session.Store, error) { return sqlite.Open(path) },
+	})
+	defer func() { err = errors.Join(err, k.Close()) }()
+	for _, own := range slices.Backward(a.agents) {
+		if _, err := k.Register(ctx, own); err != nil {
+			return err
+		}
+		seat.FirstAgent = own.ID()
+	}
+	return work(k, kernel.Caller{Seat: seat, Dir: dir, Env: a.Env})
+}

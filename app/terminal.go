@@ -1,0 +1,147 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/term"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/magic"
+	"mofa/kernel/notebook"
+	"mofa/kernel/tool"
+)
+
+func (a *app) terminalSeat() *kernel.Seat {
+	seat := kernel.NewSeat("")
+	seat.Terminal = true
+	return seat
+}
+
+func (a *app) interactive() bool { return term.IsTerminal(int(a.In.Fd())) }
+
+func (a *app) readInput() (string, error) {
+	data, err := kernel.ReadAll(a.In, kernel.MaxPrompt)
+	if err != nil {
+		return "", agent.IoError.Errorf("standard input: %w", err)
+	}
+	return string(data), nil
+}
+
+func (a *app) invoke(ctx context.Context, k *kernel.Kernel, c kernel.Caller, invocation *magic.Invocation, piped string) error {
+	return a.Once(ctx, func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error] {
+		c.Ask, c.Cell = ask, &kernel.Cell{}
+		return invocation.Run(ctx, k, &c, piped)
+	})
+}
+
+// subcommand runs a magic from the command line.
+func (a *app) subcommand(ctx context.Context, name string, args []string) error {
+	invocation, err := magic.ParseCommandLine(name, args)
+	if err != nil {
+		return err
+	}
+	piped := ""
+	if invocation.TakesInput() && !a.interactive() {
+		if piped, err = a.readInput(); err != nil {
+			return err
+		}
+	}
+	seat := a.terminalSeat()
+	seat.OneShot = (name == "ask" || name == "map") && !invocation.NamesSession()
+	return a.withKernel(ctx, seat, func(k *kernel.Kernel, c kernel.Caller) error {
+		err := a.invoke(ctx, k, c, invocation, piped)
+		if name == "chat" && !invocation.NamesSession() && (err == nil || agent.IsInterrupt(err)) {
+			fmt.Fprintf(a.Err, "Session %s; mofa chat -c continues it.\n", seat.Session())
+		}
+		return err
+	})
+}
+
+// converse opens the REPL. With no terminal, standard input is one prompt.
+func (a *app) converse(ctx context.Context, args []string) error {
+	invocation, err := magic.ParseCommandLine("", args)
+	if err != nil {
+		return err
+	}
+	if !a.interactive() {
+		return a.subcommand(ctx, "chat", args)
+	}
+	return a.withKernel(ctx, a.terminalSeat(), func(k *kernel.Kernel, c kernel.Caller) error {
+		if err := a.invoke(ctx, k, c, invocation, ""); err != nil {
+			return err
+		}
+		return a.Loop(ctx, shell{k, c}, filepath.Join(c.Home(), "history"))
+	})
+}
+
+func (a *app) runCells(ctx context.Context, args []string) error {
+	invocation, err := magic.ParseCommandLine("run", args)
+	if err != nil {
+		return err
+	}
+	return a.withKernel(ctx, a.terminalSeat(), func(k *kernel.Kernel, c kernel.Caller) error {
+		cells, err := a.cellsOf(invocation, &c)
+		if err == nil {
+			err = a.invoke(ctx, k, c, invocation, "")
+		}
+		for i := 0; err == nil && i < len(cells); i++ {
+			err = a.Once(ctx, func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error] {
+				return shell{k, c}.run(ctx, notebook.Cell{Source: cells[i].Source, Tags: cells[i].Tags}, ask)
+			})
+		}
+		return err
+	})
+}
+
+func (a *app) cellsOf(invocation *magic.Invocation, c *kernel.Caller) (cells []notebook.Cell, err error) {
+	sources, file := invocation.Cells()
+	for _, source := range sources {
+		cells = append(cells, notebook.Cell{Source: source})
+	}
+	switch {
+	case file == "" && cells == nil:
+		return nil, agent.InvalidArgument.Errorf("there is nothing to run; give -e CELL, a notebook, or - for standard input")
+	case file == "":
+		return cells, nil
+	case file == "-":
+		source, err := a.readInput()
+		return append(cells, notebook.Cell{Source: source}), err
+	case strings.EqualFold(filepath.Ext(file), ".ipynb"):
+		saved, err := c.ReadNotebook(file)
+		return append(cells, saved...), err
+	}
+	source, err := c.ReadFile(file, kernel.MaxPrompt)
+	return append(cells, notebook.Cell{Source: string(source)}), err
+}
+
+// shell implements [repl.Shell].
+type shell struct {
+	k *kernel.Kernel
+	c kernel.Caller
+}
+
+func (s shell) run(ctx context.Context, cell notebook.Cell, ask tool.Asker) iter.Seq2[agent.Event, error] {
+	s.c.Ask, s.c.Cell = ask, &kernel.Cell{Cell: cell}
+	return magic.Run(ctx, s.k, &s.c)
+}
+
+func (s shell) Run(ctx context.Context, cell string, ask tool.Asker) iter.Seq2[agent.Event, error] {
+	return s.run(ctx, notebook.Cell{Source: cell}, ask)
+}
+
+func (s shell) Complete(ctx context.Context, code string, cursor int) (matches []string, start int) {
+	return magic.Complete(ctx, s.k, &s.c, code, cursor)
+}
+
+func (s shell) IsComplete(code string) bool { return magic.IsComplete(code) }
+
+func (s shell) Redact(code string) string { return magic.Redact(s.k, code) }
+
+func (s shell) Status() (agentID, session, model string) {
+	return s.c.Agent(), s.c.Session(), s.k.ModelName(&s.c)
+}

@@ -1,0 +1,112 @@
+// Package jupyter is the front end for notebooks and consoles.
+package jupyter
+
+import (
+	"context"
+	"errors"
+
+	"mofa/internal/plain"
+	"mofa/jupyter/protocol"
+	"mofa/jupyter/render"
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/magic"
+	"mofa/kernel/notebook"
+)
+
+// Handler implements [protocol.Handler]. All of a notebook's cells share one caller.
+type Handler struct {
+	protocol.CallHandler
+	Kernel *kernel.Kernel
+	Caller kernel.Caller
+}
+
+// Info implements [protocol.Handler].
+func (h *Handler) Info() protocol.KernelInfo {
+	return protocol.KernelInfo{
+		Implementation: "mofa", Version: kernel.Version,
+		Banner: "MoFA " + kernel.Version + ". A cell is a prompt; %help lists the magics.",
+		Language: protocol.LanguageInfo{
+			Name: "mofa", Version: kernel.Version, MIMEType: "text/x-mofa", FileExtension: ".mofa", PygmentsLexer: "text",
+		},
+	}
+}
+
+// Execute implements [protocol.Handler].
+func (h *Handler) Execute(ctx context.Context, cell *protocol.Execution) (err error) {
+	ctx, stop, release := agent.WithStop(ctx)
+	defer release()
+	ended := make(chan struct{})
+	defer close(ended)
+	go func() {
+		for {
+			select {
+			case <-cell.Interrupts():
+				stop()
+			case <-ended:
+				return
+			}
+		}
+	}()
+
+	// Of the front ends that send no cell id, the console ignores updates and nbclient needs none.
+	view := render.New(cell, cell.CellID != "")
+	c := h.Caller
+	c.Cell = &kernel.Cell{Cell: notebook.Cell{ID: cell.CellID, Source: cell.Code, Tags: cell.Tags}, Deleted: cell.DeletedCells}
+	if cell.AllowStdin {
+		c.Ask = func(asking context.Context, prompt string, hidden bool) (string, error) {
+			view.Flush()
+			answer, err := cell.Input(asking, prompt, hidden)
+			if errors.Is(err, protocol.ErrInterrupted) {
+				<-asking.Done() // the same Stop is on its way there
+				err = agent.ErrInterrupted
+			}
+			return answer, err
+		}
+	}
+	for event, failure := range magic.Run(ctx, h.Kernel, &c) {
+		if err = failure; err == nil {
+			view.Show(event)
+		}
+	}
+	view.Close(err)
+	return cellError(err)
+}
+
+// cellError returns a failure as Jupyter shows it.
+func cellError(err error) error {
+	if exception, ok := errors.AsType[*agent.Exception](err); ok {
+		return &protocol.Error{Name: exception.Name, Value: exception.Value, Traceback: exception.Traceback}
+	}
+	switch {
+	case err == nil:
+		return nil
+	case agent.IsInterrupt(err):
+		return &protocol.Error{Name: "KeyboardInterrupt", Traceback: []string{"Interrupted."}}
+	}
+	return &protocol.Error{Name: string(agent.KindOf(err)), Value: plain.Clean(err.Error())}
+}
+
+// Complete implements [protocol.Handler].
+func (h *Handler) Complete(ctx context.Context, code string, cursor int) protocol.Completion {
+	matches, start := magic.Complete(ctx, h.Kernel, &h.Caller, code, cursor)
+	return protocol.Completion{Matches: matches, Start: start, End: cursor}
+}
+
+// Inspect implements [protocol.Handler].
+func (h *Handler) Inspect(ctx context.Context, code string, cursor int) (protocol.Bundle, bool) {
+	help, markdown := magic.Inspect(ctx, h.Kernel, &h.Caller, code, cursor)
+	bundle := protocol.Bundle{"text/plain": help}
+	if markdown {
+		bundle["text/markdown"] = help
+	}
+	return bundle, help != ""
+}
+
+// IsComplete implements [protocol.Handler].
+func (h *Handler) IsComplete(code string) (complete bool, indent string) {
+	return magic.IsComplete(code), ""
+}
+
+// Redact implements [protocol.Handler].
+func (h *Handler) Redact(code string) string { return magic.Redact(h.Kernel, code) }

@@ -1,0 +1,64 @@
+package kernel
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/spec"
+)
+
+// ReadAgent reads a definition from an agent.yml. Every failure is a ConfigError.
+func (k *Kernel) ReadAgent(ctx context.Context, c *Caller, path string) (*spec.Agent, error) {
+	text, err := c.ReadFile(path, spec.MaxFileSize)
+	if err != nil {
+		return nil, agent.ConfigError.Errorf("%w", err)
+	}
+	definition, unused, err := spec.Read(string(text), c.Vars())
+	if err != nil {
+		return nil, agent.ConfigError.Errorf("%s: %w", path, err)
+	}
+	k.noteKeys(c, definition.Choice)
+	if len(unused) > 0 {
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s has settings that have no effect in MoFA: %s.", path, strings.Join(unused, ", "))))
+	}
+	definition.Tools = slices.DeleteFunc(definition.Tools, func(name string) bool {
+		_, err := k.toolsNamed(name)
+		if err != nil {
+			agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s names the tool %s, which is not defined here; the agent goes without it.", path, name)))
+		}
+		return err != nil
+	})
+	return definition, nil
+}
+
+// SaveAgent writes the current agent as an agent.yml, with the name of its key's variable and
+// never the key.
+func (k *Kernel) SaveAgent(ctx context.Context, c *Caller, to Destination) error {
+	runner, err := k.Runner(c, spec.Ref{})
+	if err != nil {
+		return err
+	}
+	definition := Definition(runner)
+	if definition == nil || len(definition.OwnTools)+len(definition.Helpers) > 0 ||
+		slices.ContainsFunc(definition.Members, func(member spec.Ref) bool { return member.Name == "" }) {
+		return agent.InvalidArgument.Errorf("agent %s holds code of its own, which a file cannot", runner.Agent().ID())
+	}
+	saved := *definition
+	if !saved.IsTeam() {
+		saved.Model = k.modelName(c, saved.Choice)
+	}
+	if saved.APIKey != "" {
+		for name, value := range c.Vars() {
+			if value == saved.APIKey {
+				saved.APIKeyEnv = max(saved.APIKeyEnv, name)
+			}
+		}
+		if saved.APIKeyEnv == "" {
+			agent.Emit(ctx, agent.Notice("No variable holds this agent's key, so the file names none; add api_key: ${NAME} to it."))
+		}
+	}
+	return k.writeBytes(ctx, c, to, []byte(k.secrets.Mask(string(saved.YAML()))))
+}

@@ -1,0 +1,216 @@
+package kernel
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/spec"
+)
+
+// Edit changes a copy of a definition. It must replace slices, not change them.
+type Edit func(*spec.Agent)
+
+// Define makes an agent of the kernel, in place of any with its id.
+func (k *Kernel) Define(c *Caller, definition *spec.Agent) error {
+	if err := k.check(c, definition); err != nil {
+		return err
+	}
+	return k.adopt(k.start(definition))
+}
+
+// Register initializes a custom agent and makes it one of the kernel, in place of any with its id.
+func (k *Kernel) Register(ctx context.Context, custom agent.Agent) (*agent.Runner, error) {
+	runner, err := agent.NewRunner(ctx, custom)
+	if err != nil {
+		return nil, err
+	}
+	return runner, k.adopt(runner)
+}
+
+func (k *Kernel) adopt(runner *agent.Runner) error {
+	if replaced := k.agents.Register(runner); replaced != nil {
+		return replaced.Shutdown()
+	}
+	return nil
+}
+
+// Remove shuts an agent down and forgets it. The default agent comes back with no settings.
+func (k *Kernel) Remove(runner *agent.Runner) error {
+	if k.agents.Unregister(runner) && runner.Agent().ID() == DefaultAgent {
+		k.agents.Register(k.start(&spec.Agent{ID: DefaultAgent}))
+	}
+	return runner.Shutdown()
+}
+
+// UseAgent makes an agent the caller's current one.
+func (k *Kernel) UseAgent(c *Caller, id string) error {
+	if _, err := k.Runner(c, spec.Ref{Name: id}); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.current.Agent = id
+	c.notebook.PickAgent(c.cellID(), id)
+	return nil
+}
+
+// EditAgent changes a defined agent, the current one for "". It keeps its state and its spending.
+func (k *Kernel) EditAgent(c *Caller, id string, edit Edit) error {
+	runner, err := k.Runner(c, spec.Ref{Name: id})
+	if err != nil {
+		return err
+	}
+	definition, err := k.edited(c, runner, edit)
+	if err == nil {
+		runner.Agent().(*defined).redefine(definition)
+	}
+	return err
+}
+
+// Runner returns the runner of an agent.
+func (k *Kernel) Runner(c *Caller, ref spec.Ref) (*agent.Runner, error) {
+	switch {
+	case ref.Runner != nil:
+		return ref.Runner, nil
+	case ref.Spec != nil:
+		return k.start(ref.Spec), ref.Spec.Check()
+	}
+	id := cmp.Or(ref.Name, c.Agent())
+	if runner := k.agents.Get(id); runner != nil {
+		return runner, nil
+	}
+	return nil, agent.InvalidArgument.Errorf("there is no agent %s; the agents are: %s. Define one with %%agent new %[1]s", id, strings.Join(k.AgentIDs(), ", "))
+}
+
+// FindAgents returns the agents that meet the requirements, best first.
+func (k *Kernel) FindAgents(need agent.Requirements) []*agent.Runner { return k.agents.Find(need) }
+
+// AgentIDs returns the ids of all agents.
+func (k *Kernel) AgentIDs() (ids []string) {
+	for _, runner := range k.agents.Find(agent.Requirements{}) {
+		ids = append(ids, runner.Agent().ID())
+	}
+	return ids
+}
+
+// Definition returns how an agent was defined, or nil for a custom agent. It must not be changed.
+func Definition(runner *agent.Runner) *spec.Agent {
+	if d, ok := runner.Agent().(*defined); ok {
+		return d.definition.Load()
+	}
+	return nil
+}
+
+// ModelName returns the model that would answer the caller's next prompt, or "" if there is none
+// or the current agent has no single one.
+func (k *Kernel) ModelName(c *Caller) string {
+	l, err := k.lead(c, spec.Ref{}, nil)
+	if err != nil || l.definition == nil || l.definition.IsTeam() {
+		return ""
+	}
+	if l.definition.Model == "" {
+		_, _ = k.recall(c, "", l) // a prompt reports a store that cannot be read
+	}
+	return k.open(c, l).Info().Name
+}
+
+// Validate reports what would keep a definition from answering the caller, short of a request.
+func (k *Kernel) Validate(c *Caller, definition *spec.Agent) error {
+	if err := k.check(c, definition); err != nil || definition.IsTeam() {
+		return err
+	}
+	model, err := k.config.Models.Open(definition.Choice, c.Vars())
+	if err == nil {
+		err = model.Info().Unusable
+	}
+	if setting, _ := c.Replay(); setting.Replays() {
+		return nil // a recording may answer
+	}
+	return err
+}
+
+// edited returns an agent's definition after an edit.
+func (k *Kernel) edited(c *Caller, runner *agent.Runner, edit Edit) (*spec.Agent, error) {
+	old := Definition(runner)
+	if old == nil {
+		return nil, agent.InvalidArgument.Errorf("%s is a custom agent, with no model or tools to set here; change its code instead", runner.Agent().ID())
+	}
+	changed := *old
+	edit(&changed)
+	// An address belongs to its provider, and a key to its address.
+	moved := changed.BaseURL != old.BaseURL && old.BaseURL != ""
+	if changed.Model != old.Model && old.Model != "" && k.providerOf(c, changed.Choice) != k.providerOf(c, old.Choice) {
+		if moved = true; changed.BaseURL == old.BaseURL {
+			changed.BaseURL = ""
+		}
+	}
+	if moved && changed.APIKeyEnv == old.APIKeyEnv {
+		changed.APIKeyEnv = ""
+	}
+	if (moved || changed.BaseURL != old.BaseURL || changed.APIKeyEnv != old.APIKeyEnv) && changed.APIKey == old.APIKey {
+		changed.APIKey = ""
+	}
+	return &changed, k.check(c, &changed)
+}
+
+func (k *Kernel) providerOf(c *Caller, choice llm.Choice) string {
+	provider, _, _ := strings.Cut(k.modelName(c, choice), ":")
+	return provider
+}
+
+// modelName returns the full name of a chosen model, or the name as written if it cannot be resolved.
+func (k *Kernel) modelName(c *Caller, choice llm.Choice) string {
+	if model, err := k.config.Models.Open(choice, c.Vars()); err == nil {
+		return model.Info().Name
+	}
+	return choice.Model
+}
+
+// check refuses a definition that is wrong in itself, names what does not exist, or holds itself.
+func (k *Kernel) check(c *Caller, definition *spec.Agent) error {
+	if err := definition.Check(); err != nil {
+		return err
+	}
+	k.noteKeys(c, definition.Choice)
+	if path := k.pathTo(definition.ID, definition, map[string]bool{}); path != nil {
+		return agent.InvalidArgument.Errorf("agent %s would call itself (%[1]s → %s)", definition.ID, strings.Join(path, " → "))
+	}
+	if _, err := k.members(c, definition); err != nil {
+		return err
+	}
+	_, err := k.toolsOf(c, definition)
+	return err
+}
+
+func (k *Kernel) noteKeys(c *Caller, choice llm.Choice) {
+	k.secrets.Add(choice.APIKey)
+	if choice.APIKeyEnv != "" {
+		k.secrets.Add(c.Vars()[choice.APIKeyEnv])
+	}
+}
+
+// pathTo returns the agents through which a definition reaches the agent id, if it does.
+func (k *Kernel) pathTo(id string, from *spec.Agent, visited map[string]bool) []string {
+	names := slices.DeleteFunc(slices.Clone(from.Tools), func(name string) bool { return k.tools.Get(name) != nil })
+	for _, ref := range slices.Concat(from.Members, from.Helpers) {
+		names = append(names, ref.Name)
+	}
+	for _, name := range names {
+		if name == id {
+			return []string{name}
+		}
+		runner := k.agents.Get(name)
+		if visited[name] || runner == nil || Definition(runner) == nil {
+			continue
+		}
+		visited[name] = true
+		if path := k.pathTo(id, Definition(runner), visited); path != nil {
+			return append([]string{name}, path...)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package kernel
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/session"
+	"mofa/kernel/tool"
+)
+
+// agentTool lets a model hand a task to an agent, which sees nothing but that task.
+func agentTool(runner *agent.Runner) *tool.Tool {
+	description := "Ask the agent " + runner.Agent().Name() + "."
+	switch definition := Definition(runner); {
+	case definition == nil:
+	case definition.Description != "":
+		description += " " + definition.Description
+	case definition.System != nil:
+		description += " Its instructions begin: " + session.Excerpt(*definition.System, 200)
+	}
+	if tags := runner.Agent().Capabilities().Tags; len(tags) > 0 {
+		description += " It is good at: " + strings.Join(tags, ", ") + "."
+	}
+	return &tool.Tool{
+		Name: toolName(runner.Agent().ID()), Description: description, Source: "agent",
+		Schema:  json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string","description":"The whole task. The agent sees nothing else."}},"required":["prompt"]}`),
+		Timeout: -1, // its own requests and tools have deadlines, and it may wait for an approval
+		Run: func(ctx context.Context, args json.RawMessage) (tool.Result, error) {
+			var task struct{ Prompt string }
+			if err := json.Unmarshal(args, &task); err != nil {
+				return tool.Result{}, err
+			}
+			out, err := runner.Run(agent.Without(ctx, isSpeech), agent.TextInput(task.Prompt))
+			return tool.Result{Text: out.Text(), Usage: out.Usage}, err
+		},
+	}
+}
+
+// isSpeech reports whether an event is an agent's own words, which reach the user as a tool's result.
+func isSpeech(event agent.Event) bool {
+	switch event.(type) {
+	case agent.Delta, agent.Data, agent.Reasoning, agent.Speaker, agent.Remark:
+		return true
+	}
+	return false
+}
+
+// toolName returns an agent's id in a form that providers accept.
+func toolName(id string) string {
+	if tool.ValidName(id) {
+		return id
+	}
+	kept := strings.Map(func(c rune) rune {
+		if tool.ValidName("_" + string(c)) {
+			return c
+		}
+		return '_'
+	}, id)
+	return "agent_" + kept[:min(len(kept), 48)] + "_" + llm.Hash(id)[:6]
+}

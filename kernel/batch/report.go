@@ -1,0 +1,170 @@
+package batch
+
+import (
+	"fmt"
+	"math"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/session"
+	"mofa/kernel/table"
+)
+
+// shownRows is how many results, and how many failures, a report holds for display.
+const shownRows = 20
+
+// Report sums up a job as its results come in.
+type Report struct {
+	layout     *Layout
+	firstError string
+	// Counts gives the number of tasks by the origin of their result. Failed counts those that were
+	// asked and have an error.
+	Counts map[Origin]int
+	Failed int
+	// Spent is what this run has paid for.
+	Spent  agent.Usage
+	Scores []Score
+	// Head holds the first rows of the output, and Failures the first tasks that did not pass.
+	Head, Failures agent.Table
+}
+
+// Score is how one model did.
+type Score struct {
+	Model  string      `json:"model"`
+	Tasks  int         `json:"answers"`
+	Passed int         `json:"passed"`
+	Usage  agent.Usage `json:"usage"`
+	// Cost is in US dollars, and nil if it is unknown.
+	Cost *float64 `json:"cost"`
+	// Seconds is the sum of the answers' latencies.
+	Seconds float64 `json:"seconds"`
+}
+
+// PassRate is the share of the tasks that passed, from 0 to 1.
+func (s Score) PassRate() float64 { return float64(s.Passed) / float64(max(1, s.Tasks)) }
+
+// NewReport returns an empty report.
+func NewReport(layout *Layout) *Report {
+	r := &Report{layout: layout, Counts: map[Origin]int{}, Head: agent.Table{Columns: layout.Columns, Empty: "The table has no rows."}}
+	r.Failures.Columns = []string{"row", "model", "prompt", "expected", "got"}
+	for _, model := range layout.Models {
+		r.Scores = append(r.Scores, Score{Model: model, Cost: new(0.0)})
+	}
+	return r
+}
+
+// Add counts a result, of which row is the output row.
+func (r *Report) Add(task Task, result Result, row table.Row) {
+	r.Counts[result.Origin]++
+	if len(r.Head.Rows) < shownRows {
+		cells := make([]any, len(row))
+		for i, cell := range row {
+			cells[i] = session.Excerpt(table.Text(cell), 200)
+		}
+		r.Head.Rows = append(r.Head.Rows, cells)
+	}
+	if result.Origin == Unasked {
+		return
+	}
+	if result.Origin == Asked {
+		r.Spent.Add(result.Usage)
+	}
+	score := &r.Scores[task.Model]
+	score.Tasks++
+	score.Usage.Add(result.Usage)
+	score.Seconds += result.Seconds
+	want, got, passed := r.layout.Judge(task, result)
+	if result.Error != "" {
+		if r.Failed++; r.Failed == 1 {
+			r.firstError = fmt.Sprintf("row %d: %s", task.Index+1, result.Error)
+		}
+		got = "error: " + result.Error
+	} else {
+		score.Cost = session.SumCosts(score.Cost, result.Cost)
+	}
+	if passed {
+		score.Passed++
+	} else if len(r.Failures.Rows) < shownRows {
+		r.Failures.Rows = append(r.Failures.Rows, []any{task.Index + 1, score.Model, session.Excerpt(task.Prompt, 80), want, session.Excerpt(got, 200)})
+	}
+}
+
+// Tasks counts all tasks, whatever came of them.
+func (r *Report) Tasks() (n int) {
+	for _, count := range r.Counts {
+		n += count
+	}
+	return n
+}
+
+// Passed counts the tasks that passed.
+func (r *Report) Passed() (n int) {
+	for _, score := range r.Scores {
+		n += score.Passed
+	}
+	return n
+}
+
+// String sums the run up in a sentence or two.
+func (r *Report) String() string {
+	text := fmt.Sprintf("%d of %d answered", r.Tasks()-r.Counts[Unasked]-r.Failed, r.Tasks())
+	for _, part := range []struct {
+		count int
+		what  string
+	}{
+		{r.Counts[Kept], "kept from an earlier run (--fresh asks anew)"}, {r.Counts[Replayed], "replayed"},
+		{r.Failed, "failed"}, {r.Counts[Unasked], "not asked yet"},
+	} {
+		if part.count > 0 {
+			text += fmt.Sprintf(", %d %s", part.count, part.what)
+		}
+	}
+	return fmt.Sprintf("%s; %d tokens spent.", text, r.Spent.Total())
+}
+
+// Check returns an error if a row has failed, or if a model's pass rate is below minPass.
+func (r *Report) Check(minPass float64) error {
+	if r.Failed > 0 {
+		return agent.RuntimeError.Errorf("%d of %d failed; running it again asks only for those. The first was %s", r.Failed, r.Tasks(), r.firstError)
+	}
+	for _, score := range r.Scores {
+		if score.PassRate() < minPass-1e-9 {
+			return agent.RuntimeError.Errorf("%s passed %s, and --min-pass is %s", score.Model, Percent(score.PassRate()), Percent(minPass))
+		}
+	}
+	return nil
+}
+
+// Comparison returns the scores as a table and as a chart.
+func (r *Report) Comparison() (agent.Table, agent.Chart) {
+	scores := agent.Table{Columns: []string{"model", "passed", "pass rate", "tokens", "cost", "mean latency"}}
+	chart := agent.Chart{Series: []agent.Series{{Name: "pass rate"}, {Name: "tokens"}, {Name: "cost"}, {Name: "mean latency"}}}
+	for _, s := range r.Scores {
+		latency, cost := s.Seconds/float64(max(1, s.Tasks)), 0.0
+		if s.Cost != nil {
+			cost = *s.Cost
+		}
+		values := []float64{s.PassRate(), float64(s.Usage.Total()), cost, latency}
+		texts := []string{Percent(s.PassRate()), fmt.Sprint(s.Usage.Total()), Dollars(s.Cost), fmt.Sprintf("%.0f ms", latency*1000)}
+		scores.Rows = append(scores.Rows, []any{s.Model, fmt.Sprintf("%d of %d", s.Passed, s.Tasks), texts[0], s.Usage.Total(), texts[2], texts[3]})
+		chart.Labels = append(chart.Labels, s.Model)
+		for i := range chart.Series {
+			series := &chart.Series[i]
+			series.Values, series.Texts = append(series.Values, values[i]), append(series.Texts, texts[i])
+		}
+	}
+	return scores, chart
+}
+
+// Percent words a share. It rounds down, so that 100% means all.
+func Percent(share float64) string { return fmt.Sprintf("%g%%", math.Floor(share*1000+1e-9)/10) }
+
+// Dollars words a cost, with enough digits that a small one does not look free.
+func Dollars(cost *float64) string {
+	switch {
+	case cost == nil:
+		return "unknown"
+	case *cost == 0 || *cost >= 0.1:
+		return fmt.Sprintf("$%.2f", *cost)
+	}
+	return fmt.Sprintf("$%.*f", 1-int(math.Floor(math.Log10(*cost))), *cost)
+}

@@ -1,0 +1,272 @@
+package kernel
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/session"
+	"mofa/kernel/spec"
+	"mofa/kernel/tool"
+)
+
+// MaxPrompt is the longest text of a prompt or a cell.
+const MaxPrompt = 16 << 20
+
+// Prompt is one task for an agent.
+type Prompt struct {
+	Agent spec.Ref
+	// Edit changes the agent for this prompt alone.
+	Edit Edit
+	// Session defaults to the caller's current one.
+	Session string
+	Input   agent.Input
+	// Fresh asks the model even if a recording could answer.
+	Fresh bool
+	// Into names a variable for the answer.
+	Into string
+}
+
+// Ask answers a prompt with no history, and adds none.
+func (k *Kernel) Ask(ctx context.Context, c *Caller, p Prompt) (agent.Output, error) {
+	l, rec, err := k.prepare(ctx, c, &p)
+	if err != nil {
+		return agent.Output{}, err
+	}
+	if err := k.inherit(rec, p.Session, l); err != nil {
+		return agent.Output{}, err
+	}
+	out, err := k.run(ctx, l, rec, p.Input)
+	if err = cmp.Or(err, rec.keep(rec.take())); err != nil {
+		return out, err
+	}
+	return out, k.finish(ctx, p, l, rec, out, -1)
+}
+
+// Chat answers a prompt after the history of a session, and adds the turn to it.
+// The turn is stored before [agent.Done] is emitted.
+func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (agent.Output, error) {
+	l, rec, err := k.prepare(ctx, c, &p)
+	if err != nil {
+		return agent.Output{}, err
+	}
+	key := c.key(p.Session)
+	ctx, leave, err := k.joinQueue(ctx, c, key)
+	if err != nil {
+		return agent.Output{}, err
+	}
+	defer leave()
+	turns, err := k.recall(c, p.Session, l)
+	if err != nil {
+		return agent.Output{}, err
+	}
+	k.nameMissingTools(ctx, c, l, turns)
+
+	began := time.Now()
+	out, err := k.run(agent.WithSessionID(ctx, key.Name), l, rec, p.Input)
+	messages := l.exchange.Messages
+	if messages == nil {
+		messages = llm.NewExchange(p.Input).Messages
+		if out.Content != nil {
+			messages = append(messages, &llm.Message{Role: llm.Assistant, Content: k.secrets.Mask(out.Text())})
+		}
+	}
+	turn := l.turn(c, began, messages, out.Usage)
+	switch {
+	case agent.IsInterrupt(err):
+		turn.Ended = "interrupted"
+	case err != nil && (l.exchange.Effects || l.exchange.Messages == nil && len(out.Tools) > 0):
+		turn.Ended = "failed"
+	case err != nil:
+		return out, cmp.Or(rec.keep(rec.take()), err)
+	}
+	if err = cmp.Or(k.addTurn(ctx, rec, key, turn), err); err != nil {
+		return out, err
+	}
+	seen := len(turns)
+	if l.exchange.Messages == nil {
+		seen = -1
+	}
+	return out, k.finish(ctx, p, l, rec, out, seen)
+}
+
+// prepare checks a prompt, masks it, and finds its agent.
+func (k *Kernel) prepare(ctx context.Context, c *Caller, p *Prompt) (*lead, *recorder, error) {
+	if size := len(p.Input.Text()); size > MaxPrompt {
+		return nil, nil, agent.InvalidArgument.Errorf("the prompt has %d bytes, and the limit is %d MiB", size, MaxPrompt>>20)
+	}
+	if err := cmp.Or(checkSessionName(p.Session), checkVariableName(p.Into)); err != nil {
+		return nil, nil, err
+	}
+	l, err := k.lead(c, p.Agent, p.Edit)
+	if err != nil {
+		return nil, nil, err
+	}
+	var masked bool
+	if p.Input, masked = k.maskInput(p.Input); masked {
+		agent.Emit(ctx, agent.Notice("The prompt holds a key, which was replaced by [hidden] before it was sent."))
+	}
+	rec, err := k.recorder(c, p.Session, p.Fresh)
+	return l, rec, err
+}
+
+func (k *Kernel) lead(c *Caller, ref spec.Ref, edit Edit) (*lead, error) {
+	runner, err := k.Runner(c, ref)
+	if err != nil {
+		return nil, err
+	}
+	l := &lead{runner: runner, definition: Definition(runner)}
+	if edit != nil {
+		if l.definition, err = k.edited(c, runner, edit); err != nil {
+			return nil, err
+		}
+	}
+	if l.definition != nil {
+		k.noteKeys(c, l.definition.Choice)
+	}
+	return l, nil
+}
+
+func (k *Kernel) joinQueue(ctx context.Context, c *Caller, key session.Key) (inside context.Context, leave func(), err error) {
+	store, err := k.store(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	return k.queues.join(ctx, place{store, key})
+}
+
+// recall gives l the history and the setup of a session, and returns the turns of that history.
+func (k *Kernel) recall(c *Caller, name string, l *lead) ([]*session.Turn, error) {
+	s, err := k.LoadSession(c, name)
+	if err != nil || l.definition == nil || l.definition.IsTeam() {
+		return nil, err
+	}
+	seen := c.seen(s)
+	// The seat's own turns do not count, or a flag would outlast its cell.
+	for _, t := range slices.Backward(seen) {
+		if t.Author != c.id && t.Setup.Model != "" {
+			l.inherited = t.Setup
+			break
+		}
+	}
+	turns := session.Window(session.Context(seen), l.definition.Window)
+	l.history = session.Messages(turns)
+	return turns, nil
+}
+
+// inherit gives l the setup of a session without its history, so that a question on the side of a
+// local conversation stays local.
+func (k *Kernel) inherit(rec *recorder, name string, l *lead) (err error) {
+	if !rec.elsewhere {
+		_, err = k.recall(rec.caller, name, l)
+		l.history = nil
+	}
+	return err
+}
+
+// nameMissingTools tells a user who has just taken a session up which of its tools the agent lacks.
+func (k *Kernel) nameMissingTools(ctx context.Context, c *Caller, l *lead, turns []*session.Turn) {
+	if len(turns) == 0 || turns[len(turns)-1].Author == c.id {
+		return
+	}
+	tools, _ := k.toolsOf(c, l.definition) // the call reports this error
+	known, missing := tool.Names(tools), []string{}
+	for _, m := range l.history {
+		if m.Tool != "" && !slices.Contains(known, m.Tool) {
+			known, missing = append(known, m.Tool), append(missing, m.Tool)
+		}
+	}
+	if len(missing) > 0 {
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf("This session used tools that the agent does not have now: %s. Give them with %%tool add, or -T.", strings.Join(missing, ", "))))
+	}
+}
+
+// run takes an input through the agent's runner, and shows the answer.
+func (k *Kernel) run(ctx context.Context, l *lead, rec *recorder, in agent.Input) (agent.Output, error) {
+	shape, err := llm.NewShape(in.Schema)
+	if err != nil {
+		return agent.Output{}, err
+	}
+	ctx = context.WithValue(context.WithValue(k.enter(ctx, rec.caller), leadKey{}, l), recorderKey{}, rec)
+	out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) { return l.runner.Run(ctx, in) })
+	if err != nil || shape == nil || l.exchange.Messages != nil {
+		return out, err
+	}
+	content, err := shape.Read(out.Text())
+	if err != nil {
+		return out, agent.RuntimeError.Errorf("the answer of %s does not fit the schema: %w", l.runner.Agent().Name(), err)
+	}
+	out.Content = content
+	return out, nil
+}
+
+func (l *lead) turn(c *Caller, began time.Time, messages []*llm.Message, usage agent.Usage) session.Turn {
+	return session.Turn{Time: began, Messages: messages, Details: session.Details{
+		Agent: l.runner.Agent().ID(), Author: c.id, Setup: l.setup, Usage: usage, Duration: time.Since(began),
+	}}
+}
+
+// addTurn stores a turn together with the answers that were recorded for it.
+func (k *Kernel) addTurn(ctx context.Context, rec *recorder, key session.Key, turn session.Turn) error {
+	c := rec.caller
+	store, err := k.store(c)
+	if err != nil {
+		return err
+	}
+	cell, stale := c.cellID(), 0
+	if cell != "" {
+		if err := c.notebook.Claim(k.shelf(c), c.Cell.Cell, key.Name); err != nil {
+			return err
+		}
+	}
+	recordings := rec.take()
+	var together []session.Recording
+	if !rec.elsewhere {
+		together, recordings = recordings, nil
+	}
+	err = store.Update(key, func(s *session.Session) error {
+		c.touch(s)
+		if cell != "" {
+			stale = c.notebook.Add(s, cell, turn)
+		} else {
+			s.Add(turn)
+		}
+		return nil
+	}, together...)
+	if err != nil {
+		return agent.SessionError.Errorf("this turn was not stored: %w", err)
+	}
+	if stale > 0 {
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s below answered from the old text of this cell; run them again to bring them up to date.", Count(stale, "later turn was", "later turns were"))))
+	}
+	return rec.keep(recordings)
+}
+
+// finish hands a stored answer over.
+func (k *Kernel) finish(ctx context.Context, p Prompt, l *lead, rec *recorder, out agent.Output, turns int) error {
+	asked, replayed := rec.counts()
+	if replayed > 0 && asked > 0 {
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%d of the %d answers in this reply were replayed.", replayed, replayed+asked)))
+	}
+	agent.Emit(ctx, agent.Done{
+		Agent: l.runner.Agent().Name(), Model: l.setup.Model, Usage: out.Usage, Duration: out.Duration,
+		Turns: turns, Replayed: replayed > 0 && asked == 0,
+	})
+	if p.Into == "" {
+		return nil
+	}
+	return k.SetVariable(ctx, rec.caller, p.Into, out.JSON())
+}
+
+// Count words a number of things, as in "1 turn" and "2 turns".
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

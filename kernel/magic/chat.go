@@ -1,0 +1,133 @@
+package magic
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/spec"
+)
+
+var (
+	modelFlag = flag{"model", "m", "MODEL", "The model, as PROVIDER:NAME."}
+	// modelFlags set up an agent: for good in %agent, and for one cell elsewhere.
+	modelFlags = []flag{
+		modelFlag,
+		{"system", "s", "PROMPT", "The system prompt."},
+		{"temperature", "", "NUMBER", "From 0 to 2. Left to the provider unless given."},
+		{"max-tokens", "", "TOKENS", "The longest reply."},
+		{"tools", "T", "TOOL,…", "The agent's tools: tools, MCP servers or other agents."},
+		{"base-url", "", "URL", "The address of the model's server."},
+		{"api-key-env", "", "NAME", "The variable that holds the key for that server."},
+		{"window", "", "ROUNDS", "Send only this many earlier turns. 0 sends all."},
+		{"type", "", "llm|react", "react uses tools through plain text, for models that cannot call them."},
+		{"max-iterations", "", "N", "The most requests for one prompt: 20 for llm, 10 for react."},
+	}
+	agentFlag   = flag{"agent", "", "AGENT", "The agent to use, or an agent.yml."}
+	sessionFlag = flag{"session", "", "SESSION", "The session to use."}
+	promptFlags = []flag{
+		agentFlag, sessionFlag,
+		{"attach", "a", "FILE", "Attach a text file, an image or a PDF. May be repeated."},
+		{"schema", "", "SCHEMA", "Answer in JSON of this shape: JSON Schema, a .json file, or 'name, age int, label bug|other'."},
+		{"into", "", "VARIABLE", "Put the answer in a variable, for {{name}} and for Python."},
+		{"fresh", "", "", "Ask the model even if there is a kept answer."},
+	}
+)
+
+func chatCommand() command {
+	return promptCommand("chat", "Send a prompt, with flags that last this cell.", (*kernel.Kernel).Chat)
+}
+
+func askCommand() command {
+	return promptCommand("ask", "Send a prompt that neither reads nor adds to the history.", (*kernel.Kernel).Ask)
+}
+
+type operation func(*kernel.Kernel, context.Context, *kernel.Caller, kernel.Prompt) (agent.Output, error)
+
+func promptCommand(name, summary string, answer operation) command {
+	flags := slices.Concat(promptFlags, modelFlags)
+	run := func(x *call) error {
+		text, err := x.k.Expand(x.ctx, x.c, joinText("\n", x.arg(0), x.body))
+		if err != nil {
+			return err
+		}
+		if text = joinText("\n\n", text, x.piped); strings.TrimSpace(text) == "" && !x.has("attach") {
+			if len(x.values) > 0 || x.commandLine || x.form.body != "" {
+				return agent.InvalidArgument.Errorf("%s needs a prompt. Its flags last one cell; %%agent set makes them last", name)
+			}
+			return showStatus(x)
+		}
+		p, err := x.prompt()
+		if err == nil {
+			p.Input.Content = agent.Text(text)
+			_, err = answer(x.k, x.ctx, x.c, p)
+		}
+		return err
+	}
+	return command{name, summary, []form{
+		{args: "[TEXT]", doc: "Flags come first. The text is sent as typed, with each {{name}} that names a variable filled in.", flags: flags, subcommand: true, run: run},
+		{args: "[TEXT]", doc: "The same, for a prompt of many lines, or one that starts with %.", body: "the prompt", flags: flags, run: run},
+	}}
+}
+
+func joinText(separator, first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + separator + second
+}
+
+func showStatus(x *call) error {
+	return x.showFields("agent", x.c.Agent(), "model", cmp.Or(x.k.ModelName(x.c), "none"), "session", x.c.Session())
+}
+
+// prompt returns what the flags say of a prompt.
+func (x *call) prompt() (p kernel.Prompt, err error) {
+	p = kernel.Prompt{Edit: x.edit(), Session: x.text("session"), Fresh: x.has("fresh"), Into: x.text("into")}
+	if p.Agent.Name = x.text("agent"); isAgentFile(p.Agent.Name) {
+		definition, err := x.k.ReadAgent(x.ctx, x.c, p.Agent.Name)
+		if err != nil {
+			return p, err
+		}
+		p.Agent = spec.Ref{Spec: definition}
+	}
+	if p.Input.Attachments, err = x.c.Attach(x.values["attach"]); err != nil {
+		return p, err
+	}
+	p.Input.Schema, err = x.c.Schema(x.text("schema"))
+	return p, err
+}
+
+func isAgentFile(name string) bool {
+	return slices.Contains([]string{".yml", ".yaml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// edit returns the change that the model flags ask for, or nil if none was given.
+func (x *call) edit() kernel.Edit {
+	if !slices.ContainsFunc(modelFlags, func(f flag) bool { return x.has(f.name) }) {
+		return nil
+	}
+	return func(a *spec.Agent) {
+		for name, field := range map[string]*string{"model": &a.Model, "base-url": &a.BaseURL, "api-key-env": &a.APIKeyEnv, "type": &a.Type} {
+			if x.has(name) {
+				*field = x.text(name)
+			}
+		}
+		a.MaxTokens, a.Window = x.number("max-tokens", a.MaxTokens), x.number("window", a.Window)
+		a.MaxIterations = x.number("max-iterations", a.MaxIterations)
+		if x.has("system") {
+			a.System = new(x.text("system"))
+		}
+		if temperature, err := strconv.ParseFloat(x.text("temperature"), 64); err == nil {
+			a.Temperature = &temperature
+		}
+		if x.has("tools") {
+			a.Tools, a.OwnTools, a.Helpers = x.list("tools"), nil, nil
+		}
+	}
+}

@@ -1,0 +1,204 @@
+package magic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/pflag"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/tool"
+)
+
+var (
+	continueFlag = flag{"continue", "c", "", "Continue the session that was last used from a terminal."}
+	allowFlag    = flag{"allow", "", "TOOL,…", "Let these tools run without asking."}
+	promptFlag   = flag{"prompt", "", "TEMPLATE", "The template, with {{column}}. It may also be piped in."}
+	cellFlag     = flag{"execute", "e", "CELL", "A cell to run. May be repeated."}
+	startFlags   = []flag{sessionFlag, continueFlag, agentFlag, allowFlag}
+)
+
+// Invocation is a command line that has been read.
+type Invocation struct{ x *call }
+
+// Subcommands returns the names and the summaries of the magics that the command line has too.
+func Subcommands() (names, summaries []string) {
+	for _, cmd := range commands() {
+		if slices.ContainsFunc(cmd.forms, func(f form) bool { return f.subcommand }) {
+			names, summaries = append(names, cmd.name), append(summaries, cmd.summary)
+		}
+	}
+	return names, summaries
+}
+
+// Suggest proposes the choice that is nearest to a misspelt word, as text to follow that word.
+func Suggest(word string, choices []string) string { return suggestion(word, choices) }
+
+// startCommand is the REPL, for "", or "run". Their flags set the seat up.
+func startCommand(name string) *command {
+	f := form{flags: union(startFlags, modelFlags), subcommand: true, run: setUp, doc: "Open the REPL. With no terminal, standard input is one prompt."}
+	if name == "run" {
+		f.args, f.flags = "[FILE]", append([]flag{cellFlag}, f.flags...)
+		f.doc = "Run cells in order: from flags, an .ipynb, a file that is one cell, or - for standard input. It stops at the first error."
+	}
+	return &command{name: name, forms: []form{f}}
+}
+
+func subcommand(name string) *command {
+	if name == "" || name == "run" {
+		return startCommand(name)
+	}
+	cmd := *lookUp(name)
+	cmd.forms = slices.DeleteFunc(cmd.forms, func(f form) bool { return !f.subcommand })
+	for i := range cmd.forms {
+		f := &cmd.forms[i]
+		f.flags = slices.DeleteFunc(slices.Clone(f.flags), func(one flag) bool { return one.name == "into" }) // no variable outlives the process
+		switch f.body = ""; {
+		case name == "map":
+			f.flags = union([]flag{promptFlag}, union(f.flags, startFlags))
+		case name == "chat" || name == "ask":
+			f.flags, f.doc = union(f.flags, startFlags), "Piped input follows the prompt, or is it."
+		case f.verb == "call":
+			f.flags = union(f.flags, []flag{allowFlag})
+		case f.verb == "compact" || f.verb == "context":
+			f.flags = union(f.flags, []flag{sessionFlag, continueFlag, agentFlag, modelFlag})
+		case f.inSession || name == "usage":
+			f.flags = union(f.flags, []flag{sessionFlag, continueFlag})
+		}
+	}
+	return &cmd
+}
+
+// ErrHelp is the error of a command line that asks for help.
+var ErrHelp = pflag.ErrHelp
+
+// ParseCommandLine reads the arguments of a subcommand, of "run", or with "" of the REPL.
+// Flags may stand anywhere.
+func ParseCommandLine(name string, words []string) (*Invocation, error) {
+	cmd := subcommand(name)
+	x := &call{command: cmd, form: cmd.lineForm(""), commandLine: true}
+	if x.form == nil {
+		var all []flag
+		for _, f := range cmd.forms {
+			all = union(all, f.flags)
+		}
+		_, args, err := parseFlags(all, words)
+		if errors.Is(err, ErrHelp) {
+			return nil, err
+		} else if err != nil {
+			return nil, agent.InvalidArgument.Errorf("%w; see mofa help %s", err, name)
+		}
+		verb := "list"
+		if len(args) > 0 {
+			verb = args[0]
+			words = slices.Delete(slices.Clone(words), slices.Index(words, verb), slices.Index(words, verb)+1)
+		}
+		if x.form = cmd.lineForm(verb); x.form == nil {
+			return nil, unknownVerb("mofa ", cmd, verb)
+		}
+	}
+	err := x.bind(x.form.flags, words)
+	if errors.Is(err, ErrHelp) {
+		return nil, err
+	}
+	if err == nil && x.form.inSession && !x.namesSession() && (!strings.Contains(x.form.args, "SESSION") || len(x.args) == 0) {
+		err = errors.New("say which session, with --session NAME or -c")
+	}
+	if err == nil && x.has("session") && x.has("continue") {
+		err = errors.New("give --session or -c, not both")
+	}
+	return &Invocation{x}, x.misuse("mofa ", err)
+}
+
+// CommandLineHelp returns the help of a subcommand, of "run", or with "" of the REPL.
+func CommandLineHelp(name string) string {
+	var text strings.Builder
+	var flags []flag
+	cmd := subcommand(name)
+	text.WriteString(joinText("\n\n", cmd.summary, "Usage:\n"))
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, f := range cmd.forms {
+		fmt.Fprintf(columns, "  %s\t%s\n", f.synopsis("mofa ", name), f.doc)
+		flags = union(flags, f.flags)
+	}
+	fmt.Fprint(columns, "\nFlags:\n")
+	for _, f := range flags {
+		fmt.Fprintf(columns, "  %s\t%s\n", f.synopsis(), f.doc)
+	}
+	columns.Flush()
+	return text.String()
+}
+
+func (x *call) namesSession() bool { return x.has("session") || x.has("continue") }
+
+// NamesSession reports whether the user has said which session to use.
+func (inv *Invocation) NamesSession() bool { return inv.x.namesSession() }
+
+// TakesInput reports whether piped input has a part to play.
+func (inv *Invocation) TakesInput() bool {
+	switch x := inv.x; x.command.name {
+	case "map":
+		return !x.has("prompt")
+	case "tool":
+		return x.form.verb == "call" && len(x.args) == 1
+	default:
+		return x.command.name == "chat" || x.command.name == "ask"
+	}
+}
+
+// Cells returns what `mofa run` was given: the cells of its flags, and its file, which may be "".
+func (inv *Invocation) Cells() (cells []string, file string) {
+	return inv.x.values["execute"], inv.x.arg(0)
+}
+
+// Run runs the subcommand, or sets the caller's seat up for the REPL or for run.
+func (inv *Invocation) Run(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, piped string) iter.Seq2[agent.Event, error] {
+	return k.Stream(ctx, c, func(ctx context.Context) (err error) {
+		x := inv.x
+		x.ctx, x.k, x.c, x.piped = ctx, k, c, piped
+		for _, name := range x.list("allow") {
+			setRule(x, name, tool.Allow)
+		}
+		name := x.text("session")
+		if x.has("continue") {
+			if name, err = k.LastInTerminal(c); err != nil {
+				return err
+			}
+		}
+		c.Select(name)
+		if x.form.inSession || x.command.name == "usage" {
+			if s, err := k.LoadSession(c, name); name != "" && s == nil {
+				return cmp.Or(err, agent.SessionError.Errorf("there is no session %s; mofa session list shows them", name))
+			}
+			if err := setUp(x); err != nil {
+				return err
+			}
+		}
+		return x.form.run(x)
+	})
+}
+
+// setUp makes the flags that stand in for definitions last.
+func setUp(x *call) error {
+	id := cmp.Or(x.text("agent"), x.c.Agent())
+	if isAgentFile(id) {
+		definition, err := x.k.ReadAgent(x.ctx, x.c, id)
+		if err == nil {
+			id, err = definition.ID, x.k.Define(x.c, definition)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := x.k.UseAgent(x.c, id); err != nil || x.edit() == nil {
+		return err
+	}
+	return x.k.EditAgent(x.c, id, x.edit())
+}

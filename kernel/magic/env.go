@@ -1,0 +1,105 @@
+package magic
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+)
+
+const maxEnvFile = 1 << 20
+
+func envCommand() command {
+	return command{"env", "Set keys and other variables, for this notebook alone.", []form{
+		{args: "[TEXT]", doc: "Set a variable, as NAME=VALUE. Alone, list the names of all variables, never their values.", flags: []flag{jsonFlag}, run: setEnv},
+		{verb: "load", args: "[FILE]", doc: "Set the variables in a file, by default .env.", run: loadEnv},
+		{verb: "ask", args: "NAME", doc: "Ask for a value unseen, so that no key is saved in the notebook. It does not ask for one that is set.",
+			flags: []flag{{name: "again", doc: "Ask even if the variable is set."}}, run: askEnv},
+	}}
+}
+
+// assignment reads NAME=VALUE or, as IPython also takes it, NAME VALUE.
+func assignment(text string) (name, value string, ok bool) {
+	name = text[:env.NameLength(text)]
+	rest := text[len(name):]
+	value, ok = strings.CutPrefix(strings.TrimLeft(rest, blanks), "=")
+	value = strings.Trim(value, blanks)
+	ok = name != "" && (ok || value != "" && rest[0] == ' ' && name != "load" && name != "ask")
+	if len(value) > 1 && (value[0] == '"' || value[0] == '\'') && value[len(value)-1] == value[0] {
+		value = value[1 : len(value)-1]
+	}
+	return name, value, ok
+}
+
+// isKey reports whether a variable holds a key, by its name or by the look of its value.
+func isKey(name, value string) bool {
+	return env.IsSecret(name) || strings.HasPrefix(value, "sk-")
+}
+
+func setEnv(x *call) error {
+	text := strings.TrimSpace(x.arg(0))
+	name, value, assigns := assignment(text)
+	if !assigns {
+		if name != text {
+			return agent.InvalidArgument.Errorf("write it as %%env NAME=VALUE, with a name of letters, digits and _")
+		}
+		t := agent.Table{Columns: []string{"name"}, Empty: "That variable is not set."}
+		for _, set := range slices.Sorted(maps.Keys(x.c.Vars())) {
+			if name == "" || set == name {
+				t.Rows = append(t.Rows, []any{set})
+			}
+		}
+		return x.show(t)
+	}
+	x.k.SetEnv(x.c.Seat, env.Vars{name: value})
+	x.infof("Set %s.", name)
+	if isKey(name, value) && value != "" {
+		if x.k.Secrets().Add(value); !x.c.Terminal {
+			x.emit(agent.Notice("This cell holds a key, and a notebook saves its cells. %env ask " + name + " or %env load keeps it out."))
+		}
+	}
+	return nil
+}
+
+func loadEnv(x *call) error {
+	path := cmp.Or(x.arg(0), ".env")
+	data, err := x.c.ReadFile(path, maxEnvFile)
+	if err != nil {
+		return err
+	}
+	vars, err := godotenv.UnmarshalBytes(data)
+	if err != nil { // its message quotes the rest of the file, keys and all
+		return agent.ConfigError.Errorf("%s has a line that is not NAME=VALUE, or a quote that is not closed; nothing was set", path)
+	}
+	delete(vars, "")
+	x.k.SetEnv(x.c.Seat, vars)
+	x.infof("Set %s from %s: %s.", kernel.Count(len(vars), "variable", "variables"), path, strings.Join(slices.Sorted(maps.Keys(vars)), ", "))
+	return nil
+}
+
+func askEnv(x *call) error {
+	name := x.arg(0)
+	switch {
+	case env.NameLength(name) != len(name):
+		return agent.InvalidArgument.Errorf("%%env ask takes a name alone, of letters, digits and _")
+	case x.c.Vars()[name] != "" && !x.has("again"):
+		x.infof("%s is set already; --again asks anyway.", name)
+		return nil
+	case x.c.Ask == nil:
+		return agent.ConfigError.Errorf("there is nobody to ask for %s; set it in the environment, or use %%env load", name)
+	}
+	value, err := x.c.Ask(x.ctx, name+": ", true)
+	if err != nil {
+		return err
+	}
+	x.k.Secrets().Add(value)
+	x.k.SetEnv(x.c.Seat, env.Vars{name: strings.TrimSpace(value)})
+	x.infof("Set %s.", name)
+	return nil
+}

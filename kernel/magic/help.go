@@ -1,0 +1,108 @@
+package magic
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mofa/kernel/agent"
+)
+
+const introduction = "A cell is a prompt for the current agent, in the current session. " +
+	"Magics count only at the top of a cell; several may stand there, and the rest is a prompt."
+
+func helpCommand() command {
+	return command{"help", "Show this list, or all about one magic.", []form{{
+		args: "[MAGIC]", doc: "Show help. %name? does the same.", run: func(x *call) error { return showHelp(x, x.arg(0)) },
+	}}}
+}
+
+func helpCall(name string) *call {
+	cmd := helpCommand()
+	return &call{command: &cmd, form: &cmd.forms[0], args: []string{name}}
+}
+
+func showHelp(x *call, name string) error {
+	if name == "" {
+		x.emit(agent.Document(introduction + "\n\n" + overview() + "\n`%help agent` or `%agent?` tells all about one.\n"))
+		return nil
+	}
+	cmd := lookUp(strings.TrimLeft(name, "%"))
+	if cmd == nil {
+		names, _ := Names()
+		return agent.InvalidArgument.Errorf("there is no magic %s%s; %%help lists them", name, suggestion(name, names))
+	}
+	x.emit(agent.Document(cmd.help()))
+	return nil
+}
+
+// Reference returns the reference page, in Markdown.
+func Reference() string {
+	page := "# Magics\n\n" + introduction + "\n\n" + overview()
+	for _, cmd := range commands() {
+		page += "\n" + cmd.help()
+	}
+	return page
+}
+
+func overview() string {
+	var text strings.Builder
+	text.WriteString("| Magic | Does |\n|---|---|\n")
+	for _, cmd := range commands() {
+		fmt.Fprintf(&text, "| `%s` | %s |\n", cmd.title(), cmd.summary)
+	}
+	return text.String()
+}
+
+// title is the command as it is usually written.
+func (cmd *command) title() string {
+	if len(cmd.forms) == 2 && cmd.forms[0].args == "" && cmd.cellForm() != nil {
+		return "%%" + cmd.name
+	}
+	return "%" + cmd.name
+}
+
+func (cmd *command) help() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "## %s\n\n%s\n\n", cmd.title(), cmd.summary)
+	var flags []flag
+	for _, f := range cmd.forms {
+		fmt.Fprintf(&text, "- `%s`: %s", f.synopsis("%", cmd.name), f.doc)
+		if f.body != "" {
+			fmt.Fprintf(&text, " The body is %s.", f.body)
+		}
+		if len(f.flags) > 0 && len(f.flags) <= 2 && len(cmd.forms) > 1 {
+			names := make([]string, len(f.flags))
+			for i, one := range f.flags {
+				names[i] = "`--" + one.name + "`"
+			}
+			fmt.Fprintf(&text, " (%s)", strings.Join(names, ", "))
+		}
+		text.WriteString("\n")
+		flags = union(flags, f.flags)
+	}
+	if len(flags) > 0 {
+		text.WriteString("\nFlags:\n\n")
+	}
+	for _, f := range flags {
+		fmt.Fprintf(&text, "- `%s`: %s\n", f.synopsis(), f.doc)
+	}
+	return text.String()
+}
+
+func union(flags, more []flag) []flag {
+	for _, f := range more {
+		if !slices.ContainsFunc(flags, func(other flag) bool { return other.name == f.name }) {
+			flags = append(slices.Clip(flags), f)
+		}
+	}
+	return flags
+}
+
+func (f flag) synopsis() string {
+	text := joinText(" ", "--"+f.name, f.value)
+	if f.short != "" {
+		return "-" + f.short + ", " + text
+	}
+	return text
+}

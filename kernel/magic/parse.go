@@ -1,0 +1,182 @@
+package magic
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"mofa/kernel/agent"
+)
+
+// head is the start of a magic's line.
+type head struct {
+	name string
+	cell bool
+	// rest is what follows the name.
+	rest string
+}
+
+// readHead reports whether a line is a magic: one or two percent signs, then at once a letter.
+func readHead(line string) (head, bool) {
+	text, isMagic := strings.CutPrefix(strings.TrimLeft(line, blanks), "%")
+	text, cell := strings.CutPrefix(text, "%")
+	if !isMagic || text == "" || !isLetter(text[0]) {
+		return head{}, false
+	}
+	end := strings.IndexAny(text+" ", blanks)
+	return head{name: text[:end], cell: cell, rest: strings.TrimLeft(text[end:], blanks)}, true
+}
+
+// skipBlankLines returns text from its first line that is not blank.
+func skipBlankLines(text string) string {
+	blank := text[:len(text)-len(strings.TrimLeft(text, blanks+"\n"))]
+	if blank == text {
+		return ""
+	}
+	return text[strings.LastIndexByte(blank, '\n')+1:]
+}
+
+// parse reads a whole cell before any of it runs: the magics at its top, and the prompt after them.
+func parse(cell string) (calls []*call, prompt string, err error) {
+	for rest := skipBlankLines(cell); rest != ""; {
+		line, below, _ := strings.Cut(rest, "\n")
+		h, isMagic := readHead(strings.TrimSuffix(line, "\r"))
+		if !isMagic {
+			break
+		}
+		x, err := parseLine(h)
+		if err != nil {
+			return nil, "", err
+		}
+		if calls = append(calls, x); x.form.body != "" {
+			x.body = below
+			return calls, "", nil
+		}
+		cell, rest = below, skipBlankLines(below)
+	}
+	switch {
+	case strings.TrimSpace(cell) == "":
+		return calls, "", nil
+	case len(calls) == 0:
+		return nil, cell, nil
+	}
+	if last := calls[len(calls)-1]; last.command.name == "chat" || last.command.name == "ask" {
+		last.body = cell // its flags are meant for the lines below it
+		return calls, "", nil
+	}
+	return calls, skipBlankLines(cell), nil
+}
+
+func parseLine(h head) (*call, error) {
+	name, wantsHelp := strings.CutSuffix(h.name, "?")
+	cmd := lookUp(name)
+	switch {
+	case cmd == nil:
+		line, _ := Names()
+		for i := range line {
+			line[i] = "%" + line[i]
+		}
+		return nil, agent.InvalidArgument.Errorf("there is no magic %%%.40s%s; %%help lists them. To send this text as a prompt, put %%%%chat on a line above it", name, suggestion("%"+name, line))
+	case wantsHelp:
+		return helpCall(name), nil
+	}
+	x, rest := &call{command: cmd}, h.rest
+	if h.cell {
+		if x.form = cmd.cellForm(); x.form == nil {
+			return nil, agent.InvalidArgument.Errorf("%%%s takes no body, so write it with one percent sign", name)
+		}
+	} else {
+		verb, after, _ := nextWord(rest)
+		if x.form = cmd.lineForm(verb); x.form != nil && verb != "" {
+			rest = after
+		} else if x.form = cmd.lineForm(""); x.form.args == "" && verb != "" && !isFlag(verb) {
+			return nil, unknownVerb("%", cmd, verb)
+		}
+	}
+	words, err := x.form.split(rest)
+	if err == nil {
+		err = x.bind(x.form.flags, words)
+	}
+	if errors.Is(err, pflag.ErrHelp) {
+		return helpCall(name), nil
+	}
+	return x, x.misuse("%", err)
+}
+
+func unknownVerb(prefix string, cmd *command, verb string) error {
+	if len(cmd.verbs()) == 0 {
+		return agent.InvalidArgument.Errorf("%s%s takes nothing after it; see %%help %[2]s", prefix, cmd.name)
+	}
+	return agent.InvalidArgument.Errorf("%s%s has no verb %.40s%s; its verbs are: %s", prefix, cmd.name, verb, suggestion(verb, cmd.verbs()), strings.Join(cmd.verbs(), ", "))
+}
+
+// split breaks a line into words. Where the form takes text as it is typed, that is one word,
+// after a "--".
+func (f *form) split(line string) (words []string, err error) {
+	_, _, typed := f.arity()
+	var args []string
+	for ended := false; line != ""; {
+		word, rest, err := nextWord(line)
+		flagged := !ended && err == nil && isFlag(word) && line[0] == '-'
+		if !flagged && len(args) == typed {
+			if text, cut := strings.CutSuffix(line, " --json"); cut && slices.Contains(f.flags, jsonFlag) {
+				line, words = text, append(words, "--json")
+			}
+			args = append(args, line)
+			break
+		}
+		switch line = rest; {
+		case err != nil:
+			return nil, err
+		case !flagged:
+			args = append(args, word)
+		case word == "--":
+			ended = true
+		default:
+			if words = append(words, word); awaitsValue(f.flags, word) == nil {
+				continue
+			}
+			if line == "" {
+				return nil, fmt.Errorf("%s needs a value", word)
+			}
+			if word, line, err = nextWord(line); err != nil {
+				return nil, err
+			}
+			words = append(words, word)
+		}
+	}
+	return append(append(words, "--"), args...), nil
+}
+
+// bind fills in the flags and the arguments of a call.
+func (x *call) bind(flags []flag, words []string) (err error) {
+	if x.values, x.args, err = parseFlags(flags, words); err != nil {
+		return err
+	}
+	least, most, typed := x.form.arity()
+	if typed >= 0 && len(x.args) > typed { // a shell has split it
+		x.args = append(x.args[:typed], strings.Join(x.args[typed:], " "))
+	}
+	switch {
+	case len(x.args) < least:
+		return errors.New("an argument is missing")
+	case len(x.args) > most:
+		return fmt.Errorf("%.40q is one argument too many (quote a value that has spaces)", x.args[most])
+	}
+	return x.checkNumbers(flags)
+}
+
+// misuse adds the synopsis to an error in how a form was written.
+func (x *call) misuse(prefix string, err error) error {
+	if err == nil {
+		return nil
+	}
+	f := *x.form
+	if x.commandLine {
+		f.body = ""
+	}
+	return agent.InvalidArgument.Errorf("%w; write it as %s, and see %shelp %s", err, f.synopsis(prefix, x.command.name), prefix, x.command.name)
+}

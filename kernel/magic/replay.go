@@ -1,0 +1,36 @@
+package magic
+
+import (
+	"mofa/kernel"
+	"mofa/kernel/replay"
+)
+
+func replayCommand() command {
+	return command{"replay", "Answer requests that were made before from their recordings.", []form{
+		{doc: "Show the setting.", flags: []flag{jsonFlag}, run: func(x *call) error {
+			setting, err := x.c.Replay()
+			if err != nil {
+				return err
+			}
+			return x.showFields("replay", string(setting.Mode), "file", setting.File)
+		}},
+		{verb: "on", args: "[FILE]", doc: "Replay from the store and the file, and ask the model for the rest. New answers are added to the file.", run: setReplay},
+		{verb: "only", args: "[FILE]", doc: "Replay from the file, or else from the store, and never ask. This needs no key and no model.", run: setReplay},
+		{verb: "off", args: "[FILE]", doc: "Always ask the model. Its answers are added to the file.", run: setReplay},
+		{verb: "save", args: "FILE", doc: "Write this session's answers to a file that can be committed.", flags: []flag{forceFlag}, run: func(x *call) error {
+			count, err := x.k.SaveRecording(x.ctx, x.c, x.destination(x.arg(0)))
+			if err == nil {
+				x.infof("Saved %s to %s.", kernel.Count(count, "answer", "answers"), x.arg(0))
+			}
+			return err
+		}},
+	}}
+}
+
+func setReplay(x *call) error {
+	err := x.k.SetReplay(x.c, replay.Setting{Mode: replay.Mode(x.form.verb), File: x.arg(0)})
+	if err == nil {
+		x.infof("Replay is %s.", joinText(", with ", x.form.verb, x.arg(0)))
+	}
+	return err
+}

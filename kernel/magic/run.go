@@ -1,0 +1,130 @@
+package magic
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+)
+
+// Run runs the caller's cell, and yields its events.
+func Run(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) iter.Seq2[agent.Event, error] {
+	return k.Stream(ctx, c, func(ctx context.Context) error {
+		if size := len(c.Cell.Source); size > kernel.MaxPrompt {
+			return agent.InvalidArgument.Errorf("the cell has %d bytes, and the limit is %d MiB", size, kernel.MaxPrompt>>20)
+		}
+		return k.RunCell(c, func() error { return runCell(ctx, k, c) })
+	})
+}
+
+func runCell(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) error {
+	if parameters, is, err := readParameters(c); is {
+		if err != nil {
+			return err
+		}
+		return setParameters(ctx, k, c, parameters)
+	}
+	calls, prompt, err := parse(c.Cell.Source)
+	if err != nil {
+		return err
+	}
+	for _, x := range calls {
+		if ctx.Err() != nil {
+			return agent.ErrInterrupted
+		}
+		x.ctx, x.k, x.c = ctx, k, c
+		if err := x.form.run(x); err != nil {
+			return err
+		}
+	}
+	if prompt != "" {
+		_, err = k.Chat(ctx, c, kernel.Prompt{Input: agent.TextInput(prompt)})
+	}
+	return err
+}
+
+// IsComplete reports whether Enter should run a cell. One with a body ends with an empty line.
+func IsComplete(cell string) bool {
+	calls, _, err := parse(cell)
+	if err != nil || len(calls) == 0 || calls[len(calls)-1].form.body == "" {
+		return true
+	}
+	lines := strings.Split(cell, "\n")
+	return len(lines) > 1 && strings.TrimSpace(lines[len(lines)-1]) == ""
+}
+
+// Redact returns a cell as it may be echoed or kept in a history: without the keys that the kernel
+// knows, or that the cell is about to set.
+func Redact(k *kernel.Kernel, cell string) string {
+	for line := range strings.Lines(cell) {
+		if h, isMagic := readHead(strings.TrimSpace(line)); isMagic && h.name == "env" {
+			if name, value, ok := assignment(h.rest); ok && isKey(name, value) && value != "" {
+				k.Secrets().Add(value)
+				cell = strings.ReplaceAll(cell, h.rest, name+"="+env.Masked) // however short it is
+			}
+		}
+	}
+	return k.Secrets().Mask(cell)
+}
+
+func (x *call) infof(format string, args ...any) { x.emit(agent.Info(fmt.Sprintf(format, args...))) }
+
+// show emits a table, or with --json a list of objects whose keys are the columns.
+func (x *call) show(t agent.Table) error {
+	if !x.has("json") {
+		x.emit(t)
+		return nil
+	}
+	objects := make([]string, len(t.Rows))
+	for i, row := range t.Rows {
+		objects[i] = object(t.Columns, row)
+	}
+	x.emit(agent.Data("[" + strings.Join(objects, ",") + "]"))
+	return nil
+}
+
+// showFields emits the names and values that alternate in pairs, or with --json one object.
+// The table leaves out the values that are unset.
+func (x *call) showFields(pairs ...any) error {
+	t := agent.Table{Columns: []string{"setting", "value"}}
+	var names []string
+	var values []any
+	for pair := range slices.Chunk(pairs, 2) {
+		names, values = append(names, pair[0].(string)), append(values, pair[1])
+		if list, ok := pair[1].([]string); ok {
+			pair[1] = strings.Join(list, ", ")
+		}
+		if pair[1] != nil && pair[1] != "" {
+			t.Rows = append(t.Rows, pair)
+		}
+	}
+	if x.has("json") {
+		x.emit(agent.Data(object(names, values)))
+	} else {
+		x.emit(t)
+	}
+	return nil
+}
+
+func object(names []string, values []any) string {
+	members := make([]string, len(names))
+	for i, name := range names {
+		members[i] = fmt.Sprintf("%s:%s", agent.Encode(strings.ReplaceAll(name, " ", "_")), agent.Encode(values[i]))
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+// unlessZero returns nil for a setting that is unset.
+func unlessZero(n int) any {
+	if n == 0 {
+		return nil
+	}
+	return n
+}
+
+func turns(n int) string { return kernel.Count(n, "turn", "turns") }

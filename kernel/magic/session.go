@@ -1,0 +1,215 @@
+package magic
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/notebook"
+	"mofa/kernel/session"
+)
+
+const listed = 50
+
+func sessionCommand() command {
+	asJSON := []flag{jsonFlag}
+	listing := []flag{{"limit", "", "N", "How many to show, newest first. The default is 50."}, jsonFlag}
+	forms := []form{
+		{verb: "new", args: "[NAME]", doc: "Start a session, or start it over, which hides its turns.", run: newSession},
+		{verb: "use", args: "SESSION", doc: "Continue a session, or start it if there is none.", run: useSession},
+		{verb: "list", doc: "List the sessions.", flags: listing, run: listSessions},
+		{verb: "show", args: "[SESSION]", doc: "Show a session's turns.", flags: []flag{{name: "all", doc: "Show hidden turns too."}, jsonFlag}, inSession: true, run: showSession},
+		{verb: "context", args: "[SESSION]", doc: "Show exactly what the next request will hold.", flags: asJSON, inSession: true, run: showContext},
+		{verb: "search", args: "TEXT", doc: "Find the turns, in any session, that hold all of these words.", flags: listing, run: searchSessions},
+		{verb: "fork", args: "NAME", doc: "Copy the current session, and continue in the copy.", inSession: true, run: forkSession,
+			flags: []flag{{"at", "", "N", "Copy it as it stood at this turn, which may be a hidden one."}}},
+		{verb: "undo", doc: "Hide the last turn.", inSession: true, run: undoTurn},
+		{verb: "compact", doc: "Send a summary in place of the older turns, which stay in the store.", inSession: true, run: compactSession,
+			flags: []flag{{"keep", "", "TURNS", "How many of the latest turns to leave as they are. The default is 2."}}},
+		{verb: "meta", args: "[KEY] [JSON]", doc: "Show the session's metadata, or set an entry.", flags: asJSON, inSession: true, run: sessionMeta},
+		{verb: "clear", args: "[SESSION]", doc: "Erase a session's turns for good, from search and replay too.", inSession: true, run: eraseSession},
+		{verb: "rm", args: "SESSION", doc: "Erase a session for good.", run: eraseSession},
+		{verb: "export", args: "FILE", doc: "Write the session as .jsonl, as .md, or as an .ipynb that can be run.", flags: []flag{forceFlag}, inSession: true, run: exportSession},
+		{verb: "import", args: "FILE [NAME]", doc: "Read a .jsonl session, and use it.", run: importSession},
+	}
+	for i := range forms {
+		forms[i].subcommand = true
+	}
+	bare := form{doc: "Show the current session.", flags: asJSON, run: describeSession}
+	return command{"session", "Choose, read and change conversations.", append([]form{bare}, forms...)}
+}
+
+func describeSession(x *call) error {
+	s, err := x.k.FindSession(x.c, "")
+	if err != nil {
+		return err
+	}
+	summary := s.Summary()
+	return x.showFields("session", s.Name, "turns", summary.Turns, "hidden turns", unlessZero(len(s.Turns)-summary.Turns), "last model", summary.Model)
+}
+
+func newSession(x *call) error {
+	if x.commandLine && x.arg(0) == "" {
+		return agent.InvalidArgument.Errorf("name the session; mofa chat starts an unnamed one")
+	}
+	hidden, err := x.k.NewSession(x.ctx, x.c, x.arg(0))
+	switch {
+	case err != nil:
+	case hidden > 0:
+		x.emit(agent.Notice(fmt.Sprintf("Session %s starts over, which hides %s. %%session show --all has them, and %%session use continues a session.", x.c.Session(), turns(hidden))))
+	default:
+		x.infof("Started session %s.", x.c.Session())
+	}
+	return err
+}
+
+func useSession(x *call) error { return use(x, x.arg(0)) }
+
+func use(x *call, name string) error {
+	s, err := x.k.UseSession(x.ctx, x.c, name)
+	if err == nil {
+		x.infof("Using session %s, which has %s. New turns are added to it.", s.Name, turns(len(s.Visible())))
+	}
+	return err
+}
+
+func listSessions(x *call) error {
+	limit := x.number("limit", listed)
+	summaries, err := x.k.Sessions(x.c, limit+1)
+	if err != nil {
+		return err
+	}
+	t := agent.Table{Columns: []string{"name", "turns", "updated", "model", "title"}, Empty: "There is no session yet."}
+	for _, s := range summaries[:min(limit, len(summaries))] {
+		t.Rows = append(t.Rows, []any{s.Name, s.Turns, x.when(s.Updated), s.Model, s.Title})
+	}
+	return x.showNewest(t, len(summaries) > limit)
+}
+
+func (x *call) showNewest(t agent.Table, more bool) error {
+	if more {
+		defer x.infof("These are the newest %d; --limit shows more.", len(t.Rows))
+	}
+	return x.show(t)
+}
+
+func (x *call) when(t time.Time) string {
+	if x.has("json") {
+		return t.Format(time.RFC3339)
+	}
+	return t.Format("2006-01-02 15:04")
+}
+
+func searchSessions(x *call) error {
+	limit := x.number("limit", listed)
+	hits, err := x.k.Search(x.c, x.arg(0), limit+1)
+	if err != nil {
+		return err
+	}
+	t := agent.Table{Columns: []string{"session", "turn", "hidden", "time", "text"}, Empty: "No turn holds those words."}
+	for _, hit := range hits[:min(limit, len(hits))] {
+		t.Rows = append(t.Rows, []any{hit.Session, hit.Turn.Number, string(hit.Turn.Hidden), x.when(hit.Turn.Time), hit.Turn.Snippet(x.arg(0))})
+	}
+	return x.showNewest(t, len(hits) > limit)
+}
+
+func forkSession(x *call) error {
+	from := x.c.Session()
+	copied, err := x.k.Fork(x.ctx, x.c, x.arg(0), x.number("at", 0))
+	if err == nil {
+		x.infof("Using session %s, with %s from %s.", x.c.Session(), turns(copied), from)
+	}
+	return err
+}
+
+func undoTurn(x *call) error {
+	last, err := x.k.Undo(x.c)
+	if err == nil {
+		x.infof("Hid turn %d: %s", last.Number, session.Excerpt(last.Prompt(), 60))
+	}
+	return err
+}
+
+func compactSession(x *call) error {
+	keep := x.number("keep", 2)
+	covered, err := x.k.Compact(x.ctx, x.c, keep)
+	switch {
+	case err != nil:
+	case covered == 0:
+		x.infof("There is nothing to compact before the last %s; --keep 0 takes those too.", turns(keep))
+	default:
+		x.infof("A summary now stands for %s. %%session context shows it, and %%session undo takes it back.", turns(covered))
+	}
+	return err
+}
+
+func sessionMeta(x *call) error {
+	if key, value := x.arg(0), x.arg(1); value != "" {
+		if !json.Valid([]byte(value)) && !strings.ContainsAny(value[:1], `{["`) {
+			value = string(agent.Encode(value))
+		}
+		if err := x.k.SetMeta(x.c, "", key, value); err != nil {
+			return err
+		}
+	}
+	s, err := x.k.FindSession(x.c, "")
+	if err != nil {
+		return err
+	}
+	t := agent.Table{Columns: []string{"key", "value"}, Empty: "There is no such metadata. Set it with %session meta KEY VALUE."}
+	for _, key := range slices.Sorted(maps.Keys(s.Meta)) {
+		if x.arg(0) != "" && key != x.arg(0) {
+			continue
+		}
+		var value any = string(s.Meta[key])
+		if x.has("json") {
+			value = s.Meta[key]
+		}
+		t.Rows = append(t.Rows, []any{key, value})
+	}
+	return x.show(t)
+}
+
+func eraseSession(x *call) error {
+	name, keep := x.arg(0), x.form.verb == "clear"
+	if name == "" && !keep {
+		return agent.InvalidArgument.Errorf("name the session to erase")
+	}
+	found, err := x.k.EraseSession(x.c, name, keep)
+	if name == "" {
+		name = x.c.Session()
+	}
+	switch {
+	case err != nil:
+	case !found && x.commandLine:
+		return agent.SessionError.Errorf("there is no session %s; mofa session list shows them", name)
+	case !found:
+		x.infof("Session %s has nothing to erase.", name)
+	case keep:
+		x.infof("Erased the turns of session %s.", name)
+	default:
+		x.infof("Erased session %s.", name)
+	}
+	return err
+}
+
+func exportSession(x *call) error {
+	cells := func(turns []*session.Turn, export *notebook.Export) { writeCells(x.k, turns, export) }
+	if err := x.k.Export(x.ctx, x.c, "", x.destination(x.arg(0)), cells); err != nil {
+		return err
+	}
+	x.infof("Wrote session %s to %s.", x.c.Session(), x.arg(0))
+	return nil
+}
+
+func importSession(x *call) error {
+	name, err := x.k.Import(x.ctx, x.c, x.arg(0), x.arg(1))
+	if err != nil {
+		return err
+	}
+	return use(x, name)
+}

@@ -1,0 +1,78 @@
+package magic
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/session"
+	"mofa/kernel/tool"
+)
+
+func showSession(x *call) error {
+	s, err := x.k.FindSession(x.c, x.arg(0))
+	if err != nil {
+		return err
+	}
+	shown := s.Visible()
+	if x.has("all") {
+		shown = s.Turns
+	}
+	if x.has("json") {
+		t := agent.Table{Columns: []string{"number", "time", "agent", "model", "hidden", "ended", "usage", "duration ms", "messages"}}
+		for _, turn := range shown {
+			t.Rows = append(t.Rows, []any{
+				turn.Number, x.when(turn.Time), turn.Agent, turn.Setup.Model, string(turn.Hidden), turn.Ended, turn.Usage, turn.Duration.Milliseconds(), readable(turn.Messages),
+			})
+		}
+		return x.show(t)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "## Session %s: %s\n\n", s.Name, turns(len(shown)))
+	for _, turn := range shown {
+		text.WriteString(turn.Markdown())
+	}
+	x.emit(agent.Document(text.String()))
+	return nil
+}
+
+// readable returns messages without the fields that only their provider can read.
+func readable(messages []*llm.Message) []*llm.Message {
+	plain := make([]*llm.Message, len(messages))
+	for i, m := range messages {
+		plain[i] = &llm.Message{
+			Role: m.Role, Content: m.Content, Attachments: m.Attachments, Reasoning: m.Reasoning, Calls: m.Calls, CallID: m.CallID, Tool: m.Tool, Failed: m.Failed,
+		}
+	}
+	return plain
+}
+
+func showContext(x *call) error {
+	if _, err := x.k.FindSession(x.c, x.arg(0)); err != nil {
+		return err
+	}
+	preview, err := x.k.Preview(x.ctx, x.c, x.arg(0))
+	if err != nil {
+		return err
+	}
+	request := cmp.Or(preview.Request, &llm.Request{})
+	if x.has("json") {
+		tools := []any{}
+		for _, t := range request.Tools {
+			tools = append(tools, json.RawMessage(object([]string{"name", "description", "parameters"}, []any{t.Name, t.Description, t.Parameters()})))
+		}
+		return x.showFields("session", preview.Session, "agent", preview.Agent, "model", preview.Model, "turns", preview.Turns, "system", request.System,
+			"temperature", valueOf(request.Temperature), "max tokens", unlessZero(request.MaxTokens), "tools", tools, "messages", readable(request.Messages))
+	}
+	if preview.Request == nil {
+		x.infof("Agent %s is given the prompt alone, with no history.", preview.Agent)
+		return nil
+	}
+	text := fmt.Sprintf("## The next request: %s of session %s\n\nTo %s, with the tools: %s.\n\n",
+		turns(preview.Turns), preview.Session, cmp.Or(preview.Model, "no model yet"), cmp.Or(strings.Join(tool.Names(request.Tools), ", "), "none"))
+	x.emit(agent.Document(text + session.Transcript(append([]*llm.Message{{Role: llm.System, Content: request.System}}, request.Messages...))))
+	return nil
+}

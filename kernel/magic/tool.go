@@ -1,0 +1,144 @@
+package magic
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/session"
+	"mofa/kernel/tool"
+)
+
+func toolCommand() command {
+	asJSON := []flag{jsonFlag}
+	return command{"tool", "Give agents tools, and say what those may do.", []form{
+		{doc: "List the tools.", flags: asJSON, run: listTools},
+		{doc: "Make a tool of a Python function, and give it to the current agent. Running it again replaces the tool.", body: "Python", run: defineTools},
+		{verb: "list", doc: "List the tools, and which the current agent has.", flags: asJSON, subcommand: true, run: listTools},
+		{verb: "show", args: "TOOL", doc: "Show a tool's description and arguments.", flags: asJSON, subcommand: true, run: showTool},
+		{verb: "add", args: "TOOL…", doc: "Give the current agent tools, an MCP server's tools, Python functions or other agents.", run: addTools},
+		{verb: "rm", args: "TOOL…", doc: "Take tools from the current agent.", run: removeTools},
+		{verb: "call", args: "TOOL [JSON]", doc: "Run a tool yourself, with its arguments as JSON.", subcommand: true, run: callTool},
+		{verb: "allow", args: "TOOL…", doc: "Let tools run without asking. hidden_files and private_network widen what the built-in tools reach.", run: setRules},
+		{verb: "ask", args: "TOOL…", doc: "Ask before each call of these tools.", run: setRules},
+		{verb: "deny", args: "TOOL…", doc: "Refuse every call of these tools.", run: setRules},
+		{verb: "mcp", args: "FILE [COMMAND…]", run: startServers,
+			doc: "Start the MCP servers of a JSON file, or one as NAME -- COMMAND… or NAME -- URL. The current agent gets their tools, named SERVER_TOOL."},
+	}}
+}
+
+func listTools(x *call) error {
+	given, _ := x.k.AgentTools(x.c) // a prompt reports a tool that has gone
+	all := x.k.Tools().List()
+	for _, t := range given {
+		if !slices.Contains(all, t) {
+			all = append(all, t)
+		}
+	}
+	t := agent.Table{Columns: []string{"name", "given", "rule", "source", "description"}}
+	for _, one := range all {
+		description := one.Description
+		if !x.has("json") {
+			description = session.Excerpt(description, 60)
+		}
+		t.Rows = append(t.Rows, []any{one.Name, x.mark(slices.Contains(given, one)), string(x.c.Rule(one)), one.Source, description})
+	}
+	return x.show(t)
+}
+
+func showTool(x *call) error {
+	t, err := x.k.Tool(x.arg(0))
+	if err != nil {
+		return err
+	}
+	fields := []any{"name", t.Name, "source", t.Source, "rule", string(x.c.Rule(t)), "description", t.Description}
+	if x.has("json") {
+		return x.showFields(append(fields, "parameters", t.Parameters())...)
+	}
+	defer x.emit(agent.Data(t.Parameters()))
+	return x.showFields(fields...)
+}
+
+// names returns the arguments, which may also be separated by commas.
+func (x *call) names() []string {
+	return strings.FieldsFunc(strings.Join(x.args, ","), func(c rune) bool { return c == ',' })
+}
+
+func addTools(x *call) error { return reportTools(x, x.k.GiveTools(x.ctx, x.c, x.names()...)) }
+
+func removeTools(x *call) error { return reportTools(x, x.k.TakeTools(x.c, x.names()...)) }
+
+func defineTools(x *call) error {
+	_, err := x.k.DefineTools(x.ctx, x.c, x.body)
+	return reportTools(x, err)
+}
+
+// reportTools says which tools the current agent has, after a change that did not fail.
+func reportTools(x *call, failure error) error {
+	if failure != nil {
+		return failure
+	}
+	tools, err := x.k.AgentTools(x.c)
+	if err == nil {
+		x.infof("Tools of agent %s: %s.", x.c.Agent(), cmp.Or(strings.Join(tool.Names(tools), ", "), "none"))
+	}
+	return err
+}
+
+func callTool(x *call) error {
+	t, err := x.k.Tool(x.arg(0))
+	if err != nil {
+		return err
+	}
+	arguments := cmp.Or(strings.TrimSpace(x.arg(1)), x.piped)
+	if len(arguments) > 1 && arguments[0] == '\'' && arguments[len(arguments)-1] == '\'' {
+		arguments = arguments[1 : len(arguments)-1] // quoted as for a shell
+	}
+	use, err := x.k.CallTool(x.ctx, x.c, t, arguments)
+	if err != nil {
+		return err
+	}
+	if use.Error != "" {
+		return agent.ToolError.Errorf("%s: %s", t.Name, use.Error)
+	}
+	x.emit(agent.Print{Stream: "stdout", Text: strings.TrimSuffix(use.Output, "\n") + "\n"})
+	for _, image := range use.Images {
+		x.emit(agent.Display{Data: map[string]any{image.MediaType: image.Data, "text/plain": fmt.Sprintf("[%s, %d bytes]", image.MediaType, len(image.Data))}})
+	}
+	return nil
+}
+
+func setRules(x *call) error {
+	for _, name := range x.names() {
+		setRule(x, name, tool.Rule(x.form.verb))
+	}
+	x.infof("Rule for %s: %s.", strings.Join(x.names(), ", "), x.form.verb)
+	return nil
+}
+
+func setRule(x *call, name string, rule tool.Rule) {
+	if !x.k.SetRule(x.c, name, rule) {
+		x.emit(agent.Notice(fmt.Sprintf("There is no tool %s yet%s. The rule holds once there is.", name, suggestion(name, tool.Names(x.k.Tools().List())))))
+	}
+}
+
+func startServers(x *call) (err error) {
+	var started []string
+	if len(x.args) == 1 {
+		started, err = x.k.LoadServers(x.ctx, x.c, x.arg(0))
+	} else if _, err = x.k.StartServer(x.ctx, x.c, x.arg(0), x.args[1:]); err == nil {
+		started = x.args[:1]
+	}
+	started = slices.DeleteFunc(started, func(name string) bool {
+		count := len(x.k.ServerTools(name))
+		x.infof("MCP server %s has %s.", name, kernel.Count(count, "tool", "tools"))
+		return count == 0
+	})
+	if len(started) == 0 {
+		return err
+	}
+	return cmp.Or(err, reportTools(x, x.k.GiveServers(x.c, started)))
+}

@@ -1,0 +1,60 @@
+package magic
+
+import (
+	"mofa/kernel/agent"
+	"mofa/kernel/batch"
+	"mofa/kernel/session"
+)
+
+func usageCommand() command {
+	return command{"usage", "Show tokens and cost.", []form{{
+		args: "[SESSION]", subcommand: true, run: showUsage,
+		doc: "Show what a session has spent, by model. On the command line the default is all sessions.",
+		flags: []flag{
+			{name: "all", doc: "Show every session."},
+			{"by", "", "session|model", "Give a row for each session and model, or sum the sessions. The default is session."},
+			jsonFlag,
+		},
+	}}}
+}
+
+func showUsage(x *call) error {
+	by := x.text("by")
+	if by != "" && by != "session" && by != "model" {
+		return agent.InvalidArgument.Errorf("--by takes session or model, not %q", by)
+	}
+	all := x.has("all") || x.commandLine && x.arg(0) == "" && !x.namesSession()
+	if !all {
+		if _, err := x.k.FindSession(x.c, x.arg(0)); err != nil {
+			return err
+		}
+	}
+	rows, err := x.k.Usage(x.c, x.arg(0), all, by == "model")
+	if err != nil {
+		return err
+	}
+	if len(rows) > 1 && !x.has("json") {
+		total := session.Spending{Cost: new(0.0)}
+		total.Model.Name = "total"
+		for _, row := range rows {
+			total.Add(row)
+		}
+		rows = append(rows, total)
+	}
+	t := agent.Table{Columns: []string{"session", "model", "requests", "input", "cached", "output", "reasoning", "cost"}, Empty: "Nothing has been spent yet."}
+	for _, row := range rows {
+		var cost any = batch.Dollars(row.Cost)
+		if x.has("json") {
+			cost = valueOf(row.Cost)
+		}
+		u := row.Usage
+		t.Rows = append(t.Rows, []any{row.Session, row.Model.Name, row.Requests, u.Prompt, u.Cached, u.Completion, u.Reasoning, cost})
+	}
+	if by == "model" {
+		t.Columns = t.Columns[1:]
+		for i := range t.Rows {
+			t.Rows[i] = t.Rows[i][1:]
+		}
+	}
+	return x.show(t)
+}

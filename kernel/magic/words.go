@@ -1,0 +1,78 @@
+package magic
+
+import (
+	"errors"
+	"strings"
+)
+
+const blanks = " \t\r"
+
+// nextWord takes one word from a line. Quotes hold a word together, and inside double quotes a
+// backslash escapes a quote or a backslash. An apostrophe inside a word is just an apostrophe.
+func nextWord(line string) (word, rest string, err error) {
+	line = strings.TrimLeft(line, blanks)
+	var out strings.Builder
+	var quote byte
+	i := 0
+	for ; i < len(line) && (quote != 0 || strings.IndexByte(blanks, line[i]) < 0); i++ {
+		switch c := line[i]; {
+		case quote == 0 && (c == '"' || c == '\'') && (i == 0 || line[i-1] == '='):
+			quote = c
+		case quote != 0 && c == quote && (c == '"' || i+1 == len(line) || strings.IndexByte(blanks, line[i+1]) >= 0):
+			quote = 0
+		case quote == '"' && c == '\\' && i+1 < len(line) && (line[i+1] == '"' || line[i+1] == '\\'):
+			i++
+			out.WriteByte(line[i])
+		default:
+			out.WriteByte(c)
+		}
+	}
+	if quote != 0 {
+		return "", "", errors.New("a quote is not closed")
+	}
+	return out.String(), strings.TrimLeft(line[i:], blanks), nil
+}
+
+// quoted returns text as one word.
+func quoted(text string) string {
+	if text != "" && !strings.ContainsAny(text, blanks+`"'`) {
+		return text
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+}
+
+// suggestion proposes the choice that is nearest to a misspelt word, if any is near.
+func suggestion(word string, choices []string) string {
+	best, least := "", 3
+	for _, choice := range choices {
+		if len(word) > 2*len(choice) {
+			continue
+		}
+		if d := distance(strings.ToLower(word), choice); d < least && d < len(strings.TrimLeft(word, "%-")) {
+			best, least = choice, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return " (did you mean " + best + "?)"
+}
+
+// distance counts the letters to add, drop or change to turn a into b.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,224 @@
+package kernel
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/batch"
+	"mofa/kernel/llm"
+	"mofa/kernel/session"
+	"mofa/kernel/spec"
+	"mofa/kernel/table"
+	"mofa/kernel/tool"
+)
+
+// Limits and defaults of a map.
+const (
+	DefaultConcurrency = 8
+	MaxConcurrency     = 1000
+	MaxRepeat          = 1000
+)
+
+// MapJob is a prompt for every row of a table. Its Input gives each row's attachments and schema.
+type MapJob struct {
+	Prompt
+	Rows table.Source
+	// Template holds {{column}}. It may be empty for a table with one column.
+	Template string
+	// Models take the place of the agent's own, and each answers every row.
+	Models []string
+	// Zero means the default: 8 at a time, all rows, once each, and no cap on tokens.
+	Concurrency, Limit, Repeat, Budget int
+	// Expect names the column that holds the right answers.
+	Expect string
+
+	// Out is the file for the results, and Stream gets them in StreamFormat. Each may be unset.
+	Out          Destination
+	Stream       io.Writer
+	StreamFormat string
+	// Each, when set, gets every result in order, with its row of the output.
+	Each func(batch.Task, batch.Result, table.Row) error
+}
+
+// Table opens a caller's file, or else reads the variable of that name.
+func (k *Kernel) Table(ctx context.Context, c *Caller, name string) (table.Source, error) {
+	value, err := k.Variable(ctx, c, name)
+	switch _, missing := os.Stat(c.Path(name)); {
+	case err != nil:
+		return nil, err
+	case value != nil:
+		return table.FromJSON(value)
+	case missing != nil && filepath.Ext(name) == "":
+		return nil, agent.InvalidArgument.Errorf("%s is neither a file nor a variable; map takes a CSV, TSV, JSON or JSONL file, a DataFrame or a list", name)
+	}
+	return table.Open(c.Path(name))
+}
+
+// Map answers every row that no earlier run of the same job has answered, and keeps each answer as
+// it arrives. A row's failure is in the report. The error says why the job did not start, or, beside
+// a report, why it stopped early.
+func (k *Kernel) Map(ctx context.Context, c *Caller, job MapJob) (*batch.Report, error) {
+	if min(job.Concurrency, job.Limit, job.Repeat, job.Budget) < 0 || job.Concurrency > MaxConcurrency || job.Repeat > MaxRepeat {
+		return nil, agent.InvalidArgument.Errorf("limit and budget cannot be negative, and concurrency and repeat go from 1 to %d", MaxConcurrency)
+	}
+	m := &mapping{kernel: k, caller: c, MapJob: job}
+	if err := m.plan(ctx); err != nil {
+		return nil, err
+	}
+	run := &batch.Job{
+		Rows: job.Rows, Template: m.template, Models: len(m.leads), Repeat: max(1, job.Repeat),
+		Concurrency: cmp.Or(job.Concurrency, DefaultConcurrency), Limit: min(cmp.Or(job.Limit, job.Rows.Len()), job.Rows.Len()),
+		Kept: m.kept, Ask: m.ask,
+	}
+	m.limit = run.Limit
+	outputs, err := m.openOutputs(ctx, run)
+	defer outputs.discard()
+	if err != nil {
+		return nil, err
+	}
+	report := batch.NewReport(m.layout)
+	run.Each = func(task batch.Task, result batch.Result) error {
+		row := m.layout.Row(task, result)
+		if task.Index < run.Limit {
+			report.Add(task, result, row)
+		}
+		return outputs.write(task, result, row)
+	}
+	if job.Budget > 0 {
+		ctx = (&llm.Budget{Limit: job.Budget}).Cover(ctx)
+	}
+	m.journal = startJournal(m.recorder)
+	whole, err := run.Run(ctx)
+	err = cmp.Or(m.journal.close(), err)
+	if answered := report.Counts[batch.Unasked] < run.Limit*run.Models*run.Repeat; whole && (err == nil || answered) {
+		err = cmp.Or(outputs.commit(context.WithoutCancel(ctx)), err)
+	}
+	m.price(report)
+	return report, err
+}
+
+// mapping is one run of a job.
+type mapping struct {
+	MapJob
+	kernel   *Kernel
+	caller   *Caller
+	template *batch.Template
+	layout   *batch.Layout
+	recorder *recorder
+	journal  *journal
+	limit    int
+	// leads holds the agent for each model, and fingerprints all else that shapes its answers.
+	leads        []*lead
+	fingerprints []string
+}
+
+// plan does all that can fail before a request.
+func (m *mapping) plan(ctx context.Context) (err error) {
+	k, c := m.kernel, m.caller
+	m.template, err = batch.NewTemplate(m.Template, m.Rows.Columns(), func(name string) (json.RawMessage, error) { return k.Variable(ctx, c, name) })
+	if err != nil {
+		return err
+	}
+	var base *lead
+	if base, m.recorder, err = k.prepare(ctx, c, &m.Prompt); err != nil {
+		return err
+	}
+	m.recorder.always = true
+	if _, err := llm.NewShape(m.Input.Schema); err != nil {
+		return err
+	}
+	if err := k.inherit(m.recorder, m.Session, base); err != nil {
+		return err
+	}
+	if m.Models == nil {
+		m.leads = []*lead{base}
+	}
+	for _, model := range m.Models {
+		l, err := k.lead(c, spec.Ref{Runner: base.runner}, func(a *spec.Agent) {
+			if m.Edit != nil {
+				m.Edit(a)
+			}
+			a.Model = model
+		})
+		if err != nil {
+			return err
+		}
+		l.inherited = base.inherited
+		m.leads = append(m.leads, l)
+	}
+	var names []string
+	for _, l := range m.leads {
+		parts, err := k.describe(c, l)
+		if err != nil {
+			return err
+		}
+		shared := llm.Request{Schema: m.Input.Schema, Messages: llm.NewExchange(m.Input).Messages}
+		m.fingerprints = append(m.fingerprints, llm.Hash(append(parts, shared.Hash())...))
+		names = append(names, cmp.Or(l.setup.Model, l.runner.Agent().Name()))
+	}
+	m.layout, err = batch.NewLayout(m.Rows.Columns(), names, m.Repeat, m.Input.Schema, m.Expect)
+	return err
+}
+
+// ask answers one task, with no history.
+func (m *mapping) ask(ctx context.Context, task batch.Task) (batch.Result, error) {
+	l, rec := *m.leads[task.Model], m.recorder.inSlot(slotOf(task))
+	in := m.Input
+	in.Content = agent.Text(m.kernel.secrets.Mask(task.Prompt))
+	if strings.TrimSpace(task.Prompt) == "" {
+		return batch.Result{Error: "the prompt is empty"}, nil
+	}
+	out, err := m.kernel.run(agent.Muted(ctx), &l, rec, in)
+	result := batch.Result{Content: m.kernel.secrets.Mask(out.Text()), Usage: out.Usage, Seconds: out.Duration.Seconds(), Cost: new(0.0)}
+	if asked, replayed := rec.counts(); replayed > 0 && asked == 0 {
+		result.Origin = batch.Replayed
+	}
+	if finish, early := out.Metadata[llm.FinishKey].(llm.Finish); early && err == nil {
+		result.Error = finish.Explain()
+	}
+	switch {
+	case err != nil:
+		result.Content, result.Error = "", m.kernel.secrets.Mask(err.Error())
+	case out.IsError():
+		result.Content, result.Error = "", result.Content
+	case in.Schema != nil:
+		result.Value = json.RawMessage(result.Content)
+	}
+	recordings := rec.take()
+	for _, recording := range recordings {
+		result.Cost = session.SumCosts(result.Cost, recording.Cost)
+	}
+	if len(recordings) == 0 {
+		result.Cost = nil
+	}
+	if result.Error == "" {
+		recordings = append(recordings, m.rowRecording(task, result, recordings))
+	}
+	if stopsAll := agent.IsInterrupt(err) || errors.Is(err, llm.ErrBudgetSpent) || errors.Is(err, tool.ErrNobodyToAsk) ||
+		err != nil && agent.KindOf(err) == agent.ConfigError; !stopsAll {
+		err = nil
+	}
+	return result, cmp.Or(m.journal.add(recordings), err)
+}
+
+// price fills in the costs that the provider did not state. Only a comparison shows them, so
+// nothing else loads the catalogue.
+func (m *mapping) price(report *batch.Report) {
+	if m.Expect == "" && len(m.Models) < 2 {
+		return
+	}
+	for i, l := range m.leads {
+		if score := &report.Scores[i]; score.Cost == nil && l.setup.Model != "" {
+			if dollars, known := m.kernel.config.Models.Price(llm.Info{Name: l.setup.Model, BaseURL: l.setup.BaseURL}, score.Usage); known {
+				score.Cost = &dollars
+			}
+		}
+	}
+}

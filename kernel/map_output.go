@@ -1,0 +1,117 @@
+package kernel
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+
+	"mofa/kernel/batch"
+	"mofa/kernel/llm"
+	"mofa/kernel/table"
+)
+
+// mapOutputs are the places to which the rows of a run go.
+type mapOutputs struct {
+	*mapping
+	file       *output
+	fileWriter *table.Writer
+	// note describes the file: the job, and how many rows of the input it covers.
+	note     string
+	others   []*table.Writer
+	variable bytes.Buffer
+}
+
+func (m *mapping) openOutputs(ctx context.Context, run *batch.Job) (*mapOutputs, error) {
+	o := &mapOutputs{mapping: m}
+	if m.Out.Path != "" {
+		if err := o.openFile(ctx, run); err != nil {
+			return o, err
+		}
+	}
+	add := func(w io.Writer, format string) error {
+		writer, err := table.NewWriter(w, format, m.layout.Columns, m.Rows)
+		o.others = append(o.others, writer)
+		return err
+	}
+	if m.Stream != nil {
+		if err := add(m.Stream, m.StreamFormat); err != nil {
+			return o, err
+		}
+	}
+	if m.Into != "" {
+		return o, add(&o.variable, "json")
+	}
+	return o, nil
+}
+
+// openFile starts the file, and has the run reach as far as the one that it replaces.
+func (o *mapOutputs) openFile(ctx context.Context, run *batch.Job) error {
+	format, err := table.FormatOf(o.Out.Path)
+	if err != nil {
+		return err
+	}
+	if o.file, err = o.kernel.create(ctx, o.caller, o.Out); err != nil {
+		return err
+	}
+	job := llm.Hash(append([]string{o.template.Fill(make(table.Row, len(o.Rows.Columns()))), o.Template, fmt.Sprint(run.Repeat)}, o.fingerprints...)...)
+	var oldJob string
+	var oldRows int
+	_, _ = fmt.Sscanf(o.file.note, "map %s %d", &oldJob, &oldRows) // any other file has no rows to keep
+	if oldRows = min(oldRows, o.Rows.Len()); oldJob == job {
+		run.Reach = oldRows
+	} else if oldRows > run.Limit && !o.Out.Force {
+		problem := fmt.Sprintf("%s has %d rows from another template, schema or model, and --limit would leave %d", o.Out.Path, oldRows, run.Limit)
+		if err := o.caller.confirm(ctx, problem); err != nil {
+			return err
+		}
+	}
+	o.note = fmt.Sprintf("map %s %d", job, max(run.Limit, run.Reach))
+	o.fileWriter, err = table.NewWriter(o.file, format, o.layout.Columns, o.Rows)
+	return err
+}
+
+func (o *mapOutputs) write(task batch.Task, result batch.Result, row table.Row) error {
+	if o.fileWriter != nil {
+		if err := o.fileWriter.Write(row); err != nil {
+			return ioError(err)
+		}
+	}
+	if task.Index >= o.limit {
+		return nil
+	}
+	for _, writer := range o.others {
+		if err := writer.Write(row); err != nil {
+			return ioError(err)
+		}
+	}
+	if o.Each != nil {
+		return o.Each(task, result, row)
+	}
+	return nil
+}
+
+func (o *mapOutputs) commit(ctx context.Context) error {
+	for _, writer := range append(o.others, o.fileWriter) {
+		if writer != nil {
+			if err := writer.Close(); err != nil {
+				return ioError(err)
+			}
+		}
+	}
+	if o.file != nil {
+		if err := o.file.commit(o.note); err != nil {
+			return err
+		}
+	}
+	if o.Into == "" {
+		return nil
+	}
+	return o.kernel.SetVariable(ctx, o.caller, o.Into, o.variable.Bytes())
+}
+
+func (o *mapOutputs) discard() {
+	if o.file != nil {
+		o.file.discard()
+	}
+}

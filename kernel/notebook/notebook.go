@@ -1,0 +1,197 @@
+// Package notebook keeps a notebook's sessions true to its page, by one rule: a cell sees the
+// turns of the cells above it.
+package notebook
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/session"
+)
+
+// Shelf is where a notebook's sessions are.
+type Shelf struct {
+	// Store opens the store. It is not called for a notebook that has no need of it.
+	Store func() (session.Store, error)
+	Scope session.Scope
+}
+
+// Current names the session and the agent in use. An empty name means the default.
+type Current struct{ Session, Agent string }
+
+// Notebook follows one notebook through a kernel's life. It is safe for concurrent use.
+type Notebook struct {
+	mu sync.Mutex
+	record
+	stored string // the record as the store has it
+	page   *page
+	agents picks
+	// replaced holds the turns that the running cell made when it last ran.
+	replaced []*session.Turn
+}
+
+// New returns the notebook that is saved at path, which may be empty. Its default session is home,
+// unless it turns out to have one from an earlier day.
+func New(path, home string) *Notebook {
+	return &Notebook{record: record{Home: home, Cells: map[string]string{}}, page: newPage(path)}
+}
+
+// Enter prepares for a cell's run. It hides the turns of its last run and those of deleted cells,
+// and sets current to what the cells above have chosen.
+func (n *Notebook) Enter(shelf Shelf, cell Cell, deleted []string, current *Current) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	changed := n.page.enter(cell.ID, deleted, func(id string) bool {
+		return n.Cells[id] != "" || n.Picks.ByCell[id] != "" || n.agents.ByCell[id] != ""
+	})
+	if n.ID == "" && n.page.path != "" {
+		// A store that cannot be opened must not keep %env from naming another. A turn reports it.
+		if store, err := shelf.Store(); err == nil {
+			if err := n.recognise(store, shelf.Scope, cell); err != nil {
+				return err
+			}
+		}
+		changed = true
+	}
+	n.Picks.enter(n.page, cell.ID, &current.Session)
+	n.agents.enter(n.page, cell.ID, &current.Agent)
+	n.replaced = nil
+	if n.ID == "" || !changed && n.Cells[cell.ID] == "" {
+		return nil
+	}
+	store, err := shelf.Store()
+	if err != nil {
+		return err
+	}
+	for _, name := range n.Sessions {
+		key := session.Key{Scope: shelf.Scope, Name: name}
+		if found, err := store.Load(key); err != nil {
+			return err
+		} else if found == nil {
+			continue
+		}
+		err := store.Update(key, func(s *session.Session) error {
+			s.Arrange(n.ID, n.page.at)
+			n.replaced = append(n.replaced, s.Hide(session.Replaced, func(t *session.Turn) bool { return t.Notebook == n.ID && t.Cell == cell.ID })...)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Leave stores what a cell's run has changed about the notebook.
+func (n *Notebook) Leave(shelf Shelf) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.save(shelf)
+}
+
+// Claim notes that a cell is about to add a turn to a session.
+func (n *Notebook) Claim(shelf Shelf, cell Cell, sessionName string) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.ID == "" {
+		n.ID = uuid.NewString()
+	}
+	if !slices.Contains(n.Sessions, sessionName) {
+		n.Sessions = append(n.Sessions, sessionName)
+	}
+	n.Cells[cell.ID] = llm.Hash(cell.Source)
+	return n.save(shelf)
+}
+
+// Add adds the turn of a cell that has claimed the session, at the cell's place. If the turn edits
+// an earlier prompt, Add returns how many turns below were answered from the old one.
+func (n *Notebook) Add(s *session.Session, cell string, turn session.Turn) (stale int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	turn.Notebook, turn.Cell = n.ID, cell
+	s.Add(turn)
+	s.Arrange(n.ID, n.page.at)
+	if len(n.replaced) == 0 || slices.ContainsFunc(n.replaced, func(old *session.Turn) bool { return old.Prompt() == turn.Prompt() }) {
+		return 0
+	}
+	n.replaced = nil
+	visible := s.Visible()
+	return len(visible) - len(n.above(visible, cell))
+}
+
+// Seen returns the turns that a cell sees: all but those of the cells below it.
+func (n *Notebook) Seen(turns []*session.Turn, cell string) []*session.Turn {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.above(turns, cell)
+}
+
+func (n *Notebook) above(turns []*session.Turn, cell string) []*session.Turn {
+	here, _ := n.page.at(cell)
+	return slices.DeleteFunc(slices.Clone(turns), func(t *session.Turn) bool {
+		position, _ := n.page.at(t.Cell)
+		return n.owns(t) && position > here
+	})
+}
+
+// Owns reports whether one of the notebook's cells made a turn.
+func (n *Notebook) Owns(t *session.Turn) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.owns(t)
+}
+
+func (n *Notebook) owns(t *session.Turn) bool { return n.ID != "" && t.Notebook == n.ID }
+
+// Session returns the session that a name means here. The empty name is the notebook's own
+// session, and in a copy of a notebook the original's sessions mean their forks.
+func (n *Notebook) Session(name string) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return cmp.Or(n.Forks[name], name, n.Home)
+}
+
+// PickSession notes that a cell, which may be "", has chosen a session.
+func (n *Notebook) PickSession(cell, name string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.Picks.pick(cell, name)
+}
+
+// PickAgent notes that a cell, which may be "", has chosen an agent.
+func (n *Notebook) PickAgent(cell, name string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.agents.pick(cell, name)
+}
+
+// EarlierSession returns the session that the running cell chose when it last ran, or "".
+func (n *Notebook) EarlierSession() string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.Picks.earlier
+}
+
+func (n *Notebook) save(shelf Shelf) error {
+	if n.ID == "" || n.page.path == "" {
+		return nil
+	}
+	n.Path = n.page.path
+	encoded := string(agent.Encode(n.record))
+	if encoded == n.stored {
+		return nil
+	}
+	store, err := shelf.Store()
+	if err == nil {
+		err = store.SetFact(shelf.Scope, factName(n.ID), encoded)
+	}
+	if err == nil {
+		n.stored = encoded
+	}
+	return err
+}

@@ -1,0 +1,203 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/token"
+
+	"mofa/kernel/env"
+	"mofa/kernel/tool"
+)
+
+// MaxFileSize is the largest agent.yml.
+const MaxFileSize = 256 << 10
+
+// Read reads an agent.yml. Variables expand inside its values, after it has been parsed.
+// It also returns the paths of the settings that MoFA has no use for.
+func Read(text string, vars env.Vars) (a *Agent, unused []string, err error) {
+	if err := checkNesting(text); err != nil {
+		return nil, nil, err
+	}
+	var root any
+	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
+		return nil, nil, errors.New(yaml.FormatError(err, false, false)) // without the source, which may hold a key
+	}
+	r := &reader{vars: vars}
+	file := r.section("", root)
+	about, model := file.section("agent"), file.section("llm")
+
+	a = &Agent{Name: about.text("name"), Description: about.text("description"), Type: strings.ToLower(about.text("type"))}
+	a.ID = cmp.Or(about.text("id"), a.Name)
+	a.Tags, a.Budget = about.texts("capabilities"), int(about.number("budget"))
+	for _, name := range about.texts("members") {
+		a.Members = append(a.Members, Ref{Name: name})
+	}
+	a.readModel(model)
+	for i, item := range file.list("tools") {
+		if name, ok := item.(string); ok {
+			item = map[string]any{"name": name}
+		}
+		entry := r.section(fmt.Sprintf("tools[%d].", i), item)
+		if name := entry.required("name"); !slices.Contains([]string{"false", "no", "off"}, strings.ToLower(entry.text("enabled"))) {
+			a.Tools = append(a.Tools, name)
+		}
+	}
+	if a.ID == "" {
+		r.fail("agent.id is missing")
+	}
+	if r.err != nil {
+		return nil, nil, r.err
+	}
+	return a, r.unread(), a.Check()
+}
+
+func (a *Agent) readModel(model section) {
+	provider := strings.ToLower(model.required("provider"))
+	a.Model = cmp.Or(model.required("deployment"), model.required("model"))
+	if provider == "echo" {
+		a.Model = provider
+	} else if provider != "" {
+		a.Model = provider + ":" + a.Model
+	}
+	a.BaseURL = model.required("base_url")
+	written, _ := model.values["api_key"].(string)
+	a.APIKey = model.required("api_key")
+	if name := strings.Trim(written, "${}"); strings.HasPrefix(written, "$") && env.NameLength(name) == len(name) {
+		a.APIKey, a.APIKeyEnv = "", name
+	}
+	if model.values["system_prompt"] != nil {
+		a.System = new(model.text("system_prompt"))
+	}
+	if model.values["temperature"] != nil {
+		a.Temperature = new(model.number("temperature"))
+	}
+	a.MaxTokens, a.MaxIterations, a.Window = int(model.number("max_tokens")), int(model.number("max_iterations")), int(model.number("window"))
+}
+
+func checkNesting(text string) error {
+	depth, inLine, line := 0, 0, 0
+	for _, t := range lexer.Tokenize(text) {
+		if t.Position.Line != line {
+			inLine, line = 0, t.Position.Line
+		}
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		case token.SequenceEntryType, token.MappingKeyType:
+			inLine++
+		}
+		if depth+inLine+t.Position.IndentLevel > tool.MaxNesting {
+			return fmt.Errorf("line %d is nested more than %d deep", line, tool.MaxNesting)
+		}
+	}
+	return nil
+}
+
+// reader keeps the first fault that its sections meet.
+type reader struct {
+	vars     env.Vars
+	sections []section
+	err      error
+}
+
+// section is a mapping, from which each value is removed as it is read.
+type section struct {
+	*reader
+	path   string
+	values map[string]any
+}
+
+func (r *reader) fail(format string, args ...any) { r.err = cmp.Or(r.err, fmt.Errorf(format, args...)) }
+
+func (r *reader) section(path string, value any) section {
+	written, ok := value.(map[string]any)
+	if !ok && value != nil {
+		r.fail("%s should hold keys and values", cmp.Or(strings.TrimSuffix(path, "."), "the file"))
+	}
+	s := section{r, path, map[string]any{}}
+	for key, value := range written {
+		s.values[strings.ReplaceAll(strings.ToLower(key), "-", "_")] = value
+	}
+	r.sections = append(r.sections, s)
+	return s
+}
+
+func (r *reader) unread() (paths []string) {
+	for _, s := range r.sections {
+		for _, key := range slices.Sorted(maps.Keys(s.values)) {
+			paths = append(paths, s.path+key)
+		}
+	}
+	return paths
+}
+
+func (s section) take(key string) any {
+	defer delete(s.values, key)
+	return s.values[key]
+}
+
+func (s section) section(key string) section { return s.reader.section(s.path+key+".", s.take(key)) }
+
+func (s section) list(key string) []any {
+	switch value := s.take(key).(type) {
+	case nil:
+		return nil
+	case []any:
+		return value
+	default:
+		return []any{value}
+	}
+}
+
+func (s section) expand(key string, value any) (text string, unset []string) {
+	switch value.(type) {
+	case nil:
+		return "", nil
+	case []any, map[string]any:
+		s.fail("%s%s should be one value", s.path, key)
+		return "", nil
+	}
+	return s.vars.Expand(fmt.Sprint(value))
+}
+
+// text reads prose, in which an unset variable stays as it was written.
+func (s section) text(key string) string {
+	text, _ := s.expand(key, s.take(key))
+	return text
+}
+
+// required reads a value that is of no use unless its variables are set.
+func (s section) required(key string) string {
+	text, unset := s.expand(key, s.take(key))
+	if len(unset) > 0 {
+		s.fail("%s%s needs the variable %s, which is not set", s.path, key, unset[0])
+	}
+	return strings.TrimSpace(text)
+}
+
+func (s section) texts(key string) (texts []string) {
+	for _, item := range s.list(key) {
+		text, _ := s.expand(key, item)
+		texts = append(texts, text)
+	}
+	return texts
+}
+
+func (s section) number(key string) float64 {
+	text := s.required(key)
+	number, err := strconv.ParseFloat(cmp.Or(text, "0"), 64)
+	if err != nil {
+		s.fail("%s%s should be a number, not %q", s.path, key, text)
+	}
+	return number
+}

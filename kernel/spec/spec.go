@@ -1,0 +1,108 @@
+// Package spec describes the agents that users define, and reads and writes them as agent.yml.
+package spec
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/team"
+	"mofa/kernel/tool"
+)
+
+// The types of agent that are backed by a model. Any other type is a [team.Mode].
+const (
+	LLM   = "llm"
+	ReAct = "react"
+)
+
+// Agent is a definition. Models, tools and members are looked up at each call, in the caller's
+// environment, so it follows what is defined later.
+type Agent struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	// Type defaults to [LLM].
+	Type string `json:"type,omitempty"`
+	// Budget caps the tokens that the agent spends in its life. Zero means no cap.
+	Budget int `json:"budget,omitempty"`
+
+	llm.Choice
+	// System is nil when the user has named none, so that a continued session keeps its own.
+	System        *string  `json:"system,omitempty"`
+	Temperature   *float64 `json:"temperature,omitempty"`
+	MaxTokens     int      `json:"max_tokens,omitempty"`
+	MaxIterations int      `json:"max_iterations,omitempty"`
+	// Window is how many earlier turns a request holds. Zero means all.
+	Window int `json:"window,omitempty"`
+	// Quiet keeps a ReAct agent from showing its steps.
+	Quiet bool `json:"quiet,omitempty"`
+
+	// Tools name tools, MCP servers and agents of the kernel. OwnTools and Helpers are tools and
+	// agents that only this agent has.
+	Tools    []string     `json:"tools,omitempty"`
+	OwnTools []*tool.Tool `json:"-"`
+	Helpers  []Ref        `json:"-"`
+
+	Members []Ref `json:"-"`
+}
+
+// Ref points to an agent in one of three ways. The zero value means the caller's current agent.
+type Ref struct {
+	// Name is the id of an agent of the kernel.
+	Name string
+	// Spec defines an agent that lasts one call.
+	Spec *Agent
+	// Runner is an agent that the caller runs itself.
+	Runner *agent.Runner
+}
+
+// IsTeam reports whether the agent is made of agents.
+func (a *Agent) IsTeam() bool { return slices.Contains(team.Modes(), team.Mode(a.Type)) }
+
+// MemberNames returns the ids of a team's members.
+func (a *Agent) MemberNames() (names []string) {
+	for _, member := range a.Members {
+		switch {
+		case member.Spec != nil:
+			member.Name = member.Spec.ID
+		case member.Runner != nil:
+			member.Name = member.Runner.Agent().ID()
+		}
+		names = append(names, member.Name)
+	}
+	return names
+}
+
+// Kind returns the type, with its default.
+func (a *Agent) Kind() string { return cmp.Or(a.Type, LLM) }
+
+// Check reports the first setting that cannot be right.
+func (a *Agent) Check() error {
+	switch t := a.Temperature; {
+	case a.ID == "":
+		return agent.InvalidArgument.Errorf("an agent needs a name")
+	case a.IsTeam() && len(a.Members) == 0:
+		return agent.InvalidArgument.Errorf("team %s needs members", a.ID)
+	case a.IsTeam() && (a.Choice != llm.Choice{} || a.System != nil || t != nil || a.MaxTokens+a.MaxIterations+a.Window+len(a.Tools)+len(a.OwnTools) != 0):
+		return agent.InvalidArgument.Errorf("%s is a team, with no model or tools of its own; set those on its members", a.ID)
+	case !a.IsTeam() && (a.Kind() != LLM && a.Kind() != ReAct || len(a.Members) > 0):
+		return agent.InvalidArgument.Errorf("%q is no type of agent; use llm or react, or for a team one of %v", a.Type, team.Modes())
+	case t != nil && (math.IsNaN(*t) || *t < 0 || *t > 2):
+		return agent.InvalidArgument.Errorf("the temperature must be from 0 to 2, not %v", *t)
+	}
+	for name, value := range map[string]int{"token limit": a.MaxTokens, "iteration limit": a.MaxIterations, "window": a.Window, "budget": a.Budget} {
+		if value < 0 {
+			return agent.InvalidArgument.Errorf("the %s cannot be negative (%d)", name, value)
+		}
+	}
+	for _, t := range a.OwnTools {
+		if err := t.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+)
+
+// YAML returns the agent as an agent.yml, which names a key's variable and never holds the key.
+// Model must be empty, "echo" or PROVIDER:NAME.
+func (a *Agent) YAML() []byte {
+	var out strings.Builder
+	// Values are written as JSON, which is YAML that cannot be misread.
+	section := func(name string, pairs ...any) {
+		heading := name + ":\n"
+		for i := 0; i < len(pairs); i += 2 {
+			if value := string(agent.Encode(pairs[i+1])); value != "null" && pairs[i+1] != "" && pairs[i+1] != 0 {
+				fmt.Fprintf(&out, "%s  %s: %s\n", heading, pairs[i], value)
+				heading = ""
+			}
+		}
+	}
+	provider, model, _ := strings.Cut(a.Model, ":")
+	var key, system any
+	if a.APIKeyEnv != "" {
+		key = "${" + a.APIKeyEnv + "}"
+	}
+	if a.System != nil {
+		system = literal(*a.System)
+	}
+	section("agent", "id", literal(a.ID), "name", literal(cmp.Or(a.Name, a.ID)), "description", literal(a.Description), "type", a.Type,
+		"capabilities", a.Tags, "members", a.MemberNames(), "budget", a.Budget)
+	section("llm", "provider", provider, "model", model, "base_url", a.BaseURL, "api_key", key, "temperature", a.Temperature,
+		"max_tokens", a.MaxTokens, "max_iterations", a.MaxIterations, "window", a.Window, "system_prompt", system)
+	if len(a.Tools) > 0 {
+		out.WriteString("tools:\n")
+	}
+	for _, name := range a.Tools {
+		fmt.Fprintf(&out, "  - name: %s\n", agent.Encode(name))
+	}
+	return []byte(out.String())
+}
+
+// literal keeps a dollar sign in text from starting a variable when the file is read.
+func literal(text string) string {
+	parts := strings.Split(text, "$")
+	for i, part := range parts[1:] {
+		if env.NameLength(strings.TrimPrefix(part, "{")) > 0 {
+			parts[i+1] = "{LITERAL_DOLLAR:-$}" + part
+		}
+	}
+	return strings.Join(parts, "$")
+}

@@ -1,0 +1,207 @@
+package kernel
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/spec"
+	"mofa/kernel/tool"
+)
+
+// Servers runs MCP servers, in the directory and environment of the context's [tool.Site].
+type Servers interface {
+	// Start starts a server, in place of any of that name, and returns its tools.
+	Start(ctx context.Context, name string, command []string) ([]*tool.Tool, error)
+	// Load starts those of a configuration file, and returns the tools of each that did start.
+	Load(ctx context.Context, config []byte) (map[string][]*tool.Tool, error)
+	Close() error
+}
+
+const (
+	maxServerConfig = 1 << 20
+	// serverSource and a server's name are the source of its tools, and also a name for them all.
+	serverSource = "mcp:"
+)
+
+// Tools returns the kernel's tools. Registering one gives it to no agent.
+func (k *Kernel) Tools() *tool.Registry { return &k.tools }
+
+// Tool returns the tool of a name.
+func (k *Kernel) Tool(name string) (*tool.Tool, error) {
+	if t := k.tools.Get(name); t != nil {
+		return t, nil
+	}
+	return nil, agent.ToolError.Errorf("there is no tool %s; the tools are: %s", name, strings.Join(tool.Names(k.tools.List()), ", "))
+}
+
+// GiveTools gives the current agent tools, the tools of MCP servers, or other agents as tools.
+// A name that is none of those may be a function in the caller's Python.
+func (k *Kernel) GiveTools(ctx context.Context, c *Caller, names ...string) error {
+	for _, name := range names {
+		known, missing := k.toolsNamed(name)
+		if python := k.RunningPython(c); python != nil && (missing != nil || known[0].Source == PythonSource) {
+			if _, err := python.Adopt(k.enter(ctx, c), name); err != nil {
+				return err
+			}
+		}
+	}
+	return k.give(c, names)
+}
+
+// GiveServers gives the current agent the tools of MCP servers, whatever else has their names.
+func (k *Kernel) GiveServers(c *Caller, servers []string) error {
+	names := make([]string, len(servers))
+	for i, server := range servers {
+		names[i] = serverSource + server
+	}
+	return k.give(c, names)
+}
+
+func (k *Kernel) give(c *Caller, names []string) error {
+	return k.EditAgent(c, "", func(a *spec.Agent) {
+		for _, name := range names {
+			if !slices.Contains(a.Tools, name) {
+				a.Tools = append(slices.Clip(a.Tools), name)
+			}
+		}
+	})
+}
+
+// TakeTools takes tools from the current agent. One that it does not have is no error.
+func (k *Kernel) TakeTools(c *Caller, names ...string) error {
+	return k.EditAgent(c, "", func(a *spec.Agent) {
+		var kept []string
+		for _, name := range a.Tools {
+			tools, _ := k.toolsNamed(name)
+			switch each := tool.Names(tools); {
+			case slices.Contains(names, name) || slices.Contains(names, strings.TrimPrefix(name, serverSource)):
+			case slices.ContainsFunc(each, func(one string) bool { return slices.Contains(names, one) }): // one of a server's
+				kept = append(kept, slices.DeleteFunc(each, func(one string) bool { return slices.Contains(names, one) })...)
+			default:
+				kept = append(kept, name)
+			}
+		}
+		a.Tools = kept
+	})
+}
+
+// AgentTools returns the tools of the current agent.
+func (k *Kernel) AgentTools(c *Caller) ([]*tool.Tool, error) {
+	runner, err := k.Runner(c, spec.Ref{})
+	if err != nil || Definition(runner) == nil {
+		return nil, err
+	}
+	return k.toolsOf(c, Definition(runner))
+}
+
+// SetRule says whether the caller's agents may use a tool, a server's tools or a permission.
+// A name that is not known yet is kept for the tool that gets it, and reported.
+func (k *Kernel) SetRule(c *Caller, name string, rule tool.Rule) (known bool) {
+	c.policy.Set(name, rule)
+	tools, err := k.toolsNamed(name)
+	for _, t := range tools {
+		c.policy.Set(t.Name, rule)
+	}
+	return err == nil || name == tool.HiddenFiles || name == tool.PrivateNetwork
+}
+
+// Rule returns the seat's rule for a tool.
+func (s *Seat) Rule(t *tool.Tool) tool.Rule { return s.policy.Rule(t) }
+
+// CallTool runs a tool as a model would, under the caller's rules. The tool's own failure is
+// part of the result.
+func (k *Kernel) CallTool(ctx context.Context, c *Caller, t *tool.Tool, arguments string) (agent.ToolUse, error) {
+	var value any
+	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(arguments), "{}")), &value); err != nil {
+		return agent.ToolUse{}, agent.InvalidArgument.Errorf(`the arguments of %s must be JSON, such as {"name": "value"}: %w`, t.Name, err)
+	}
+	ctx = agent.Without(k.enter(ctx, c), func(event agent.Event) bool {
+		switch event.(type) {
+		case agent.ToolCall, agent.ToolUse:
+			return true
+		}
+		return false
+	})
+	batch, err := tool.RunAll(ctx, []*tool.Tool{t}, []tool.Call{{ID: "call", Name: t.Name, Arguments: arguments}})
+	return batch.Uses[0], err
+}
+
+// StartServer starts an MCP server and registers its tools.
+func (k *Kernel) StartServer(ctx context.Context, c *Caller, name string, command []string) ([]*tool.Tool, error) {
+	tools, err := k.config.Servers.Start(k.enter(ctx, c), name, command)
+	if err == nil {
+		k.replaceServerTools(name, tools)
+	}
+	return tools, err
+}
+
+// LoadServers starts the MCP servers of a file, and returns the names of those that did start.
+func (k *Kernel) LoadServers(ctx context.Context, c *Caller, path string) ([]string, error) {
+	config, err := c.ReadFile(path, maxServerConfig)
+	if err != nil {
+		return nil, err
+	}
+	started, err := k.config.Servers.Load(k.enter(ctx, c), config)
+	for name, tools := range started {
+		k.replaceServerTools(name, tools)
+	}
+	return slices.Sorted(maps.Keys(started)), err
+}
+
+func (k *Kernel) replaceServerTools(server string, tools []*tool.Tool) {
+	k.tools.Remove(k.ServerTools(server)...)
+	k.tools.Add(tools...)
+}
+
+// ServerTools returns the tools of an MCP server.
+func (k *Kernel) ServerTools(server string) []*tool.Tool {
+	source := serverSource + strings.TrimPrefix(server, serverSource)
+	return slices.DeleteFunc(k.tools.List(), func(t *tool.Tool) bool { return t.Source != source })
+}
+
+// toolsOf returns the tools of a definition, each name once.
+func (k *Kernel) toolsOf(c *Caller, definition *spec.Agent) (tools []*tool.Tool, err error) {
+	add := func(more ...*tool.Tool) {
+		for _, t := range more {
+			if !slices.ContainsFunc(tools, func(other *tool.Tool) bool { return other.Name == t.Name }) {
+				tools = append(tools, t)
+			}
+		}
+	}
+	add(definition.OwnTools...)
+	for _, name := range definition.Tools {
+		named, err := k.toolsNamed(name)
+		if err != nil {
+			return nil, err
+		}
+		add(named...)
+	}
+	for _, ref := range definition.Helpers {
+		runner, err := k.Runner(c, ref)
+		if err != nil {
+			return nil, err
+		}
+		add(agentTool(runner))
+	}
+	return tools, nil
+}
+
+// toolsNamed returns a tool, or else the tools of an MCP server, or else an agent as a tool.
+func (k *Kernel) toolsNamed(name string) ([]*tool.Tool, error) {
+	t, missing := k.Tool(name)
+	if missing == nil {
+		return []*tool.Tool{t}, nil
+	}
+	if tools := k.ServerTools(name); len(tools) > 0 {
+		return tools, nil
+	}
+	if runner := k.agents.Get(name); runner != nil {
+		return []*tool.Tool{agentTool(runner)}, nil
+	}
+	return nil, missing
+}
