@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mofa/internal/plain"
 	"mofa/kernel/agent"
 )
 
@@ -91,5 +92,5 @@ func (h *history) GetLine(i int) (string, error) {
 	if i < 0 || i >= len(h.entries) {
 		return "", fs.ErrNotExist
 	}
-	return h.entries[i], nil
+	return plain.Clean(h.entries[i]), nil
 }

@@ -84,9 +84,9 @@ func greeting(screen *output, shell Shell) string {
 		text += plain.Dot + "session " + plain.Line(session)
 	}
 	if model == "" {
-		text += "\n" + screen.paint(yellow, "No model is set. Set MOFA_MODEL or a provider's key, or try: %agent set --model echo")
+		text += "\n" + screen.paint(yellow, "No model yet: set MOFA_MODEL or a provider's key, or try %agent set -m echo")
 	}
-	return text + "\n" + screen.paint(faint, "Type a prompt, or %help. Alt-Enter adds a line, Ctrl-C stops a reply, Ctrl-D leaves.")
+	return text + "\n" + screen.paint(faint, "Type a prompt or %help. Alt-Enter: new line. Ctrl-C: stop. Ctrl-D: leave.")
 }
 
 func prompt(screen *output, shell Shell) string {

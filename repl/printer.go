@@ -54,7 +54,7 @@ func (p *printer) show(event agent.Event) {
 	case agent.Remark:
 		p.write(remark, p.err, string(event))
 	case agent.Reasoning:
-		if p.err.terminal {
+		if p.err.terminal && (p.out.terminal || p.passage.kind != answer) { // it must not break a piped answer
 			p.write(reasoning, p.err, string(event))
 		}
 	case agent.Print:
@@ -113,6 +113,7 @@ func (p *printer) showWhole(event agent.Event) {
 		p.note(yellow, plain.Clean(string(event)))
 	case agent.Done:
 		p.endPassage()
+		p.previous = none
 		if footer := plain.Footer(event); event.Replayed {
 			p.note("", p.err.paint(yellow, plain.Replayed)+p.err.paint(faint, strings.TrimPrefix(footer, plain.Replayed)))
 		} else if p.err.terminal {

@@ -89,6 +89,9 @@ func (t Terminal) Report(err error) {
 		}
 	} else if agent.IsInterrupt(err) {
 		text = out.paint(faint, "Interrupted.")
+		if out.movable {
+			text = eraseLine + text // over the terminal's own ^C
+		}
 	}
 	_, _ = io.WriteString(t.Err, text+"\n") // there is nowhere else to say it
 }

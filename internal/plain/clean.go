@@ -91,12 +91,37 @@ func Brief(text string, width int) string {
 	if Width(line) <= width {
 		return line
 	}
-	rest, state := line, -1
-	for room := width - 1; ; {
-		_, after, columns, next := uniseg.FirstGraphemeClusterInString(rest, state)
-		if room -= columns; room < 0 || rest == "" {
-			return line[:len(line)-len(rest)] + "…"
+	return line[:fitting(line, width-1)] + "…"
+}
+
+// Wrap breaks a clean line into lines of at most width columns, at spaces where it can.
+// It drops only the spaces at which it breaks.
+func Wrap(line string, width int) []string {
+	var lines []string
+	for {
+		n := fitting(line, width)
+		if n == len(line) {
+			return append(lines, line)
 		}
-		rest, state = after, next
+		if space := strings.LastIndexByte(line[:n+1], ' '); space > 0 {
+			n = space
+		}
+		lines = append(lines, line[:n])
+		if line = strings.TrimLeft(line[n:], " "); line == "" {
+			return lines
+		}
 	}
+}
+
+// fitting returns the length of the start of line that fits in width columns, or of its first
+// character if none does.
+func fitting(line string, width int) (length int) {
+	for state := -1; length < len(line); {
+		cluster, _, columns, next := uniseg.FirstGraphemeClusterInString(line[length:], state)
+		if width -= columns; width < 0 && length > 0 {
+			break
+		}
+		length, state = length+len(cluster), next
+	}
+	return length
 }

@@ -19,7 +19,7 @@ func Fence(line string) string {
 
 // Closes reports whether line, less the block's own indentation, ends the block that fence opened.
 func Closes(line, fence string) bool {
-	marks := strings.TrimSpace(line)
+	marks := strings.Trim(line, " \t")
 	return strings.HasPrefix(marks, fence) && strings.Trim(marks, fence[:1]) == "" && !strings.HasPrefix(line, "    ")
 }
 

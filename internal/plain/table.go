@@ -41,8 +41,8 @@ func Numeric(table agent.Table, column int) bool {
 	return numeric
 }
 
-// Table lays a table out in aligned columns, a line to a row, after a line of headings.
-// If width is positive, the widest columns of text are cut so that the rows fit in it.
+// Table lays a table out in aligned columns, under a line of headings.
+// If width is positive, the widest columns of text are wrapped so that the rows fit in it.
 func Table(table agent.Table, width int) string {
 	if len(table.Rows) == 0 && table.Empty != "" {
 		return Clean(table.Empty)
@@ -69,15 +69,24 @@ func Table(table agent.Table, width int) string {
 	for j := range right {
 		right[j] = Numeric(table, j)
 	}
-	rows := make([]string, len(lines))
-	for i, cells := range lines {
+	var rows []string
+	for _, cells := range lines {
+		wrapped, height := make([][]string, len(cells)), 1
 		for j, text := range cells {
-			if width > 0 && !right[j] {
-				text = Brief(text, limit)
+			if wrapped[j] = []string{text}; width > 0 && !right[j] {
+				wrapped[j] = Wrap(text, limit)
 			}
-			cells[j] = Pad(text, min(widths[j], limit), right[j])
+			height = max(height, len(wrapped[j]))
 		}
-		rows[i] = strings.TrimRight(strings.Join(cells, "  "), " ")
+		for k := range height {
+			for j, parts := range wrapped {
+				if cells[j] = ""; k < len(parts) {
+					cells[j] = parts[k]
+				}
+				cells[j] = Pad(cells[j], min(widths[j], limit), right[j])
+			}
+			rows = append(rows, strings.TrimRight(strings.Join(cells, "  "), " "))
+		}
 	}
 	return strings.Join(rows, "\n")
 }

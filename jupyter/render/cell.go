@@ -50,6 +50,8 @@ type passage struct {
 	display
 	kind passageKind
 	text strings.Builder
+	// visible says that text is more than white space.
+	visible bool
 }
 
 type call struct {
@@ -187,10 +189,15 @@ func (c *Cell) write(kind passageKind, piece string) {
 			c.remarked = kind == remark
 		}
 		c.text = &passage{kind: kind}
+		if !c.live {
+			c.text.due = time.Now().Add(tick) // a quick reply needs no draft
+		}
 	}
 	c.text.text.WriteString(piece)
-	c.text.stale = true
-	if c.timer == nil || c.text.id == "" {
+	first := !c.text.visible && strings.TrimSpace(piece) != ""
+	c.text.visible = c.text.visible || first
+	c.text.stale = c.text.visible
+	if first || c.timer == nil {
 		c.refresh()
 	}
 }

@@ -13,7 +13,7 @@ import (
 // So this does not rely on reading the text as they will. Prose and code spans are made harmless
 // however they are read, and code blocks are rewritten in a form that can only be read as code.
 func safeMarkdown(text string) string {
-	if !strings.ContainsAny(text, "<[]$\\`~") {
+	if !strings.ContainsAny(text, "<[]$\\`~*") {
 		return text
 	}
 	var b strings.Builder

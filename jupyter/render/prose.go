@@ -22,13 +22,16 @@ const (
 // writeProse writes Markdown that has no code blocks.
 func writeProse(b *strings.Builder, text string) {
 	for {
-		i := strings.IndexAny(text, "<!]$\\`~")
+		i := strings.IndexAny(text, "<!]$\\`~*")
 		if i < 0 {
 			b.WriteString(text)
 			return
 		}
 		b.WriteString(text[:i])
 		safe, length := rewrite(text[i:])
+		if safe == "*" && i > 0 && i+1 < len(text) && isDigit(text[i-1]) && isDigit(text[i+1]) {
+			safe = literal(safe) // 2*3*4 is a product
+		}
 		if strings.HasPrefix(safe, "$") && strings.HasSuffix(b.String(), "$") {
 			b.WriteByte(' ')
 		}
@@ -187,4 +190,6 @@ func encodeAddress(address string) string {
 	return b.String()
 }
 
-func isWord(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' }
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
+
+func isWord(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || isDigit(c) || c == '_' }

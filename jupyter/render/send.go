@@ -3,7 +3,6 @@ package render
 import (
 	"math/rand/v2"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -31,7 +30,7 @@ func (c *Cell) refresh() {
 	if p := c.text; p != nil && c.isDue(&p.display) {
 		if text := p.text.String(); p.kind == reasoning {
 			c.draft(&p.display, thinkingBundle(text), 0)
-		} else if strings.TrimSpace(text) != "" {
+		} else {
 			c.draft(&p.display, markdownBundle(text), len(text))
 		}
 	}
@@ -71,9 +70,10 @@ func (c *Cell) settle() {
 	}
 	c.text = nil
 	switch text := p.text.String(); {
+	case !p.visible:
 	case p.kind == reasoning:
 		c.final(&p.display, reasoningBundle(text))
-	case (p.stale || !p.shown) && strings.TrimSpace(text) != "":
+	case p.stale || !p.shown:
 		c.final(&p.display, markdownBundle(text))
 	}
 }

@@ -19,7 +19,7 @@ type Writer struct {
 	base    style // of the current line
 	last    byte  // before pending, on this line
 	fence   string
-	indent  int // of the fence
+	indent  int // of the fence; negative while the line that may open one is held
 	rows    []string
 }
 
@@ -109,7 +109,7 @@ func (w *Writer) begin(start string) {
 		return
 	}
 	w.endTable()
-	if strings.HasPrefix(rest, "```") || strings.HasPrefix(rest, "~~~") {
+	if item := rest[plain.ListMarker(rest):]; strings.HasPrefix(item, "```") || strings.HasPrefix(item, "~~~") {
 		w.state, w.indent = held, -1
 		return
 	}
@@ -161,7 +161,8 @@ func (w *Writer) wholeLine(line string) {
 		return
 	}
 	if w.indent < 0 {
-		w.fence, w.indent = plain.Fence(rest), len(line)-len(rest)
+		item := rest[plain.ListMarker(rest):]
+		w.fence, w.indent = plain.Fence(item), len(line)-len(item)
 		if w.fence == "" {
 			w.prose(line)
 			return

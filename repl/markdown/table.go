@@ -40,7 +40,7 @@ func (w *Writer) endTable() {
 			})
 		}
 		for j, cell := range cells[i] {
-			widths[j] = max(widths[j], measure(cell))
+			widths[j] = max(widths[j], plain.Width(textOf(cell)))
 		}
 	}
 	limit := plain.Fit(widths, w.page.width-2*(len(widths)-1))
@@ -59,50 +59,42 @@ func (w *Writer) endTable() {
 }
 
 func (w *Writer) writeRow(cells [][]glyph, widths []int, rules []string) {
-	for more := true; more; w.page.endLine() {
-		more = false
+	wrapped, height := make([][]string, len(cells)), 0
+	for j, cell := range cells {
+		wrapped[j] = plain.Wrap(textOf(cell), widths[j])
+		height = max(height, len(wrapped[j]))
+	}
+	for k := range height {
 		padding := 0
-		for j := range cells {
-			var line []glyph
-			line, cells[j] = breakCell(cells[j], widths[j])
-			more = more || len(cells[j]) > 0
-			spare := max(0, widths[j]-measure(line))
+		for j, lines := range wrapped {
+			line := ""
+			if k < len(lines) {
+				line = lines[k]
+			}
+			spare := max(0, widths[j]-plain.Width(line))
 			if strings.HasSuffix(rules[j], ":") && !strings.HasPrefix(rules[j], ":") {
 				padding, spare = padding+spare, 0
 			}
-			for _, g := range line {
+			for _, r := range line {
+				for cells[j][0].rune != r { // a space at which the cell was wrapped
+					cells[j] = cells[j][1:]
+				}
 				w.page.verbatim(strings.Repeat(" ", padding), 0)
-				w.page.verbatim(string(g.rune), g.style)
-				padding = 0
+				w.page.verbatim(string(r), cells[j][0].style)
+				padding, cells[j] = 0, cells[j][1:]
 			}
 			padding += spare + 2
 		}
+		w.page.endLine()
 	}
 }
 
-// breakCell takes a line of at most room columns off a cell, at a space if it can.
-func breakCell(cell []glyph, room int) (line, rest []glyph) {
-	space := 0
-	for i, g := range cell {
-		if g.rune == ' ' {
-			space = i
-		}
-		if room -= width(g.rune); room >= 0 || i == 0 {
-			continue
-		}
-		if space > 0 {
-			return cell[:space], cell[space+1:]
-		}
-		return cell[:i], cell[i:]
-	}
-	return cell, nil
-}
-
-func measure(glyphs []glyph) (columns int) {
+func textOf(glyphs []glyph) string {
+	var b strings.Builder
 	for _, g := range glyphs {
-		columns += width(g.rune)
+		b.WriteRune(g.rune)
 	}
-	return columns
+	return b.String()
 }
 
 func splitRow(row string) []string {
