@@ -72,6 +72,17 @@ func isControl(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '
 // Clean is a [Cleaner] for a whole text.
 func Clean(text string) string { return new(Cleaner).Next(text) }
 
+// Expose makes text safe without hiding any of it, for a user who must approve what it says.
+// Each control character becomes U+FFFD.
+func Expose(text string) string {
+	return strings.Map(func(r rune) rune {
+		if isControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return utf8.RuneError
+		}
+		return r
+	}, text)
+}
+
 // Line cleans text and puts it on one line.
 func Line(text string) string { return strings.Join(strings.Fields(Clean(text)), " ") }
 

@@ -65,9 +65,10 @@ func Destination(line string) (address string, length int) {
 	const maxDepth = 8
 	depth := 0
 	for i := 0; i < len(line) && depth <= maxDepth; i++ {
-		if line[i] == '(' {
+		switch line[i] {
+		case '(':
 			depth++
-		} else if line[i] == ')' {
+		case ')':
 			depth--
 		}
 		if depth > 0 {

@@ -56,6 +56,7 @@ func TestWording(t *testing.T) {
 		{Footer(agent.Done{Agent: "team", Turns: -1, Replayed: true}), "replayed · team · <1 ms"},
 		{Progress(agent.Progress{Done: 5, Failed: 1, Total: 2000, Tokens: 9, PerSecond: 0.5, Left: 3990 * time.Second}),
 			"5/2,000 · 1 failed · 30.0/min · 9 tokens · 1 h 6 min left"},
+		{Expose("ls \x1b];rm x\a\u202e"), "ls \ufffd];rm x\ufffd\ufffd"},
 		{Number(-123456), "-123,456"},
 		{Brief("中文\n中文", 6), "中文 …"},
 		{Call([]byte(`{"b":"x\ny","a":[1],"c":null}`), 40), "b: x y, a: [1], c: null"},
