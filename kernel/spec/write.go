@@ -29,7 +29,7 @@ func (a *Agent) YAML() []byte {
 		key = "${" + a.APIKeyEnv + "}"
 	}
 	if a.System != nil {
-		system = literal(*a.System)
+		system = new(literal(*a.System)) // an empty one is written too
 	}
 	section("agent", "id", literal(a.ID), "name", literal(cmp.Or(a.Name, a.ID)), "description", literal(a.Description), "type", a.Type,
 		"capabilities", a.Tags, "members", a.MemberNames(), "budget", a.Budget)

@@ -1,0 +1,132 @@
+package tool_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unicode/utf8"
+
+	"mofa/kernel/env"
+	"mofa/kernel/tool"
+)
+
+func sleeper(asks bool) *tool.Tool {
+	return &tool.Tool{
+		Name: "sleep", Asks: asks, Schema: json.RawMessage(`{"type":"object","properties":{"s":{"type":"integer"}},"required":["s"]}`),
+		Run: func(ctx context.Context, args json.RawMessage) (tool.Result, error) {
+			var a struct{ S time.Duration }
+			if err := json.Unmarshal(args, &a); err != nil || a.S < 0 {
+				panic("bad time")
+			}
+			select {
+			case <-time.After(a.S * time.Second):
+				return tool.Result{Text: "slept"}, nil
+			case <-ctx.Done():
+				return tool.Result{}, ctx.Err()
+			}
+		},
+	}
+}
+
+func run(ctx context.Context, site *tool.Site, t *tool.Tool, arguments ...string) (results []string, batch tool.Batch, err error) {
+	var calls []tool.Call
+	for _, text := range arguments {
+		calls = append(calls, tool.Call{Name: t.Name, Arguments: text})
+	}
+	batch, err = tool.RunAll(tool.WithSite(ctx, site), []*tool.Tool{t}, calls)
+	for _, use := range batch.Uses {
+		results = append(results, use.Output+use.Error)
+	}
+	return results, batch, err
+}
+
+func want(t *testing.T, results []string, prefixes ...string) {
+	t.Helper()
+	for i, prefix := range prefixes {
+		if !strings.HasPrefix(results[i], prefix) {
+			t.Errorf("result %d is %q, want %q", i, results[i], prefix)
+		}
+	}
+}
+
+func TestFailuresAreResultsAndCallsRunSideBySide(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		site, began := &tool.Site{Policy: tool.NewPolicy(), Env: env.Vars{"MOFA_TOOL_TIMEOUT": "5"}}, time.Now()
+		results, _, err := run(t.Context(), site, sleeper(false), `{"s":4}`, `{"s":4}`, `{"s":9}`, `{"s":"x"}`, `{"s`, ``, `{"s":-1}`)
+		want(t, results, "slept", "slept", "stopped at its deadline of 5s", "invalid arguments", "invalid arguments: not valid JSON", "invalid arguments", "panic: bad time")
+		if err != nil || time.Since(began) != 5*time.Second {
+			t.Errorf("took %s of simulated time, with %v", time.Since(began), err)
+		}
+	})
+}
+
+func TestApprovalComesBeforeTheDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		answers, questions := []string{"y", "what?", "always"}, []string{}
+		site := &tool.Site{Policy: tool.NewPolicy(), Ask: func(_ context.Context, question string, _ bool) (string, error) {
+			time.Sleep(time.Hour)
+			questions = append(questions, question)
+			return answers[len(questions)-1], nil
+		}}
+		results, _, _ := run(t.Context(), site, sleeper(true), "{\"s\":1,\"x\":\"\u202e\"}", `{"s":1}`, `{"s":1}`, `{"s":1}`)
+		want(t, results, "slept", "the user declined", "slept", "slept")
+		if len(questions) != 3 || !strings.Contains(questions[0], `{"s":1,"x":"\u202e"}`) {
+			t.Errorf("asked %q", questions)
+		}
+		site.Policy.Set("sleep", tool.Deny)
+		results, batch, _ := run(t.Context(), site, sleeper(false), `{"s":1}`)
+		if want(t, results, "the user does not allow"); batch.Started {
+			t.Error("a denied tool has started")
+		}
+	})
+}
+
+func TestWithNobodyToAskNothingStarts(t *testing.T) {
+	results, batch, err := run(t.Context(), &tool.Site{Policy: tool.NewPolicy()}, sleeper(true), `{"s":0}`, `{"s":0}`)
+	want(t, results, "not started", "not started")
+	if !errors.Is(err, tool.ErrNobodyToAsk) || !strings.Contains(err.Error(), "%tool allow sleep") || batch.Started {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestInterruptOutlastsAToolThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		hang := make(chan bool)
+		defer close(hang)
+		results, _, err := run(ctx, &tool.Site{Policy: tool.NewPolicy()}, &tool.Tool{Name: "hang", Run: func(context.Context, json.RawMessage) (tool.Result, error) {
+			cancel()
+			<-hang
+			return tool.Result{}, nil
+		}}, `{}`)
+		if want(t, results, "interrupted by the user"); !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestCutKeepsBothEndsAndWholeCharacters(t *testing.T) {
+	cut := tool.Cut("a" + strings.Repeat("語", tool.MaxOutput) + "z")
+	if !utf8.ValidString(cut) || len(cut) > tool.MaxOutput+100 || cut[0] != 'a' || !strings.HasSuffix(cut, "z") || !strings.Contains(cut, "[output cut") {
+		t.Errorf("got %d bytes", len(cut))
+	}
+}
+
+func TestSchemasThatWouldNeverFinishAreRefused(t *testing.T) {
+	for schema, usable := range map[string]bool{
+		`{"$ref":"#"}`: false,
+		`{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"anyOf":[{"$ref":"#/$defs/a"}]}}}`: false,
+		`{"$anchor":"top","not":{"$ref":"#top"}}`:                                                  false,
+		`{"$ref":"http://127.0.0.1:1/remote.json"}`:                                                false,
+		strings.Repeat(`{"not":`, 200) + `{}` + strings.Repeat(`}`, 200):                           false,
+		`{"type":"object","properties":{"child":{"$ref":"#"}}}`:                                    true,
+	} {
+		if _, err := tool.Compile([]byte(schema)); (err == nil) != usable {
+			t.Errorf("%.60s: %v", schema, err)
+		}
+	}
+}
