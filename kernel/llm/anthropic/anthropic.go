@@ -1,0 +1,144 @@
+// Package anthropic speaks Anthropic's Messages API, with prompt caching.
+package anthropic
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"mofa/kernel/llm"
+	"mofa/kernel/llm/wire"
+)
+
+const (
+	// Version is the API version that this package speaks, for the anthropic-version header.
+	// Later ones have no temperature.
+	Version = "2023-06-01"
+	// defaultMaxTokens is within the reach of every Claude since 4. The API requires a limit.
+	defaultMaxTokens = 32000
+)
+
+// Messages is a model behind the Messages API.
+type Messages struct{ *wire.Endpoint }
+
+// Complete implements [llm.Model].
+func (m Messages) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
+	return m.Endpoint.Complete(ctx, "messages", request, wire.Caching|wire.Schema|wire.Signatures, func(x *wire.Exchange) error {
+		x.Body = m.body(x, request)
+		if err := x.Send(m.URL + "/messages"); err != nil {
+			return err
+		}
+		return (&reader{x: x}).read()
+	})
+}
+
+type head struct {
+	Model        string          `json:"model"`
+	MaxTokens    int             `json:"max_tokens"`
+	Stream       bool            `json:"stream"`
+	Temperature  *float64        `json:"temperature,omitempty"`
+	System       []block         `json:"system,omitempty"`
+	Tools        []function      `json:"tools,omitempty"`
+	CacheControl json.RawMessage `json:"cache_control,omitempty"`
+	OutputConfig map[string]any  `json:"output_config,omitempty"`
+}
+
+type function struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	InputSchema json.RawMessage `json:"input_schema"`
+}
+
+type message struct {
+	Role    string `json:"role"`
+	Content any    `json:"content"`
+}
+
+// block is a content block of any type.
+type block struct {
+	Type         string          `json:"type"`
+	Text         string          `json:"text,omitempty"`
+	Source       *source         `json:"source,omitempty"`
+	CacheControl json.RawMessage `json:"cache_control,omitempty"`
+
+	Thinking  *string `json:"thinking,omitempty"` // goes back even when it is empty
+	Signature string  `json:"signature,omitempty"`
+	Data      string  `json:"data,omitempty"`
+
+	ID    string          `json:"id,omitempty"`
+	Name  string          `json:"name,omitempty"`
+	Input json.RawMessage `json:"input,omitempty"`
+
+	ToolUseID string `json:"tool_use_id,omitempty"`
+	Content   any    `json:"content,omitempty"`
+	IsError   bool   `json:"is_error,omitempty"`
+}
+
+type source struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+func (m Messages) body(x *wire.Exchange, request *llm.Request) []byte {
+	h := head{Model: m.Model, MaxTokens: cmp.Or(request.MaxTokens, defaultMaxTokens), Stream: true, Temperature: request.Temperature}
+	if x.Sends(wire.Caching) {
+		h.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+	}
+	system, entries := x.History(request, encode)
+	if system != "" {
+		// A mark of its own lets different conversations share the tools and the system prompt.
+		h.System = []block{{Type: "text", Text: system, CacheControl: h.CacheControl}}
+	}
+	for _, t := range request.Tools {
+		h.Tools = append(h.Tools, function{t.Name, t.Description, t.Parameters()})
+	}
+	if x.Sends(wire.Schema) {
+		strict := wire.Tighten(request.Schema, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
+			"multipleOf", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems")
+		if strict.Possible {
+			h.OutputConfig = map[string]any{"format": map[string]any{"type": "json_schema", "schema": strict.Schema}}
+		}
+	}
+
+	messages := make([][]byte, 0, len(entries))
+	var results [][]byte
+	for i, entry := range entries {
+		if entry.Role != llm.ToolResult {
+			messages = append(messages, entry.JSON)
+			continue
+		}
+		results = append(results, entry.JSON)
+		if i+1 == len(entries) || entries[i+1].Role != llm.ToolResult {
+			messages = append(messages, wire.Join([]byte(`{"role":"user"}`), "content", results))
+			results = results[:0]
+		}
+	}
+	return wire.Join(wire.Encode(&h), "messages", messages)
+}
+
+// encode returns a message, or for a tool's result the block that joins its fellows in one.
+func encode(m *llm.Message) []byte {
+	var signed []block
+	if m.Opaque != nil && wire.Decode(m.Opaque, &signed) == nil && len(signed) > 0 {
+		return wire.Encode(&message{m.Role, m.Opaque})
+	}
+	var blocks []block
+	for _, file := range m.Attachments {
+		kind := "document"
+		if file.IsImage() {
+			kind = "image"
+		}
+		blocks = append(blocks, block{Type: kind, Source: &source{"base64", file.MediaType, file.Data}})
+	}
+	if m.Content != "" {
+		blocks = append(blocks, block{Type: "text", Text: m.Content})
+	}
+	for _, call := range m.Calls {
+		blocks = append(blocks, block{Type: "tool_use", ID: call.ID, Name: call.Name, Input: json.RawMessage(call.Arguments)})
+	}
+	if m.Role == llm.ToolResult {
+		return wire.Encode(&block{Type: "tool_result", ToolUseID: m.CallID, Content: blocks, IsError: m.Failed})
+	}
+	return wire.Encode(&message{m.Role, blocks})
+}

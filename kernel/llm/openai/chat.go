@@ -1,0 +1,200 @@
+package openai
+
+import (
+	"context"
+	"encoding/json"
+
+	sdk "github.com/sashabaranov/go-openai"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/llm/wire"
+)
+
+// Dialect is how a server departs from the Chat Completions that most of them speak.
+type Dialect struct {
+	// CompletionTokens names the token limit max_completion_tokens, not max_tokens.
+	CompletionTokens bool
+	// JSONObjectOnly can be asked for a JSON object, but not for a schema.
+	JSONObjectOnly bool
+	// SchemaBarsTools cannot call a tool while it is held to a schema.
+	SchemaBarsTools bool
+	// NeedsReasoning wants reasoning_content on every assistant message, if only an empty one.
+	NeedsReasoning bool
+	// NeedsSignature wants a thought signature on the first call of every assistant message.
+	NeedsSignature bool
+	// Truncates drops the oldest messages, without a word, when they do not fit.
+	Truncates bool
+}
+
+// Chat is a model behind the Chat Completions API.
+type Chat struct {
+	*wire.Endpoint
+	Dialect Dialect
+}
+
+// Complete implements [llm.Model].
+func (c Chat) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
+	return c.Endpoint.Complete(ctx, "chat", request, wire.StreamUsage|wire.Schema|wire.Signatures, func(x *wire.Exchange) error {
+		x.Body = c.body(x, request)
+		stream, err := client(c.Endpoint, x).CreateChatCompletionStream(x.Context(), sdk.ChatCompletionRequest{})
+		if err != nil {
+			return err
+		}
+		defer stream.Close()
+		reader := chatReader{x: x}
+		if err := receive(stream, reader.take); err != nil {
+			return err
+		}
+		return reader.end()
+	})
+}
+
+type chatRequest struct {
+	sdk.ChatCompletionRequest
+	Messages    []struct{} `json:"messages,omitempty"` // joined on afterwards
+	Temperature *float64   `json:"temperature,omitempty"`
+}
+
+func (c Chat) body(x *wire.Exchange, request *llm.Request) []byte {
+	head := chatRequest{Temperature: request.Temperature}
+	head.Model, head.Stream = c.Model, true
+	if c.Dialect.CompletionTokens {
+		head.MaxCompletionTokens = request.MaxTokens
+	} else {
+		head.MaxTokens = request.MaxTokens
+	}
+	if x.Sends(wire.StreamUsage) {
+		head.StreamOptions = &sdk.StreamOptions{IncludeUsage: true}
+	}
+	if x.Sends(wire.Schema) {
+		head.ResponseFormat = c.responseFormat(request)
+	}
+	for _, t := range request.Tools {
+		function := &sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Parameters()}
+		head.Tools = append(head.Tools, sdk.Tool{Type: sdk.ToolTypeFunction, Function: function})
+	}
+
+	system, entries := x.History(request, c.encode)
+	messages := make([][]byte, 0, len(entries)+1)
+	if system != "" {
+		messages = append(messages, c.encode(&llm.Message{Role: llm.System, Content: system}))
+	}
+	// A tool message cannot hold an image, so images follow the last result, as from the user.
+	var images []agent.Attachment
+	for i, entry := range entries {
+		messages = append(messages, entry.JSON)
+		if entry.Role != llm.ToolResult {
+			continue
+		}
+		images = append(images, wire.Files(entry.Message)...)
+		if len(images) > 0 && (i+1 == len(entries) || entries[i+1].Role != llm.ToolResult) {
+			messages = append(messages, c.encode(&llm.Message{Role: llm.User, Content: "The tools returned these images.", Attachments: images}))
+			images = nil
+		}
+	}
+	return wire.Join(wire.Encode(&head), "messages", messages)
+}
+
+func (c Chat) responseFormat(request *llm.Request) *sdk.ChatCompletionResponseFormat {
+	switch {
+	case c.Dialect.SchemaBarsTools && len(request.Tools) > 0:
+		return nil
+	case !c.Dialect.JSONObjectOnly:
+		schema, strict := strictSchema(request.Schema)
+		return &sdk.ChatCompletionResponseFormat{
+			Type:       sdk.ChatCompletionResponseFormatTypeJSONSchema,
+			JSONSchema: &sdk.ChatCompletionResponseFormatJSONSchema{Name: schemaName, Schema: schema, Strict: strict},
+		}
+	case wire.Tighten(request.Schema).Object:
+		return &sdk.ChatCompletionResponseFormat{Type: sdk.ChatCompletionResponseFormatTypeJSONObject}
+	}
+	return nil
+}
+
+// plainMessage is the library's message without its MarshalJSON, which would hide added fields.
+type plainMessage sdk.ChatCompletionMessage
+
+type chatMessage struct {
+	plainMessage
+	// Content is text or parts. It is sent even when empty, as several servers insist.
+	Content          any             `json:"content"`
+	MultiContent     []struct{}      `json:",omitempty"`
+	ToolCalls        []chatCall      `json:"tool_calls,omitempty"`
+	ReasoningContent *string         `json:"reasoning_content,omitempty"`
+	Reasoning        string          `json:"reasoning,omitempty"`
+	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
+}
+
+type chatCall struct {
+	sdk.ToolCall
+	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
+}
+
+type chatPart struct {
+	sdk.ChatMessagePart
+	File *chatFile `json:"file,omitempty"`
+}
+
+type chatFile struct {
+	Name string `json:"filename"`
+	Data string `json:"file_data"`
+}
+
+// chatOpaque is what a Chat Completions server wants back with its message.
+type chatOpaque struct {
+	// Field is the name under which the reasoning came. No one name suits every server.
+	Field string `json:"field,omitempty"`
+	// Details are OpenRouter's reasoning_details.
+	Details json.RawMessage `json:"details,omitempty"`
+	// Extra is Gemini's extra_content, by the position of its call.
+	Extra map[int]json.RawMessage `json:"extra,omitempty"`
+}
+
+// foreignSignature is Gemini's stand-in for the signature of a call that it did not make.
+const foreignSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+func (c Chat) encode(m *llm.Message) []byte {
+	out := chatMessage{plainMessage: plainMessage{Role: m.Role, ToolCallID: m.CallID}, Content: m.Content}
+	if m.Role == llm.User && len(m.Attachments) > 0 {
+		out.Content = chatParts(m)
+	}
+	var opaque chatOpaque
+	if m.Opaque != nil {
+		_ = wire.Decode(m.Opaque, &opaque) // a message is still worth sending without it
+	}
+	switch {
+	case opaque.Details != nil:
+		out.ReasoningDetails = opaque.Details
+	case opaque.Field == "reasoning":
+		out.Reasoning = m.Reasoning
+	case opaque.Field == "reasoning_content" || c.Dialect.NeedsReasoning && m.Role == llm.Assistant:
+		out.ReasoningContent = &m.Reasoning
+	}
+	for i, call := range m.Calls {
+		function := sdk.FunctionCall{Name: call.Name, Arguments: call.Arguments}
+		sent := chatCall{sdk.ToolCall{ID: call.ID, Type: sdk.ToolTypeFunction, Function: function}, opaque.Extra[i]}
+		if c.Dialect.NeedsSignature && i == 0 && sent.ExtraContent == nil {
+			sent.ExtraContent = json.RawMessage(foreignSignature)
+		}
+		out.ToolCalls = append(out.ToolCalls, sent)
+	}
+	return wire.Encode(&out)
+}
+
+func chatParts(m *llm.Message) []chatPart {
+	var parts []chatPart
+	if m.Content != "" {
+		parts = append(parts, chatPart{ChatMessagePart: sdk.ChatMessagePart{Type: sdk.ChatMessagePartTypeText, Text: m.Content}})
+	}
+	for _, file := range m.Attachments {
+		var part chatPart
+		if file.IsImage() {
+			part.Type, part.ImageURL = sdk.ChatMessagePartTypeImageURL, &sdk.ChatMessageImageURL{URL: wire.DataURL(file)}
+		} else {
+			part.Type, part.File = "file", &chatFile{file.Name, wire.DataURL(file)}
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}

@@ -1,0 +1,128 @@
+// Package provider turns what a user says about a model, and their environment, into the adapter
+// that reaches it. One table holds the differences between providers.
+package provider
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+	"sync"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+	"mofa/kernel/llm"
+	"mofa/kernel/llm/anthropic"
+	"mofa/kernel/llm/echo"
+	"mofa/kernel/llm/openai"
+	"mofa/kernel/llm/wire"
+)
+
+// New returns the source of every built-in provider's models.
+func New() llm.Source { return &source{} }
+
+type source struct {
+	listings sync.Map // a provider's address and key, to its latest listing
+}
+
+func (*source) Open(choice llm.Choice, vars env.Vars) (llm.Model, error) {
+	full, err := chosenName(choice, vars)
+	if err != nil {
+		return nil, err
+	}
+	if full == echo.Name {
+		return echo.Model{}, nil
+	}
+	p, name, named := split(full)
+	e, err := p.endpoint(choice, vars)
+	if err != nil {
+		return nil, err
+	}
+	// On OpenAI's own host, only a fine-tuned model has a colon in its name, and none a slash.
+	if prefix, _, cut := cutName(name); cut && !named && e.About.BaseURL == "" && prefix != "ft" {
+		return nil, agent.ConfigError.Errorf("there is no provider %q; write the model as PROVIDER:NAME, with one of %s", prefix, strings.Join(names(), ", "))
+	}
+	e.Model = cmp.Or(name, setting(vars, p.prefix+"_MODEL"), setting(vars, p.otherModel), p.model)
+	if e.Model == "" {
+		return nil, agent.ConfigError.Errorf("%s has no default model: write %[1]s:NAME, or set %s", p.name, p.otherModel)
+	}
+	e.About.Name = p.name + ":" + e.Model
+	return p.adapter(e)
+}
+
+// chosenName returns the model that a choice names, or else the default.
+func chosenName(choice llm.Choice, vars env.Vars) (string, error) {
+	name, preferred := strings.TrimSpace(choice.Model), setting(vars, "MOFA_MODEL")
+	switch {
+	case name != "":
+		return name, nil
+	case choice.BaseURL != "":
+		return "compatible:", nil
+	case preferred != "":
+		return preferred, nil
+	// A key that was given must not go to whichever provider happens to be set up.
+	case choice.APIKey != "" || choice.APIKeyEnv != "" || setting(vars, "OPENAI_BASE_URL") != "":
+		return "openai:", nil
+	}
+	for i := range providers {
+		if p := &providers[i]; p.keyVariable(vars) != "" {
+			return p.name + ":", nil
+		}
+	}
+	return "", agent.ConfigError.Errorf(`no model is set up. Do one of these:
+  set a key: OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or DEEPSEEK_API_KEY (in a cell: %%env ask NAME)
+  name a model with --model or MOFA_MODEL, such as ollama:llama3.2
+  point OPENAI_BASE_URL at any OpenAI-compatible server
+  try things out with --model echo, which repeats the prompt`)
+}
+
+// split returns the provider of a model and the rest of its name. A bare name is OpenAI's.
+func split(full string) (p *provider, name string, named bool) {
+	prefix, name, _ := cutName(full)
+	if prefix = strings.ToLower(prefix); prefix == "local" {
+		prefix = "compatible"
+	}
+	for i := range providers {
+		if providers[i].name == prefix {
+			return &providers[i], name, true
+		}
+	}
+	return &providers[0], full, false
+}
+
+func cutName(full string) (prefix, rest string, found bool) {
+	if i := strings.IndexAny(full, ":/"); i >= 0 {
+		return full[:i], full[i+1:], true
+	}
+	return full, "", false
+}
+
+func names() []string {
+	names := make([]string, len(providers))
+	for i, p := range providers {
+		names[i] = p.name
+	}
+	return names
+}
+
+func setting(vars env.Vars, name string) string { return strings.TrimSpace(vars[name]) }
+
+func (p *provider) adapter(e *wire.Endpoint) (llm.Model, error) {
+	api, dialect := p.api, p.dialect
+	if p.responsesHost != "" {
+		address, _ := url.Parse(e.URL)
+		if strings.HasSuffix(address.Hostname(), p.responsesHost) && !isDeployment(address) {
+			api, dialect.CompletionTokens = responsesAPI, true
+		}
+		api = cmp.Or(strings.ToLower(setting(e.Vars, p.prefix+"_API")), api, chatAPI)
+		if api != chatAPI && api != responsesAPI {
+			return nil, agent.ConfigError.Errorf("%s_API must be %s or %s", p.prefix, chatAPI, responsesAPI)
+		}
+	}
+	switch api {
+	case messagesAPI:
+		return anthropic.Messages{Endpoint: e}, nil
+	case responsesAPI:
+		return openai.Responses{Endpoint: e}, nil
+	}
+	return openai.Chat{Endpoint: e, Dialect: dialect}, nil
+}

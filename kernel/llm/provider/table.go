@@ -1,0 +1,78 @@
+package provider
+
+import (
+	"mofa/kernel/llm/anthropic"
+	"mofa/kernel/llm/openai"
+)
+
+// The APIs that a provider can speak.
+const (
+	chatAPI      = "chat"
+	responsesAPI = "responses"
+	messagesAPI  = "messages"
+)
+
+// provider is all that sets one provider apart.
+type provider struct {
+	name string
+	// prefix starts the names of its variables: PREFIX_API_KEY, PREFIX_BASE_URL and PREFIX_MODEL.
+	prefix string
+	// otherKey, otherURL and otherModel name the variables that are read when those are unset.
+	otherKey, otherURL, otherModel string
+	// url and model are its defaults. Without one, the user must say.
+	url, model string
+	// path is added to a base URL that does not have it.
+	path string
+	// port is that of an address given with neither scheme nor port.
+	port string
+	// keyless says that its own address needs no key.
+	keyless bool
+	// keyHeader carries the key. Without it, and for otherKey in any case, a key is a bearer token.
+	keyHeader string
+	// headers are always sent. accountHeaders name variables, and go only where the key would.
+	headers, accountHeaders map[string]string
+	// api is Chat Completions unless it says otherwise. On a host that ends in responsesHost it is
+	// Responses, and PREFIX_API then chooses between the two for any address.
+	api, responsesHost string
+	dialect            openai.Dialect
+	// catalogue is its id in the catalogue of prices.
+	catalogue string
+}
+
+// providers are in the order in which they are tried as the default.
+var providers = []provider{
+	{
+		name: "openai", prefix: "OPENAI", url: "https://api.openai.com/v1", model: "gpt-5.6-terra",
+		accountHeaders: map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
+		responsesHost:  "api.openai.com", catalogue: "openai",
+	},
+	{
+		name: "azure", prefix: "AZURE_OPENAI", path: "/openai/v1",
+		otherKey: "AZURE_OPENAI_AD_TOKEN", otherURL: "AZURE_OPENAI_ENDPOINT", otherModel: "AZURE_OPENAI_DEPLOYMENT",
+		keyHeader: "Api-Key", responsesHost: ".azure.com", dialect: openai.Dialect{CompletionTokens: true},
+	},
+	{
+		name: "anthropic", prefix: "ANTHROPIC", url: "https://api.anthropic.com/v1", path: "/v1", model: "claude-sonnet-5",
+		otherKey: "ANTHROPIC_AUTH_TOKEN", keyHeader: "X-Api-Key",
+		headers:        map[string]string{"Anthropic-Version": anthropic.Version},
+		accountHeaders: map[string]string{"Anthropic-Workspace-Id": "ANTHROPIC_WORKSPACE_ID"},
+		api:            messagesAPI, catalogue: "anthropic",
+	},
+	{
+		name: "gemini", prefix: "GEMINI", url: "https://generativelanguage.googleapis.com/v1beta/openai", model: "gemini-3.8-flash",
+		otherKey: "GOOGLE_API_KEY", dialect: openai.Dialect{NeedsSignature: true}, catalogue: "gemini",
+	},
+	{
+		name: "ollama", prefix: "OLLAMA", url: "http://127.0.0.1:11434/v1", path: "/v1", port: "11434", model: "llama3.2",
+		otherURL: "OLLAMA_HOST", keyless: true, dialect: openai.Dialect{SchemaBarsTools: true, Truncates: true},
+	},
+	{
+		name: "openrouter", prefix: "OPENROUTER", url: "https://openrouter.ai/api/v1", model: "openrouter/auto",
+		catalogue: "openrouter",
+	},
+	{
+		name: "deepseek", prefix: "DEEPSEEK", url: "https://api.deepseek.com", model: "deepseek-v4-pro",
+		dialect: openai.Dialect{JSONObjectOnly: true, NeedsReasoning: true}, catalogue: "deepseek",
+	},
+	{name: "compatible", prefix: "COMPATIBLE", model: "default"},
+}

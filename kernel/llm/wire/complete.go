@@ -1,0 +1,142 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+)
+
+// The waits between attempts, as in OpenAI's own SDKs.
+const (
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = 8 * time.Second
+	maxWait      = 2 * time.Minute
+)
+
+// Extras are the parts that a request can do without. When a server refuses one by name, the
+// request is sent again without it.
+type Extras uint8
+
+// The optional parts of a request.
+const (
+	// StreamUsage asks for token counts at the end of a stream.
+	StreamUsage Extras = 1 << iota
+	// Summary asks for the model's reasoning in words.
+	Summary
+	// Caching asks for the prompt to be cached.
+	Caching
+	// Schema has the provider enforce the reply's schema, which the agent checks in any case.
+	Schema
+	// Signatures hands earlier reasoning back. A provider may bind it to the key, or to the exact
+	// history before it, which a window or a summary changes.
+	Signatures
+
+	// lasting are the parts whose refusal depends on the server alone, and so is remembered.
+	lasting = StreamUsage | Summary | Caching
+)
+
+var refusedBy sync.Map // origin to Extras
+
+// namedBy returns the first of the parts that a refusal complains of, or none.
+func (parts Extras) namedBy(f *fault) Extras {
+	if f.status != http.StatusBadRequest && f.status != http.StatusUnprocessableEntity || f.overflow {
+		return 0
+	}
+	for _, sign := range []struct {
+		part  Extras
+		words []string
+	}{
+		{StreamUsage, []string{"stream_options", "include_usage"}},
+		{Caching, []string{"cache_control"}},
+		{Signatures, []string{"signature", "encrypted"}},
+		{Summary, []string{"reasoning.summary", "reasoning summar", "'reasoning'"}},
+		{Schema, []string{"schema", "response_format", "output_config", "text.format", "grammar", "mime type"}},
+	} {
+		if parts&sign.part != 0 && f.mentions(sign.words...) {
+			return sign.part
+		}
+	}
+	return 0
+}
+
+// Complete gets a reply through attempt, which speaks the named API and returns nil only once
+// it has read a whole reply. An attempt is repeated only if nothing of it has been shown.
+func (e *Endpoint) Complete(ctx context.Context, api string, request *llm.Request, extras Extras, attempt func(*Exchange) error) (llm.Reply, error) {
+	if e.About.Unusable != nil {
+		return llm.Reply{}, e.About.Unusable
+	}
+	origin := e.origin(api)
+	if refused, ok := refusedBy.Load(origin); ok {
+		extras &^= refused.(Extras)
+	}
+	if len(request.Schema) == 0 {
+		extras &^= Schema
+	}
+	for retries, dropped := 0, Extras(0); ; {
+		reply, err := e.try(ctx, origin, extras&^dropped, attempt)
+		if err == nil {
+			if dropped&lasting != 0 {
+				refusedBy.Store(origin, lasting&^(extras&^dropped))
+			}
+			return reply, nil
+		}
+		if ctx.Err() != nil {
+			return reply, ctx.Err()
+		}
+		f, ok := errors.AsType[*fault](err)
+		if !ok {
+			return reply, err
+		}
+		if f.throttled {
+			llm.Throttled(ctx)
+		}
+		shown := reply.Message.Content != "" || reply.Message.Reasoning != ""
+		if part := (extras &^ dropped).namedBy(f); part != 0 && !shown {
+			dropped |= part
+			continue
+		}
+		if shown || !f.transient || retries >= e.Retries || f.wait > maxWait {
+			return reply, e.explain(f)
+		}
+		retries++
+		if err := e.pause(ctx, f, retries); err != nil {
+			return reply, err
+		}
+	}
+}
+
+func (e *Endpoint) try(ctx context.Context, origin string, extras Extras, attempt func(*Exchange) error) (llm.Reply, error) {
+	x := e.begin(ctx)
+	defer x.end()
+	x.origin, x.extras = origin, extras
+	err := attempt(x)
+	x.silence.Stop()
+	x.show()
+	if err == nil {
+		x.drain()
+	}
+	return x.reply(origin, err == nil), err
+}
+
+// pause tells the user of a retry, and waits for its time.
+func (e *Endpoint) pause(ctx context.Context, f *fault, retry int) error {
+	wait := f.wait
+	if wait == 0 {
+		wait = min(firstBackoff<<min(retry-1, 8), maxBackoff)
+		wait -= rand.N(wait / 4)
+	}
+	agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s. Retry %d of %d in %s.", e.describe(f), retry, e.Retries, wait.Round(time.Millisecond))))
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,142 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"time"
+)
+
+const (
+	maxStream    = 256 << 20
+	maxErrorBody = 64 << 10
+	// drainTime is how long a finished stream may take to end, for its connection to be used again.
+	drainTime = 50 * time.Millisecond
+)
+
+var errIdle = errors.New("the server is silent")
+
+// Exchange is one attempt at a request. An adapter sets Body, sends it, and reads Events into
+// the Draft.
+type Exchange struct {
+	Body   []byte
+	Events Events
+	Draft
+
+	endpoint *Endpoint
+	origin   string
+	extras   Extras
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	silence  *time.Timer
+	response io.ReadCloser
+	received int
+}
+
+func (e *Endpoint) begin(ctx context.Context) *Exchange {
+	x := &Exchange{endpoint: e, Draft: newDraft(ctx)}
+	x.ctx, x.cancel = context.WithCancelCause(ctx)
+	x.silence = time.AfterFunc(e.Idle, func() { x.cancel(errIdle) })
+	return x
+}
+
+// Context ends when the caller's does, or when the server has been silent for too long.
+func (x *Exchange) Context() context.Context { return x.ctx }
+
+// Sends reports whether this attempt includes an optional part of the request.
+func (x *Exchange) Sends(part Extras) bool { return x.extras&part != 0 }
+
+// Send posts Body to an address, and opens Events on the answer.
+func (x *Exchange) Send(address string) error {
+	method := http.MethodPost
+	if x.Body == nil {
+		method = http.MethodGet
+	}
+	request, err := http.NewRequestWithContext(x.ctx, method, address, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	return x.Do(request)
+}
+
+// Do is [Exchange.Send] for a request that a library has made. Body replaces the request's own.
+func (x *Exchange) Do(request *http.Request) error {
+	transport, err := x.endpoint.transport(request.URL)
+	if err != nil {
+		return err
+	}
+	maps.Copy(request.Header, x.endpoint.Header)
+	request.Header.Set("User-Agent", "mofa")
+	request.URL.RawQuery = x.endpoint.Query
+	if body := x.Body; body != nil {
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		request.Body, _ = request.GetBody()
+		request.ContentLength = int64(len(body))
+	}
+	response, err := transport.RoundTrip(request) //nolint:bodyclose // end closes it
+	if err != nil {
+		return x.broken("could not be reached", err)
+	}
+	x.response = response.Body
+	if response.StatusCode >= http.StatusMultipleChoices {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
+		return refusal(response.StatusCode, response.Header, body)
+	}
+	x.Events.open(readerFunc(x.read))
+	return nil
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (read readerFunc) Read(p []byte) (int, error) { return read(p) }
+
+// read waits for more of the answer. It first shows what has arrived, so that deltas that came
+// together are one event and none is held back.
+func (x *Exchange) read(p []byte) (int, error) {
+	x.silence.Stop() // a slow listener is not a silent server
+	x.show()
+	switch {
+	case x.ctx.Err() != nil:
+		return 0, x.broken("stopped", x.ctx.Err())
+	case x.received > maxStream:
+		return 0, tooLarge("a stream", maxStream)
+	case x.size() > maxReply:
+		return 0, tooLarge("a reply", maxReply)
+	}
+	x.silence.Reset(x.endpoint.Idle)
+	n, err := x.response.Read(p)
+	x.received += n
+	if err != nil && err != io.EOF {
+		err = x.broken("broke off its reply", err)
+	}
+	return n, err
+}
+
+func (x *Exchange) broken(what string, cause error) error {
+	if errors.Is(context.Cause(x.ctx), errIdle) {
+		return &fault{
+			what:   "sent nothing for " + x.endpoint.Idle.String(),
+			advice: "Try again, or allow it more seconds with MOFA_IDLE_TIMEOUT",
+		}
+	}
+	return disconnection(what, x.endpoint.URL, cause)
+}
+
+// drain reads a finished stream to its end, which returns its connection to the pool.
+func (x *Exchange) drain() {
+	x.silence.Reset(drainTime)
+	_, _ = io.CopyN(io.Discard, x.response, maxErrorBody)
+}
+
+func (x *Exchange) end() {
+	x.silence.Stop()
+	if x.response != nil {
+		x.response.Close()
+	}
+	x.cancel(nil)
+	x.Events.close()
+}

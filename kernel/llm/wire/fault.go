@@ -1,0 +1,212 @@
+package wire
+
+import (
+	"cmp"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+	"mofa/kernel/llm"
+)
+
+// OverflowAdvice says how to make a request shorter.
+const OverflowAdvice = "Summarise the older turns with `%session compact`, send fewer with `%agent set --window N`, or shorten the prompt"
+
+const (
+	// maxDetail is how many characters of a server's own words are passed on.
+	maxDetail = 600
+	// minSecret is the length below which a key is a placeholder, and masking it would garble words.
+	minSecret = 4
+)
+
+// ErrCut is the fault of a stream that ends before its reply does.
+var ErrCut error = &fault{what: "ended its stream before the reply was complete", advice: "Try again", transient: true}
+
+// fault is why an attempt failed.
+type fault struct {
+	// what continues a sentence that starts with the model's name, and detail quotes the server.
+	what, detail, advice string
+	status               int
+	body                 string // in lower case
+	wait                 time.Duration
+
+	transient, throttled, overflow bool
+}
+
+func (f *fault) Error() string { return f.what }
+
+func (f *fault) mentions(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(f.body, word) })
+}
+
+func tooLarge(what string, limit int) error {
+	return &fault{what: fmt.Sprintf("sent %s of more than %d MiB", what, limit>>20), advice: "Set a limit with --max-tokens"}
+}
+
+// disconnection is the fault of a connection. It is worth a retry unless the address is at fault.
+func disconnection(what, address string, cause error) error {
+	f := &fault{what: what + " at " + address, detail: cause.Error(), advice: "Try again", transient: true}
+	if op, ok := errors.AsType[*net.OpError](cause); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
+		f.transient, f.advice = op.Timeout(), "Check the address, any proxy, and that the server is running"
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
+		f.transient, f.advice = false, "If you trust its issuer, name that certificate in SSL_CERT_FILE"
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](cause); ok {
+		f.transient, f.advice = false, "Check whether the address should start with http://"
+	}
+	return f
+}
+
+// complaint is an error in any of the shapes that providers give it.
+type complaint struct {
+	Error      json.RawMessage `json:"error"`
+	Message    string          `json:"message"`
+	Detail     any             `json:"detail"`
+	Code       any             `json:"code"`
+	StatusCode int             `json:"status_code"`
+	Details    []struct {
+		RetryDelay string `json:"retryDelay"`
+	} `json:"details"`
+	Metadata struct {
+		Raw string `json:"raw"`
+	} `json:"metadata"`
+}
+
+// readComplaint takes what it can from a body, whose fields may have other types than expected.
+func readComplaint(body []byte) complaint {
+	var list []json.RawMessage
+	if json.Unmarshal(body, &list) == nil && len(list) > 0 {
+		body = list[0]
+	}
+	var c complaint
+	_ = json.Unmarshal(body, &c)
+	if inner := c.Error; Present(inner) {
+		_ = json.Unmarshal(inner, &c)
+		body = inner
+	}
+	if c.Message == "" && json.Unmarshal(body, &c.Message) != nil {
+		detail, _ := c.Detail.(string)
+		c.Message = cmp.Or(detail, string(body))
+	}
+	return c
+}
+
+// Reported is the fault of an error that a server sends inside its stream.
+func Reported(body []byte) error {
+	c := readComplaint(body)
+	f := &fault{what: "failed in mid-reply", status: c.StatusCode, body: strings.ToLower(string(body))}
+	if code, ok := c.Code.(float64); ok {
+		f.status = int(code)
+	}
+	switch {
+	case f.status != 0:
+	case f.mentions("rate_limit"):
+		f.status = http.StatusTooManyRequests
+	case f.mentions("overloaded", "server_error", `"api_error"`):
+		f.status = http.StatusServiceUnavailable
+	}
+	f.judge(c)
+	return f
+}
+
+// refusal is the fault of an answer whose status is not a success.
+func refusal(status int, header http.Header, body []byte) error {
+	f := &fault{
+		what:   strings.TrimSpace(fmt.Sprintf("answered %d %s", status, http.StatusText(status))),
+		status: status, body: strings.ToLower(string(body)), wait: retryAfter(header),
+	}
+	if status < http.StatusBadRequest {
+		f.detail, f.advice = header.Get("Location"), "Redirects are not followed, so that a key stays where it was sent; change the base URL"
+		return f
+	}
+	f.judge(readComplaint(body))
+	if strings.HasPrefix(strings.TrimSpace(f.body), "<") {
+		f.detail = "a web page"
+	}
+	if should, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil {
+		f.transient = should
+	}
+	return f
+}
+
+// judge decides whether a retry can help, and what else would.
+func (f *fault) judge(c complaint) {
+	f.detail = strings.TrimSpace(c.Message + " " + c.Metadata.Raw)
+	for _, detail := range c.Details {
+		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil && f.wait == 0 {
+			f.wait = max(delay, 0)
+		}
+	}
+	switch {
+	case f.mentions("context_length_exceeded", "exceed_context_size_error", "maximum context length", "prompt is too long",
+		"prompt too long", "context size", "context window", "context limit", "exceeds the context length") ||
+		f.status != http.StatusTooManyRequests && f.mentions("input token count"):
+		f.overflow, f.advice = true, OverflowAdvice
+	case f.status == http.StatusRequestEntityTooLarge:
+		f.advice = OverflowAdvice
+	case f.mentions("insufficient_quota", "credit_balance_exhausted", "spend_limit", "usage_limit_exceeded", "perday") ||
+		f.status == http.StatusPaymentRequired && f.wait == 0:
+		f.advice = "The account's quota or credit is spent, so a retry will not help; see the provider's billing page, or use another model"
+	case f.status == http.StatusTooManyRequests:
+		f.transient, f.throttled, f.advice = true, true, "Try again later, or allow more retries with MOFA_RETRIES"
+	case f.status >= http.StatusInternalServerError || f.status == http.StatusRequestTimeout ||
+		f.status == http.StatusConflict || f.status == http.StatusPaymentRequired:
+		f.transient, f.advice = true, "Try again later"
+	case f.status == http.StatusNotFound:
+		f.advice = "Check the model's name and the base URL, which usually ends in /v1"
+	}
+	if f.transient && f.wait > maxWait {
+		f.advice = "Try again in " + f.wait.Round(time.Second).String() + ", as it asks"
+	}
+}
+
+// retryAfter returns the wait that a server asks for, or zero.
+func retryAfter(header http.Header) time.Duration {
+	if wait, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil && wait > 0 {
+		return wait
+	}
+	value := header.Get("Retry-After")
+	if date, err := http.ParseTime(value); err == nil {
+		return max(time.Until(date), 0)
+	}
+	wait, _ := time.ParseDuration(value + "s")
+	return max(wait, 0)
+}
+
+// describe says on one line what went wrong, without the key.
+func (e *Endpoint) describe(f *fault) string {
+	quoted := f.detail
+	if len(e.Key) >= minSecret {
+		quoted = strings.ReplaceAll(quoted, e.Key, env.Masked)
+	}
+	detail := []rune(strings.Join(strings.Fields(quoted), " "))
+	if len(detail) > maxDetail {
+		detail = append(detail[:maxDetail], '…')
+	}
+	return strings.TrimRight(e.About.Name+" "+f.what+": "+string(detail), ":. ")
+}
+
+// explain turns the last attempt's fault into the user's error.
+func (e *Endpoint) explain(f *fault) error {
+	err, advice := &agent.Error{Kind: agent.LLMError, Message: e.describe(f) + "."}, f.advice
+	if advice == "" && (f.status == http.StatusUnauthorized || f.status == http.StatusForbidden) {
+		advice = e.KeyAdvice
+	}
+	if advice != "" {
+		err.Message += " " + advice + "."
+	}
+	if f.overflow {
+		err.Cause = llm.ErrContextOverflow
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/base64"
+
+	"github.com/segmentio/encoding/json"
+
+	"mofa/kernel/agent"
+)
+
+// Decode reads an event into v. The strings and raw values in v point into data, so whatever
+// outlives the event must be copied.
+func Decode(data []byte, v any) error {
+	rest, err := json.Parse(data, v, json.ZeroCopy|json.DontMatchCaseInsensitiveStructFields)
+	if err != nil || len(rest) > 0 {
+		return &fault{what: "sent something that is not part of a reply", detail: string(data), advice: "Check that the base URL is that of this provider's API"}
+	}
+	return nil
+}
+
+// Encode returns the JSON of an adapter's own value, whose raw parts are known to be valid.
+func Encode(v any) []byte {
+	data, err := json.Append(nil, v, json.SortMapKeys|json.TrustRawMessage)
+	if err != nil {
+		return []byte("null") // for the provider to refuse
+	}
+	return data
+}
+
+// Present reports whether a raw field was there and not null.
+func Present(raw []byte) bool { return len(raw) > 0 && string(raw) != "null" }
+
+// Join returns the JSON object head with one more field, a list of values that are already
+// encoded. They are copied once and never scanned, which is what keeps a long history cheap.
+func Join(head []byte, field string, values [][]byte) []byte {
+	size := len(head) + len(field) + len(values) + len(`,"":[]`)
+	for _, value := range values {
+		size += len(value)
+	}
+	body := append(make([]byte, 0, size), head[:len(head)-1]...)
+	body = append(append(append(body, `,"`...), field...), `":[`...)
+	for _, value := range values {
+		body = append(append(body, value...), ',')
+	}
+	return append(bytes.TrimSuffix(body, []byte(",")), "]}"...)
+}
+
+// DataURL returns a file as a data: URL.
+func DataURL(file agent.Attachment) string {
+	return "data:" + file.MediaType + ";base64," + base64.StdEncoding.EncodeToString(file.Data)
+}
