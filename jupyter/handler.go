@@ -56,7 +56,7 @@ func (h *Handler) Execute(ctx context.Context, cell *protocol.Execution) (err er
 	if cell.AllowStdin {
 		c.Ask = func(asking context.Context, prompt string, hidden bool) (string, error) {
 			view.Flush()
-			answer, err := cell.Input(asking, prompt, hidden)
+			answer, err := cell.Input(asking, plain.Expose(prompt), hidden)
 			if errors.Is(err, protocol.ErrInterrupted) {
 				<-asking.Done() // the same Stop is on its way there
 				err = agent.ErrInterrupted
