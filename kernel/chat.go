@@ -242,7 +242,7 @@ func (k *Kernel) addTurn(ctx context.Context, rec *recorder, key session.Key, tu
 		return agent.SessionError.Errorf("this turn was not stored: %w", err)
 	}
 	if stale > 0 {
-		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s below answered from the old text of this cell; run them again to bring them up to date.", Count(stale, "later turn was", "later turns were"))))
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s answered from the old text of this cell. Run the cells below it again to bring them up to date.", Count(stale, "later turn was", "later turns were"))))
 	}
 	return rec.keep(recordings)
 }

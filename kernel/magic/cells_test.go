@@ -1,0 +1,146 @@
+package magic_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"mofa/kernel/agent"
+)
+
+// id stands for the random id that JupyterLab gives a cell.
+func id(name string) string { return name + strings.Repeat("-", 36) }
+
+// save writes a notebook with these cells.
+func (u *user) save(file string, cells ...string) {
+	saved := []any{}
+	for _, name := range cells {
+		saved = append(saved, agent.Map{"cell_type": "code", "id": id(name), "source": []string{name}})
+	}
+	u.write(file, string(agent.Encode(agent.Map{"cells": saved})))
+	now := time.Now() // finer than the file system's own clock
+	must(0, os.Chtimes(u.path(file), now, now))
+}
+
+// runAll runs cells whose source is their name.
+func (u *user) runAll(cells ...string) {
+	u.Helper()
+	for _, name := range cells {
+		u.cell(id(name), name)
+	}
+}
+
+func TestACellSeesTheCellsAboveIt(t *testing.T) {
+	u := newUser(t)
+	u.runAll("A", "B")
+	u.holds(u.cell(id("A"), "A2").rest, "1 later turn was answered from the old text")
+	u.sent("u:A2")
+	u.holds(u.cell(id("A"), "A2").rest, "!old text")
+	u.runAll("C")
+	u.sent("u:A2 u:B u:C")
+	u.cell(id("D"), "D", id("B"))
+	u.sent("u:A2 u:C u:D")
+	u.cell(id("C"), "%help")
+	u.holds(u.cell(id("E"), "%session context").rest, "A2", "!said: C")
+	u.holds(u.run("%session show --all").rest, "hidden (replaced)", "hidden (deleted)", "said: C")
+}
+
+func TestARestoredCellOutlastsRepeatedReportsOfItsDeletion(t *testing.T) {
+	u := newUser(t)
+	u.runAll("A", "B")
+	for _, name := range []string{"A", "B", "C"} {
+		u.cell(id(name), name, id("B"))
+	}
+	u.sent("u:A u:B u:C")
+}
+
+func TestSavingOrdersTheCells(t *testing.T) {
+	u := newUser(t).restart("n.ipynb")
+	u.runAll("A", "B", "C", "X")
+	u.save("n.ipynb", "C", "X", "A", "D")
+	u.runAll("X")
+	u.sent("u:C u:X")
+	u.runAll("D")
+	u.sent("u:C u:X u:A u:D")
+	u.save("n.ipynb", "B", "C", "X", "A", "D") // the deletion of B is undone
+	u.cell(id("E"), "%help")
+	name := u.c.Session()
+	u.restart("").run("%chat --session " + name + " outside")
+	u.sent("u:B u:C u:X u:A u:D u:outside")
+}
+
+func TestANotebookIsKnownByItsCells(t *testing.T) {
+	for _, setUp := range []string{"%help", "%session new named", "%session use named", "%session new"} {
+		t.Run(setUp, func(t *testing.T) {
+			u := newUser(t).restart("n.ipynb")
+			u.cell(id("S"), setUp)
+			u.runAll("A", "B")
+			u.save("n.ipynb", "S", "A", "B")
+			original := u.c.Session()
+
+			u.restart("n.ipynb").cell(id("S"), setUp)
+			u.runAll("A")
+			u.sent("u:A")
+			u.runAll("B", "unsaved")
+			u.sent("u:A u:B u:unsaved")
+
+			u.restart("n.ipynb").runAll("C")
+			u.sent("u:A u:B u:C")
+			u.save("n.ipynb", "S", "A", "B", "C")
+
+			must(0, os.Rename(u.path("n.ipynb"), u.path("renamed.ipynb")))
+			u.save("n.ipynb", "N")
+			u.restart("n.ipynb").runAll("N")
+			u.sent("u:N")
+			u.restart("renamed.ipynb").cell(id("S"), setUp)
+			u.runAll("D")
+			u.sent("u:A u:B u:C u:D")
+			u.equal(u.c.Session(), original)
+			u.save("renamed.ipynb", "S", "A", "B", "C", "D")
+
+			u.save("copy.ipynb", "S", "A", "B", "C", "D")
+			for range 2 {
+				u.restart("copy.ipynb").cell(id("S"), setUp)
+				u.cell(id("B"), "B2")
+				u.runAll("C")
+				u.sent("u:A u:B2 u:C")
+			}
+			u.restart("renamed.ipynb").runAll("E")
+			u.sent("u:A u:B u:C u:D u:E")
+		})
+	}
+}
+
+func TestARunningNotebookCanBeRenamed(t *testing.T) {
+	u := newUser(t)
+	u.save("Untitled.ipynb")
+	u.restart("Untitled.ipynb").runAll("A", "B")
+	must(0, os.Rename(u.path("Untitled.ipynb"), u.path("work.ipynb")))
+	u.save("Untitled.ipynb", "other")
+	u.save("work.ipynb", "B", "A")
+	u.runAll("C")
+	u.sent("u:B u:A u:C")
+}
+
+func TestTurnsFromElsewhereAreLeftAlone(t *testing.T) {
+	u := newUser(t)
+	u.run("%session use s", "script")
+	u.restart("n.ipynb").cell(id("S"), "%session use s")
+	u.runAll("A")
+	u.cell(id("B"), "B", id("A"))
+	u.sent("u:script u:B")
+}
+
+func TestASecondRunAllGoesAsTheFirst(t *testing.T) {
+	u := newUser(t)
+	cells := []string{"%replay on", "count", "%session new other\n%agent new x -s Hush", "count 2", "%session fork f", "%ask count", "count 3"}
+	var answers [2]string
+	for round, want := range []int{4, 0} {
+		for _, source := range cells {
+			answers[round] += u.cell(id(source), source).answer
+		}
+		u.asked(want)
+	}
+	u.equal(answers[1], answers[0])
+}

@@ -1,0 +1,114 @@
+package magic_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"mofa/internal/fakellm"
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+)
+
+func (u *user) writeRows(count int) {
+	text := "n\n"
+	for n := range count {
+		text += fmt.Sprintln(n)
+	}
+	u.write("t.csv", text)
+}
+
+func TestMapKeepsOrderAndColumns(t *testing.T) {
+	u := newUser(t)
+	u.write("t.csv", "\ufeffTickets\n\nText;reply\nwait 80 say a;x\nstatus 400;y\nsay =1+1;z\n")
+	const cell = "%%map t.csv --out o.csv\n{{text}}\n"
+	u.holds(u.fails(cell, agent.RuntimeError, "1 of 3 failed").rest, "2 of 3 answered, 1 failed")
+	lines := strings.Split(u.read("o.csv"), "\n")
+	u.holds(lines[0]+lines[1]+lines[3], "Text;reply;mofa_reply;error;tokens", "say a;x;a;;", "z;'=1+1;;")
+	u.holds(lines[2], "400")
+	u.asked(3)
+	u.Script(reply{Text: "mended"})
+	u.holds(u.restart("").run(cell).rest, "2 kept")
+	u.asked(1)
+	u.run("%%map t.csv --schema 'b int, a x|y' --out o.jsonl --limit 1\nabout {{reply}}")
+	u.holds(u.read("o.jsonl"), `"reply":"x","b":`, `"a":"x","error":null`)
+}
+
+func TestMapFailsBeforeAnyRequest(t *testing.T) {
+	u := newUser(t)
+	u.writeRows(2)
+	u.write("mine.csv", "precious")
+	u.fails("%%map t.csv\n{{m}}", agent.InvalidArgument, "no column m; the columns are: n")
+	u.fails("%%map t.csv\nthe same", agent.InvalidArgument, "names no column")
+	u.fails("%%map t.csv --expect gold\n{{n}}", agent.InvalidArgument, "no column gold")
+	u.fails("%%map rows\n{{n}}", agent.InvalidArgument, "neither a file nor a variable")
+	u.fails("%%map t.csv --out mine.csv\n{{n}}", agent.IoError, "--force")
+	u.fails("%%map t.csv --out t.csv\n{{n}}", agent.IoError, "--force")
+	u.fails("%%map t.csv --out no/o.csv\n{{n}}", agent.IoError, "cannot write")
+	u.asked(0)
+	u.equal(u.read("mine.csv"), "precious")
+}
+
+func TestMapResumesAndNeverMixes(t *testing.T) {
+	u := newUser(t)
+	u.writeRows(20)
+	rows := func(word string) int { return strings.Count(u.read("o.csv"), word) }
+	u.fails("%%map t.csv --out o.csv --budget 1 --concurrency 1\nold {{n}}", agent.RuntimeError, "budget is spent")
+	u.equal(fmt.Sprint(rows("old"), rows("not asked")), "1 19")
+	u.run("%%map t.csv --out o.csv\nold {{n}}")
+	u.asked(20)
+	u.run("%%map t.csv --out o.csv --limit 2 --fresh\nold {{n}}")
+	u.asked(2)
+	u.equal(rows("old"), 20)
+	u.fails("%%map t.csv --out o.csv --limit 2\nnew {{n}}", agent.IoError, "--limit would leave 2")
+	for _, changed := range []string{"\nnew {{n}}", " -m other\nnew {{n}}", " -s Hush\nnew {{n}}"} {
+		u.run("%%map t.csv --out o.csv" + changed)
+		u.asked(20)
+	}
+	u.equal(rows("old"), 0)
+
+	u.watch = func(event agent.Event, stop func()) {
+		if progress, ok := event.(agent.Progress); ok && progress.Done > 0 {
+			stop()
+		}
+	}
+	u.fails("%%map t.csv --out o.csv --concurrency 1\nwait 40 say row{{n}}.", agent.RuntimeError, "")
+	answered := 20 - rows("not asked")
+	u.watch = nil
+	u.requests()
+	u.restart("").run("%%map t.csv --out o.csv\nwait 40 say row{{n}}.")
+	u.asked(20 - answered)
+}
+
+func TestMapCompares(t *testing.T) {
+	u := newUser(t)
+	u.write("t.jsonl", `{"q":"say Bug.","want":"bug"}`+"\n"+`{"q":"say 2.50","want":2.5}`+"\n"+`{"q":"count","want":"x"}`+"\n"+`{"q":"count","want":"x"}`)
+	const cell = "%%map t.jsonl --expect want -m m -m echo --repeat 2 --out o.csv"
+	u.holds(u.run(cell+"\n{{q}}").rest, "openai:m 4 of 8 50%", "echo 0 of 8 0%", "unknown", "did not pass")
+	u.asked(8)
+	first := u.read("o.csv")
+	u.holds(first, "q,want,model,repeat,reply,pass,error,tokens")
+	u.fails(cell+" --min-pass 40%\n{{q}}", agent.RuntimeError, "echo passed 0%")
+	u.equal(u.read("o.csv"), first)
+}
+
+func TestMapBacksOffUnderARateLimit(t *testing.T) {
+	u, provider := newUser(t), fakellm.New()
+	var running atomic.Int32
+	limited := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer running.Add(-1)
+		if running.Add(1) > 3 {
+			w.Header().Set("Retry-After-Ms", "5")
+			http.Error(w, `{"error":{"message":"slow down"}}`, http.StatusTooManyRequests)
+			return
+		}
+		provider.ServeHTTP(w, r)
+	}))
+	defer limited.Close()
+	u.c.Env = u.c.Env.With(env.Vars{"OPENAI_BASE_URL": limited.URL + "/v1", "MOFA_RETRIES": "2"})
+	u.writeRows(100)
+	u.holds(u.run("%%map t.csv --concurrency 32\nwait 10 say {{n}}").rest, "100 of 100 answered")
+}

@@ -1,0 +1,97 @@
+package magic_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+)
+
+func TestHidingKeepsTurnsAndErasingDoesNot(t *testing.T) {
+	u := newUser(t)
+	u.run("%session use s", "apple", "banana", "%session undo", "cherry")
+	u.sent("u:apple u:cherry")
+	u.holds(u.run("%session new s").rest, "hides 2 turns")
+	u.holds(u.run("%session show").rest, "!apple")
+	u.holds(u.run("%session show --all").rest, "hidden (undone)", "hidden (cleared)")
+	u.run("%session fork f --at 2", "date")
+	u.sent("u:apple u:banana u:date")
+	u.run("%session use s\n%session fork f --at 3", "elder")
+	u.sent("u:apple u:cherry u:elder")
+	u.holds(u.run("%session search BANANA --json").answer, `"session":"s"`, `"session":"f"`)
+	u.run("%session rm s\n%session rm s\n%session clear f")
+	u.equal(u.run("%session search banana --json").answer, "[]")
+	u.holds(u.run("%session list --json").answer, `"name":"f","turns":0`, `!"name":"s"`)
+	u.fails("%replay only\napple", agent.LLMError, "no answer")
+}
+
+func TestAContinuedSessionKeepsItsSetup(t *testing.T) {
+	u, local := newUser(t), newFake(t)
+	u.run("%session use s\n%agent new a -m openai:small -s Hush -T calculator --base-url "+local.URL+"/v1", sum)
+	u.holds(u.restart("").run("%session use s", "%ask aside", "more").rest, "does not have now: calculator")
+	u.asked(0)
+	u.run("%chat -m echo once", "back")
+	last := local.requests()[4]
+	u.equal(last.Body.Model+" "+last.String()[:6], "small s:Hush")
+	u.run("%agent set -m big -s Shout", "named")
+	u.holds(u.requests()[0].String(), "s:Shout")
+
+	// The address came from a variable, which is gone the next day.
+	u.c.Env = u.c.Env.With(env.Vars{"OPENAI_BASE_URL": "", "OPENAI_API_KEY": "", "MOFA_MODEL": "echo"})
+	u.restart("").run("%session use s", "still local")
+	u.equal(u.requests()[0].Body.Model, "big")
+}
+
+func TestContextIsTheNextRequest(t *testing.T) {
+	u := newUser(t)
+	u.run("%agent set -s Hush --window 1 -T calculator", "one", "two")
+	u.holds(u.run("%session context --json").answer, `"system":"Hush"`, `"name":"calculator"`,
+		`"messages":[{"role":"user","content":"two"},{"role":"assistant","content":"You said: two"}]`)
+	u.asked(2)
+}
+
+func TestCompact(t *testing.T) {
+	u := newUser(t)
+	u.run("one"+strings.Repeat(" long", 600), "two", "three")
+	overflow := reply{Status: 400, Body: `{"error":{"message":"too long","code":"context_length_exceeded"}}`}
+	u.Script(overflow)
+	u.fails("four", agent.LLMError, "%session compact")
+	u.Script(overflow, reply{Text: "first half"}, reply{Text: "the gist"})
+	u.holds(u.run("%session compact --keep 1").rest, "2 turns")
+	u.holds(u.run("%session context").rest, "the gist", "three", "!two")
+	u.holds(u.run("%session show").rest, "two", "summary of 2 turns")
+	u.holds(u.run("%session undo\n%session context").rest, "two", "!the gist")
+	u.run("%session compact --keep 1", "four", "%session compact --keep 1", "five")
+	u.sent("u:Summarise our conversation so far. u:four u:five")
+}
+
+func TestExportAndImport(t *testing.T) {
+	u := newUser(t)
+	u.run("%session use a/b\n%session meta topic fruit\n%agent new x -s Hush -T calculator", "%%chat\n%not a magic", sum)
+	u.run("%session export s.jsonl\n%session export s.ipynb\n%session export s.md\n%session rm a/b")
+	u.holds(u.read("s.md"), "# a/b", "calculator returned")
+	u.restart("").run("%session import s.jsonl\n%session import s.jsonl", "next")
+	u.sent("u:%not a magic u:" + sum + " u:next")
+	u.holds(u.run("%session meta\n%session").rest, `topic "fruit"`, "!hidden")
+
+	u.restart("")
+	for _, cell := range must(u.c.ReadNotebook("s.ipynb")) {
+		u.run(cell.Source)
+	}
+	u.sent("s:Hush u:%not a magic u:" + sum + " t:42")
+	u.write("bad.jsonl", u.read("s.jsonl")+"{\n")
+	u.fails("%session import bad.jsonl other", agent.SessionError, "line 6")
+	u.fails("%session show other", agent.SessionError, "no session other")
+	u.fails("%session export s.txt", agent.InvalidArgument, ".jsonl, .md or .ipynb")
+}
+
+func TestTurnsFollowAStoreThatWasDeleted(t *testing.T) {
+	u := newUser(t)
+	u.run("%session use s", "old")
+	must(0, os.RemoveAll(u.c.Env["MOFA_HOME"]))
+	u.run("new")
+	u.restart("").run("%session use s", "next")
+	u.sent("u:new u:next")
+}
