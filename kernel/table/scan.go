@@ -1,0 +1,170 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+)
+
+// dialect says how a delimited file is split.
+type dialect struct {
+	separator byte // 0 for a single column
+	verbatim  bool // quotes mean nothing
+	padded    bool // a space follows each separator, and is not part of the cell
+}
+
+// record is a line of a delimited file, or several if a quoted cell spans them.
+type record struct {
+	line  int
+	cells []string
+	// afterGap says that an empty row comes just before.
+	afterGap bool
+}
+
+func blank(cell string) bool { return strings.TrimSpace(cell) == "" }
+
+// extent is the number of cells, less the empty ones at the end.
+func (r record) extent() int {
+	n := len(r.cells)
+	for n > 0 && blank(r.cells[n-1]) {
+		n--
+	}
+	return n
+}
+
+func (r record) filled() (n int) {
+	for _, cell := range r.cells {
+		if !blank(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+// records calls yield with each record that is not empty, until that returns an error.
+//
+// encoding/csv will not do: it takes no lone CR for a line's end, rewrites CRLF inside cells, has
+// no size limit, and accepts 5" disk only in a mode that also lets an open quote swallow the file.
+func (d dialect) records(in input, yield func(record) error) error {
+	return in(func(r io.Reader) error {
+		s := scanner{dialect: d, lines: bufio.NewScanner(r)}
+		s.lines.Buffer(make([]byte, 64<<10), MaxRowSize)
+		s.lines.Split(splitLines)
+		for gap := false; s.nextLine(); {
+			rec := record{line: s.line, afterGap: gap}
+			var err error
+			if rec.cells, err = s.cells(); s.err != nil {
+				break
+			} else if err != nil {
+				return atLine(rec.line, err)
+			}
+			if gap = rec.extent() == 0; !gap {
+				if err := yield(rec); err != nil {
+					return err
+				}
+			}
+		}
+		return s.err
+	})
+}
+
+// splitLines ends a line at LF, CRLF or CR, and keeps that ending.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data, "\r\n") + 1
+	switch {
+	case atEOF && len(data) == 0:
+		return 0, nil, nil
+	case end == 0 || end == len(data) && data[end-1] == '\r':
+		if !atEOF {
+			return 0, nil, nil
+		}
+		end = len(data)
+	case data[end-1] == '\r' && data[end] == '\n':
+		end++
+	}
+	return end, data[:end], nil
+}
+
+type scanner struct {
+	dialect
+	lines  *bufio.Scanner
+	line   int
+	rest   string // what is left of the line
+	ending string
+	size   int // of the record so far
+	err    error
+}
+
+func (s *scanner) nextLine() bool {
+	s.line++
+	more := s.lines.Scan()
+	switch s.err = s.lines.Err(); {
+	case errors.Is(s.err, bufio.ErrTooLong):
+		s.err = atLine(s.line, errLongRow)
+	case s.err == nil && !isText(s.lines.Bytes()):
+		s.err = atLine(s.line, errNotText)
+	}
+	text := s.lines.Text()
+	s.rest = strings.TrimRight(text, "\r\n")
+	s.ending, s.size = text[len(s.rest):], s.size+len(text)
+	return more && s.err == nil
+}
+
+func (s *scanner) cells() (cells []string, err error) {
+	s.size = len(s.rest)
+	for more := true; more; {
+		if len(cells) == MaxColumns {
+			return nil, errWide
+		}
+		cell, quoted, err := s.quoted()
+		if err != nil {
+			return nil, err
+		}
+		var plain string
+		if plain, s.rest, more = strings.Cut(s.rest, string(rune(s.separator))); !quoted {
+			cell = plain
+		}
+		if cells = append(cells, cell); s.padded {
+			s.rest = strings.TrimPrefix(s.rest, " ")
+		}
+	}
+	return cells, nil
+}
+
+// quoted reads a cell that is in quotes, if the next one is. One that only starts with a
+// quotation, as in `"Hello" she said`, is not.
+func (s *scanner) quoted() (cell string, quoted bool, err error) {
+	start, line := s.rest, s.line
+	if s.rest, quoted = strings.CutPrefix(strings.TrimLeft(start, " "), `"`); !quoted || s.verbatim {
+		s.rest = start
+		return "", false, nil
+	}
+	var text strings.Builder
+	for {
+		before, after, found := strings.Cut(s.rest, `"`)
+		text.WriteString(before)
+		if !found {
+			text.WriteString(s.ending)
+			if !s.nextLine() || s.size > MaxRowSize {
+				return "", false, errors.New(`a quote opens a value, and is not closed by the end of the file or within 16 MiB; close it, and write a quote inside a value as ""`)
+			}
+			continue
+		}
+		var doubled bool
+		if s.rest, doubled = strings.CutPrefix(after, `"`); !doubled {
+			break
+		}
+		text.WriteByte('"')
+	}
+	cell = text.String()
+	if s.rest = strings.TrimLeft(s.rest, " "); s.rest == "" || s.rest[0] == s.separator {
+		return cell, true, nil
+	}
+	if s.line != line || strings.IndexByte(cell, s.separator) >= 0 || strings.HasSuffix(cell, `\`) {
+		return "", false, errors.New(`a quoted value has more text after its closing quote; put the whole value in quotes, and write a quote inside it as ""`)
+	}
+	s.rest = start
+	return "", false, nil
+}

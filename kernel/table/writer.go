@@ -1,0 +1,159 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"slices"
+	"strings"
+
+	"mofa/kernel/agent"
+)
+
+// Writer writes rows as UTF-8, each in one call of the underlying writer and with nothing held back.
+type Writer struct {
+	w       io.Writer
+	format  string
+	columns []string
+	// separator is 0 for the JSON formats.
+	separator byte
+	rows      int
+	buffer    bytes.Buffer
+	closed    bool
+}
+
+// NewWriter starts a table in a format that [FormatOf] returns. If like came from [Open], CSV gets
+// the separator of that .csv file, and CSV and TSV get a byte-order mark if it had one. It may be nil.
+func NewWriter(w io.Writer, format string, columns []string, like Source) (*Writer, error) {
+	if len(slices.Compact(slices.Sorted(slices.Values(columns)))) < len(columns) {
+		return nil, agent.InvalidArgument.Errorf("two columns have the same name, among: %s", strings.Join(columns, ", "))
+	}
+	model, _ := like.(*source)
+	model = cmp.Or(model, &source{})
+	t := &Writer{w: w, format: format, columns: columns}
+	switch format {
+	case "json", "jsonl":
+		return t, nil
+	case "csv":
+		t.separator = cmp.Or(model.separator, ',')
+	case "tsv":
+		t.separator = '\t'
+	default:
+		return nil, agent.InvalidArgument.Errorf("there is no table format %q; use csv, tsv, json or jsonl", format)
+	}
+	if model.bom {
+		t.buffer.WriteString(byteOrderMark)
+	}
+	t.delimited(columns)
+	if err := t.flush(); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Write adds a row, which may be shorter than the columns. In CSV and TSV, text that a spreadsheet
+// would run as a formula gets an apostrophe in front.
+func (t *Writer) Write(row Row) error {
+	switch {
+	case t.closed:
+		return agent.RuntimeError.Errorf("the table is closed")
+	case len(row) > len(t.columns):
+		return agent.InvalidArgument.Errorf("a row has %d values for %d columns", len(row), len(t.columns))
+	case t.separator != 0:
+		cells := make([]string, len(t.columns))
+		for i, cell := range row {
+			cells[i] = Text(cell)
+		}
+		t.delimited(cells)
+	default:
+		if err := t.object(row); err != nil {
+			t.buffer.Reset()
+			return err
+		}
+	}
+	t.rows++
+	return t.flush()
+}
+
+// Close ends the table. It leaves the underlying writer open, and may be called again.
+func (t *Writer) Close() error {
+	wasClosed := t.closed
+	if t.closed = true; wasClosed || t.format != "json" {
+		return nil
+	}
+	if t.rows == 0 {
+		t.buffer.WriteString("[")
+	}
+	t.buffer.WriteString("\n]\n")
+	return t.flush()
+}
+
+func (t *Writer) flush() error {
+	defer t.buffer.Reset()
+	if _, err := t.buffer.WriteTo(t.w); err != nil {
+		return agent.IoError.Errorf("the table cannot be written: %w", err)
+	}
+	return nil
+}
+
+func (t *Writer) object(row Row) error {
+	if t.format == "json" && t.rows == 0 {
+		t.buffer.WriteString("[\n")
+	} else if t.format == "json" {
+		t.buffer.WriteString(",\n")
+	}
+	t.buffer.WriteByte('{')
+	comma := ""
+	for i, cell := range row {
+		if len(cell) == 0 {
+			continue
+		}
+		t.buffer.WriteString(comma + string(agent.Encode(t.columns[i])) + ":")
+		if err := json.Compact(&t.buffer, cell); err != nil {
+			return agent.InvalidArgument.Errorf("the value for %s is not JSON: %w", t.columns[i], err)
+		}
+		comma = ","
+	}
+	t.buffer.WriteByte('}')
+	if t.format == "jsonl" {
+		t.buffer.WriteByte('\n')
+	}
+	return nil
+}
+
+func (t *Writer) delimited(cells []string) {
+	// A reader of CSV has to guess the separator, so any other one is quoted too.
+	special := "\"\r\n" + separators
+	if t.format == "tsv" && len(cells) > 1 {
+		special = "\"\r\n\t"
+	}
+	for i, cell := range cells {
+		if i > 0 {
+			t.buffer.WriteByte(t.separator)
+		}
+		// NUL and broken UTF-8 would make the whole file unreadable.
+		cell = strings.ToValidUTF8(strings.ReplaceAll(cell, "\x00", "\uFFFD"), "\uFFFD")
+		if isFormula(cell) {
+			cell = "'" + cell
+		}
+		if strings.ContainsAny(cell, special) || len(cells) == 1 && cell == "" {
+			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+		t.buffer.WriteString(cell)
+	}
+	t.buffer.WriteByte('\n')
+}
+
+// isFormula reports whether a spreadsheet would evaluate a cell, rather than show it.
+func isFormula(cell string) bool {
+	if cell = strings.TrimLeft(cell, " "); cell == "" {
+		return false
+	}
+	if cell[0] != '+' && cell[0] != '-' {
+		return strings.IndexByte("=@\t\r", cell[0]) >= 0
+	}
+	mantissa, exponent, scaled := strings.Cut(strings.ToLower(strings.TrimSuffix(cell[1:], "%")), "e")
+	digits := func(text, marks string) bool { return numeric(text) && strings.Trim(text, "0123456789"+marks) == "" }
+	return !digits(mantissa, ".,") || scaled && !digits(strings.TrimLeft(exponent, "+-"), "")
+}
