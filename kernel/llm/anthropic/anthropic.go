@@ -23,7 +23,7 @@ type Messages struct{ *wire.Endpoint }
 
 // Complete implements [llm.Model].
 func (m Messages) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
-	return m.Endpoint.Complete(ctx, "messages", request, wire.Caching|wire.Schema|wire.Signatures, func(x *wire.Exchange) error {
+	return m.Stream(ctx, request, wire.Caching|wire.Schema|wire.Signatures, func(x *wire.Exchange) error {
 		x.Body = m.body(x, request)
 		if err := x.Send(m.URL + "/messages"); err != nil {
 			return err

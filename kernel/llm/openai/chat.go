@@ -35,8 +35,15 @@ type Chat struct {
 
 // Complete implements [llm.Model].
 func (c Chat) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
-	return c.Endpoint.Complete(ctx, "chat", request, wire.StreamUsage|wire.Schema|wire.Signatures, func(x *wire.Exchange) error {
-		x.Body = c.body(x, request)
+	if c.Dialect.Truncates && c.About.Unusable == nil {
+		return c.completeWhole(ctx, request)
+	}
+	return c.complete(ctx, request)
+}
+
+func (c Chat) complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
+	return c.Stream(ctx, request, wire.StreamUsage|wire.Schema|wire.Signatures, func(x *wire.Exchange) error {
+		x.Body = c.body(x, c.head(x, request), request)
 		stream, err := client(c.Endpoint, x).CreateChatCompletionStream(x.Context(), sdk.ChatCompletionRequest{})
 		if err != nil {
 			return err
@@ -54,11 +61,13 @@ type chatRequest struct {
 	sdk.ChatCompletionRequest
 	Messages    []struct{} `json:"messages,omitempty"` // joined on afterwards
 	Temperature *float64   `json:"temperature,omitempty"`
+	RenderOnly  bool       `json:"_debug_render_only,omitempty"`
 }
 
-func (c Chat) body(x *wire.Exchange, request *llm.Request) []byte {
+// head returns the settings of a streamed request.
+func (c Chat) head(x *wire.Exchange, request *llm.Request) chatRequest {
 	head := chatRequest{Temperature: request.Temperature}
-	head.Model, head.Stream = c.Model, true
+	head.Stream = true
 	if c.Dialect.CompletionTokens {
 		head.MaxCompletionTokens = request.MaxTokens
 	} else {
@@ -70,6 +79,12 @@ func (c Chat) body(x *wire.Exchange, request *llm.Request) []byte {
 	if x.Sends(wire.Schema) {
 		head.ResponseFormat = c.responseFormat(request)
 	}
+	return head
+}
+
+// body adds the model, the tools and the messages to a head.
+func (c Chat) body(x *wire.Exchange, head chatRequest, request *llm.Request) []byte {
+	head.Model = c.Model
 	for _, t := range request.Tools {
 		function := &sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Parameters()}
 		head.Tools = append(head.Tools, sdk.Tool{Type: sdk.ToolTypeFunction, Function: function})

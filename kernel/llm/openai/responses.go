@@ -22,7 +22,7 @@ func (r Responses) Complete(ctx context.Context, request *llm.Request) (llm.Repl
 	if !strings.HasPrefix(r.Model, "gpt-4") { // those do not reason, and refuse to be asked about it
 		extras |= wire.Summary | wire.Signatures
 	}
-	return r.Endpoint.Complete(ctx, "responses", request, extras, func(x *wire.Exchange) error {
+	return r.Stream(ctx, request, extras, func(x *wire.Exchange) error {
 		x.Body = r.body(x, request)
 		stream, err := client(r.Endpoint, x).CreateResponseStream(x.Context(), sdk.CreateResponseRequest{})
 		if err != nil {

@@ -60,7 +60,7 @@ func (s *source) models(ctx context.Context, p *provider, vars env.Vars) []strin
 		} `json:"data"`
 	}
 	fresh := listing{expires: time.Now().Add(listingLife)}
-	if e.Fetch(limited, e.URL+"/models", nil, &answer) != nil {
+	if e.Fetch(limited, e.URL+"/models", &answer, nil) != nil {
 		fresh.expires = time.Now().Add(failureLife)
 	}
 	for _, model := range answer.Data {

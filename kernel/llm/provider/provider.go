@@ -118,7 +118,7 @@ func (p *provider) adapter(e *wire.Endpoint) (llm.Model, error) {
 			return nil, agent.ConfigError.Errorf("%s_API must be %s or %s", p.prefix, chatAPI, responsesAPI)
 		}
 	}
-	switch api {
+	switch e.API = cmp.Or(api, chatAPI); api {
 	case messagesAPI:
 		return anthropic.Messages{Endpoint: e}, nil
 	case responsesAPI:

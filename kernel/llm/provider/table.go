@@ -59,7 +59,7 @@ var providers = []provider{
 		api:            messagesAPI, catalogue: "anthropic",
 	},
 	{
-		name: "gemini", prefix: "GEMINI", url: "https://generativelanguage.googleapis.com/v1beta/openai", model: "gemini-3.8-flash",
+		name: "gemini", prefix: "GEMINI", url: "https://generativelanguage.googleapis.com/v1beta/openai", model: "gemini-3.7-flash",
 		otherKey: "GOOGLE_API_KEY", dialect: openai.Dialect{NeedsSignature: true}, catalogue: "gemini",
 	},
 	{

@@ -66,13 +66,13 @@ func (parts Extras) namedBy(f *fault) Extras {
 	return 0
 }
 
-// Complete gets a reply through attempt, which speaks the named API and returns nil only once
-// it has read a whole reply. An attempt is repeated only if nothing of it has been shown.
-func (e *Endpoint) Complete(ctx context.Context, api string, request *llm.Request, extras Extras, attempt func(*Exchange) error) (llm.Reply, error) {
+// Stream gets a reply through attempt, which returns nil only once it has read a whole reply.
+// An attempt is repeated only if nothing of it has been shown.
+func (e *Endpoint) Stream(ctx context.Context, request *llm.Request, extras Extras, attempt func(*Exchange) error) (llm.Reply, error) {
 	if e.About.Unusable != nil {
 		return llm.Reply{}, e.About.Unusable
 	}
-	origin := e.origin(api)
+	origin := e.origin()
 	if refused, ok := refusedBy.Load(origin); ok {
 		extras &^= refused.(Extras)
 	}
@@ -113,9 +113,8 @@ func (e *Endpoint) Complete(ctx context.Context, api string, request *llm.Reques
 }
 
 func (e *Endpoint) try(ctx context.Context, origin string, extras Extras, attempt func(*Exchange) error) (llm.Reply, error) {
-	x := e.begin(ctx)
+	x := e.begin(ctx, origin, extras)
 	defer x.end()
-	x.origin, x.extras = origin, extras
 	err := attempt(x)
 	x.silence.Stop()
 	x.show()

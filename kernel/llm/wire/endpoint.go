@@ -23,8 +23,8 @@ import (
 // Endpoint is a model at an address, with all that is needed to reach it.
 type Endpoint struct {
 	About llm.Info
-	// Model is the name that the provider knows.
-	Model string
+	// Model is the name that the provider knows, and API that of the wire format.
+	Model, API string
 	// URL is what an API's paths are added to, and Query what follows them.
 	URL, Query string
 	// Header holds the credentials. Key is the secret among them, to be masked in errors.
@@ -43,7 +43,7 @@ type Endpoint struct {
 func (e *Endpoint) Info() llm.Info { return e.About }
 
 // origin names whoever can read the signatures in this endpoint's replies.
-func (e *Endpoint) origin(api string) string { return e.About.Name + " " + e.URL + " " + api }
+func (e *Endpoint) origin() string { return e.About.Name + " " + e.URL + " " + e.API }
 
 // readBuffer is large enough that a fast stream costs few system calls.
 const readBuffer = 32 << 10
@@ -109,11 +109,13 @@ func (r route) transport() (*http.Transport, error) {
 }
 
 // Fetch sends one request that is not a completion, with no retry, and decodes the JSON answer.
-// Without a body it is a GET.
-func (e *Endpoint) Fetch(ctx context.Context, address string, body []byte, answer any) error {
-	x := e.begin(ctx)
+// It is a GET unless there is a function to make its body.
+func (e *Endpoint) Fetch(ctx context.Context, address string, answer any, body func(*Exchange) []byte) error {
+	x := e.begin(ctx, e.origin(), Signatures)
 	defer x.end()
-	x.Body = body
+	if body != nil {
+		x.Body = body(x)
+	}
 	if err := x.Send(address); err != nil {
 		return err
 	}

@@ -36,8 +36,8 @@ type Exchange struct {
 	received int
 }
 
-func (e *Endpoint) begin(ctx context.Context) *Exchange {
-	x := &Exchange{endpoint: e, Draft: newDraft(ctx)}
+func (e *Endpoint) begin(ctx context.Context, origin string, extras Extras) *Exchange {
+	x := &Exchange{endpoint: e, origin: origin, extras: extras, Draft: newDraft(ctx)}
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
 	x.silence = time.AfterFunc(e.Idle, func() { x.cancel(errIdle) })
 	return x

@@ -1,0 +1,90 @@
+package openai
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/llm/wire"
+)
+
+const (
+	// alwaysFits is the size in bytes below which a request is not worth checking.
+	alwaysFits    = 2048
+	bytesPerToken = 4
+	marker        = "MoFA7Q "
+	contextAdvice = "Restart Ollama with a larger OLLAMA_CONTEXT_LENGTH. " + wire.OverflowAdvice
+)
+
+// completeWhole guards a request to Ollama, which cuts whatever does not fit its context and says
+// nothing. Its /v1 API has no field to forbid that, or to ask for a larger context.
+func (c Chat) completeWhole(ctx context.Context, request *llm.Request) (llm.Reply, error) {
+	size := len(request.System)
+	for _, m := range request.Messages {
+		size += len(m.Text())
+	}
+	for _, t := range request.Tools {
+		size += len(t.Description) + len(t.Schema)
+	}
+	// Ollama's cloud reports an overflow itself.
+	if size < alwaysFits || strings.HasSuffix(c.Model, "cloud") || strings.HasPrefix(c.URL, "https://ollama.com/") {
+		return c.complete(ctx, request)
+	}
+	if c.dropsHistory(ctx, request) {
+		return llm.Reply{}, agent.LLMError.Errorf("%w: %s would drop the oldest messages. %s", llm.ErrContextOverflow, c.About.Name, contextAdvice)
+	}
+	reply, err := c.complete(ctx, request)
+	if err != nil {
+		return reply, err
+	}
+	// One long message, or a long reply, is cut at a later stage, which shows only in the counts.
+	window, read := c.contextLength(ctx), reply.Usage.Prompt
+	if window > 0 && max(reply.Usage.Total(), size/bytesPerToken) >= window || window == 0 && read > 0 && read*2*bytesPerToken < size {
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s seems to have run out of context and left part of the request out: it read %d tokens of about %d. %s.",
+			c.About.Name, read, max(read, size/bytesPerToken), contextAdvice)))
+	}
+	return reply, nil
+}
+
+// dropsHistory has Ollama render the prompt without running the model, and looks in it for a
+// marker on the first user message. A version that cannot do so counts as dropping nothing.
+func (c Chat) dropsHistory(ctx context.Context, request *llm.Request) bool {
+	first := slices.IndexFunc(request.Messages, func(m *llm.Message) bool { return m.Role == llm.User })
+	if first < 0 || first == len(request.Messages)-1 {
+		return false
+	}
+	probe, oldest := *request, request.Messages[first]
+	probe.Messages = slices.Clone(request.Messages)
+	probe.Messages[first] = &llm.Message{Role: llm.User, Content: marker + oldest.Content, Attachments: oldest.Attachments}
+	var answer struct {
+		Debug struct {
+			Prompt string `json:"rendered_template"`
+		} `json:"_debug_info"`
+	}
+	err := c.Fetch(ctx, c.URL+"/chat/completions", &answer, func(x *wire.Exchange) []byte {
+		head := chatRequest{RenderOnly: true}
+		head.MaxTokens = 1
+		return c.body(x, head, &probe)
+	})
+	return err == nil && answer.Debug.Prompt != "" && !strings.Contains(answer.Debug.Prompt, marker)
+}
+
+// contextLength returns the size in tokens of the running model's context, or 0.
+func (c Chat) contextLength(ctx context.Context) int {
+	var running struct {
+		Models []struct {
+			Name   string `json:"name"`
+			Length int    `json:"context_length"`
+		} `json:"models"`
+	}
+	_ = c.Fetch(ctx, strings.TrimSuffix(c.URL, "/v1")+"/api/ps", &running, nil)
+	for _, m := range running.Models {
+		if strings.EqualFold(m.Name, c.Model) || strings.EqualFold(m.Name, c.Model+":latest") {
+			return m.Length
+		}
+	}
+	return 0
+}
