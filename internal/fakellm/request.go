@@ -76,10 +76,9 @@ func withoutHistory(body []byte) []byte {
 				continue
 			}
 			// The role must come first in its message, or right after plain text.
-			role := bytes.LastIndex(body, []byte(`"role":`+gap+`"user"`))
-			last := bytes.LastIndex(body[:max(role, 0)], []byte(`{"content":`+gap+`"`))
-			if role > 0 && body[role-1] == '{' {
-				last = role - 1
+			last := bytes.LastIndex(body, []byte(`"role":`+gap+`"user"`)) - 1
+			if last > 0 && body[last] != '{' {
+				last = bytes.LastIndex(body[:last], []byte(`{"content":`+gap+`"`))
 			}
 			if last > first {
 				return slices.Concat(body[:first+len(opening)], body[last:])

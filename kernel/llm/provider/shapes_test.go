@@ -65,36 +65,32 @@ func TestWireShapes(t *testing.T) {
 	}
 }
 
-type brokenStream struct {
-	to           target
-	stream, want string
-}
-
-var brokenStreams = map[string]brokenStream{
-	"nothing":            {chat, "", "before the reply was complete"},
-	"only done":          {chat, done, "before the reply was complete"},
-	"clean cut":          {chat, says("a") + delta(`{"content":""}`), "before the reply was complete"},
-	"cut in a line":      {chat, says("a") + `data: {"choi`, "before the reply was complete"},
-	"error after a ping": {chat, ": ping\n\nevent: error\n" + data(`{"error":{"message":"boom"}}`), "boom"},
-	"error as a string":  {chat, data(`{"error":"boom"}`) + done, "boom"},
-	"error after finish": {chat, ends("stop") + data(`{"id":"x","error":{"message":"boom"}}`) + done, "boom"},
-	"error in a choice":  {chat, data(`{"choices":[{"error":{"message":"boom"}}]}`) + done, "boom"},
-	"error as a finish":  {chat, says("a") + ends("insufficient_system_resource") + done, "insufficient_system_resource"},
-	"error field":        {chat, "error: {\"code\":400,\"message\":\"boom\"}\n\n" + done, "boom"},
-	"flat error":         {chat, `{"object":"error","message":"boom"}`, "boom"},
-	"web page":           {chat, "\n<html>Sign in</html>", "web page"},
-	"not JSON":           {chat, data("hello") + done, "hello"},
-	"endless line":       {chat, "data: " + strings.Repeat("a", 33<<20), "more than 32 MiB"},
-	"endless reply":      {chat, strings.Repeat(says(strings.Repeat("a", 1<<20)), 18) + done, "more than 16 MiB"},
-	"endless calls":      {chat, strings.Repeat(calls(`{"function":{"name":"f"}}`), 1025) + done, "1,024"},
-	"responses error":    {responses, data(`{"type":"error","code":"x","message":"boom"}`), "boom"},
-	"responses failed":   {responses, data(`{"type":"response.failed","response":{"error":{"message":"boom"}}}`), "boom"},
-	"messages error":     {anthropic, data(`{"type":"error","error":{"type":"overloaded_error","message":"boom"}}`), "boom"},
-	"messages stray":     {anthropic, data(`{"type":"content_block_delta","index":3}`), "had not started"},
-}
-
 func TestBrokenStreams(t *testing.T) {
-	for name, c := range brokenStreams {
+	for name, c := range map[string]struct {
+		to           target
+		stream, want string
+	}{
+		"nothing":            {chat, "", "before the reply was complete"},
+		"only done":          {chat, done, "before the reply was complete"},
+		"clean cut":          {chat, says("a") + delta(`{"content":""}`), "before the reply was complete"},
+		"cut in a line":      {chat, says("a") + `data: {"choi`, "before the reply was complete"},
+		"error after a ping": {chat, ": ping\n\nevent: error\n" + data(`{"error":{"message":"boom"}}`), "boom"},
+		"error as a string":  {chat, data(`{"error":"boom"}`) + done, "boom"},
+		"error after finish": {chat, ends("stop") + data(`{"id":"x","error":{"message":"boom"}}`) + done, "boom"},
+		"error in a choice":  {chat, data(`{"choices":[{"error":{"message":"boom"}}]}`) + done, "boom"},
+		"error as a finish":  {chat, says("a") + ends("insufficient_system_resource") + done, "insufficient_system_resource"},
+		"error field":        {chat, "error: {\"code\":400,\"message\":\"boom\"}\n\n" + done, "boom"},
+		"flat error":         {chat, `{"object":"error","message":"boom"}`, "boom"},
+		"web page":           {chat, "\n<html>Sign in</html>", "web page"},
+		"not JSON":           {chat, data("hello") + done, "hello"},
+		"endless line":       {chat, "data: " + strings.Repeat("a", 33<<20), "more than 32 MiB"},
+		"endless reply":      {chat, strings.Repeat(says(strings.Repeat("a", 1<<20)), 18) + done, "more than 16 MiB"},
+		"endless calls":      {chat, strings.Repeat(calls(`{"function":{"name":"f"}}`), 1025) + done, "1,024"},
+		"responses error":    {responses, data(`{"type":"error","code":"x","message":"boom"}`), "boom"},
+		"responses failed":   {responses, data(`{"type":"response.failed","response":{"error":{"message":"boom"}}}`), "boom"},
+		"messages error":     {anthropic, data(`{"type":"error","error":{"type":"overloaded_error","message":"boom"}}`), "boom"},
+		"messages stray":     {anthropic, data(`{"type":"content_block_delta","index":3}`), "had not started"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, c.to, "MOFA_RETRIES=0")
 			b.replyWith(c.stream)
