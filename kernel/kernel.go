@@ -76,7 +76,7 @@ func (k *Kernel) Close() error {
 // Stream is how a front end runs operations. It yields their events and their error, with every
 // key masked. The context of work carries the caller's [tool.Site].
 func (k *Kernel) Stream(ctx context.Context, c *Caller, work func(context.Context) error) iter.Seq2[agent.Event, error] {
-	k.secrets.AddFrom(c.Env)
+	k.secrets.AddFrom(c.Vars())
 	return agent.Stream(ctx, func(ctx context.Context) error {
 		listen := agent.Listener(ctx)
 		ctx = agent.WithListener(ctx, func(event agent.Event) { listen(k.maskEvent(event)) })

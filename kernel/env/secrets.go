@@ -9,11 +9,17 @@ import (
 // Masked stands in for a secret.
 const Masked = "[hidden]"
 
+// maxSecrets bounds the work of masking in a program with a key for each of its users.
+// A key is noted again by every call that can use it, so only idle ones are forgotten.
+const maxSecrets = 512
+
 // Secrets are the values to keep out of outputs, requests and the store. The zero value is ready,
 // it is safe for concurrent use, and a nil one masks nothing.
 type Secrets struct {
 	mu     sync.RWMutex
 	values []string // longest first, so that no secret is left half masked by its own prefix
+	// noted holds the same values, the one that was noted last at the end.
+	noted []string
 }
 
 // Add notes a secret. It passes over paths, and over placeholders such as "ollama" or
@@ -26,10 +32,12 @@ func (s *Secrets) Add(value string) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !slices.Contains(s.values, value) {
-		s.values = append(s.values, value)
-		slices.SortFunc(s.values, func(a, b string) int { return len(b) - len(a) })
+	if i := slices.Index(s.noted, value); i >= 0 {
+		s.noted = append(slices.Delete(s.noted, i, i+1), value)
+		return
 	}
+	s.noted = append(s.noted[max(0, len(s.noted)+1-maxSecrets):], value)
+	s.values = slices.SortedFunc(slices.Values(s.noted), func(a, b string) int { return len(b) - len(a) })
 }
 
 // AddFrom notes the values of the variables that have secret names.
