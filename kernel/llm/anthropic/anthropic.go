@@ -91,7 +91,7 @@ func (m Messages) body(x *wire.Exchange, request *llm.Request) []byte {
 		h.System = []block{{Type: "text", Text: system, CacheControl: h.CacheControl}}
 	}
 	for _, t := range request.Tools {
-		h.Tools = append(h.Tools, function{t.Name, t.Description, t.Parameters()})
+		h.Tools = append(h.Tools, function{t.Name, t.Description, wire.Parameters(t)})
 	}
 	if x.Sends(wire.Schema) {
 		strict := wire.Tighten(request.Schema, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",

@@ -61,6 +61,7 @@ type chatRequest struct {
 	sdk.ChatCompletionRequest
 	Messages    []struct{} `json:"messages,omitempty"` // joined on afterwards
 	Temperature *float64   `json:"temperature,omitempty"`
+	MaxTokens   int        `json:"max_tokens,omitempty"` // retired by OpenAI, but all that many others know
 	RenderOnly  bool       `json:"_debug_render_only,omitempty"`
 }
 
@@ -86,7 +87,7 @@ func (c Chat) head(x *wire.Exchange, request *llm.Request) chatRequest {
 func (c Chat) body(x *wire.Exchange, head chatRequest, request *llm.Request) []byte {
 	head.Model = c.Model
 	for _, t := range request.Tools {
-		function := &sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Parameters()}
+		function := &sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: wire.Parameters(t)}
 		head.Tools = append(head.Tools, sdk.Tool{Type: sdk.ToolTypeFunction, Function: function})
 	}
 

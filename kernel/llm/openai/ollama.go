@@ -65,9 +65,7 @@ func (c Chat) dropsHistory(ctx context.Context, request *llm.Request) bool {
 		} `json:"_debug_info"`
 	}
 	err := c.Fetch(ctx, c.URL+"/chat/completions", &answer, func(x *wire.Exchange) []byte {
-		head := chatRequest{RenderOnly: true}
-		head.MaxTokens = 1
-		return c.body(x, head, &probe)
+		return c.body(x, chatRequest{RenderOnly: true, MaxTokens: 1}, &probe)
 	})
 	return err == nil && answer.Debug.Prompt != "" && !strings.Contains(answer.Debug.Prompt, marker)
 }

@@ -62,7 +62,7 @@ func (r Responses) body(x *wire.Exchange, request *llm.Request) []byte {
 		head.Text = &sdk.ResponseTextConfig{Format: &sdk.ResponseTextFormat{Type: "json_schema", Name: schemaName, Schema: schema, Strict: strict}}
 	}
 	for _, t := range request.Tools {
-		function := sdk.NewResponseFunctionTool(sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Parameters()})
+		function := sdk.NewResponseFunctionTool(sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: wire.Parameters(t)})
 		function.Parameters["strict"] = false // the default would make every argument required
 		head.Tools = append(head.Tools, function)
 	}

@@ -79,6 +79,13 @@ func TestSchema(t *testing.T) {
 	})
 }
 
+func TestLooseToolSchemas(t *testing.T) {
+	each(t, adapters, func(b bench) {
+		b.send(&llm.Request{Tools: []*tool.Tool{{Name: "any", Schema: json.RawMessage(`{"$schema":"x"}`)}}})
+		contains(b, b.sent(), `{"properties":{},"type":"object"}`)
+	})
+}
+
 func TestAttachments(t *testing.T) {
 	image := agent.Attachment{Name: "a.png", MediaType: "image/png", Data: []byte("picture")}
 	each(t, targets, func(b bench) {

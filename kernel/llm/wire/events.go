@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"sync"
 
@@ -141,7 +142,7 @@ func (e *Events) failure() error {
 	switch {
 	case e.Done:
 		return nil
-	case err == bufio.ErrTooLong: //nolint:errorlint // the scanner does not wrap it
+	case errors.Is(err, bufio.ErrTooLong):
 		return tooLarge("an event", maxEvent)
 	}
 	return err

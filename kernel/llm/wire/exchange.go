@@ -110,7 +110,7 @@ func (x *Exchange) read(p []byte) (int, error) {
 	x.silence.Reset(x.endpoint.Idle)
 	n, err := x.response.Read(p)
 	x.received += n
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = x.broken("broke off its reply", err)
 	}
 	return n, err

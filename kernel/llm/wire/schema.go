@@ -5,7 +5,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"mofa/kernel/tool"
 )
+
+// Parameters returns a tool's schema as every provider takes it: with a type and properties, which
+// OpenAI and Anthropic insist on, and without $schema, which Gemini has refused.
+func Parameters(t *tool.Tool) json.RawMessage {
+	var root map[string]json.RawMessage
+	schema := t.Parameters()
+	if Decode(schema, &root) != nil || root == nil || root["type"] != nil && root["properties"] != nil && root["$schema"] == nil {
+		return schema
+	}
+	delete(root, "$schema")
+	root["type"] = json.RawMessage(`"object"`)
+	if root["properties"] == nil {
+		root["properties"] = json.RawMessage(`{}`)
+	}
+	return Encode(root)
+}
 
 // Strict is a schema in the form that constrained decoding needs: no object admits a property
 // that it does not name. Whatever fits it also fits the original, apart from dropped keywords.
