@@ -1,0 +1,38 @@
+BIN := .venv/bin
+LINTER_VERSION := 2.12.2
+
+# Put before a command, this names the echo model for it if no model is set up.
+OR_ECHO = if bin/mofa run -e '%chat' | grep -q '^model  *none$$'; then \
+	export MOFA_MODEL=echo; \
+	echo 'No model is set up, so this uses the echo model, which repeats the prompt.'; \
+	echo 'For a real one, set a key such as OPENAI_API_KEY or ANTHROPIC_API_KEY, or MOFA_MODEL=ollama:llama3.2.'; \
+	fi;
+
+.PHONY: run build lab test lint
+
+run: build
+	@$(OR_ECHO) exec bin/mofa
+
+build:
+	CGO_ENABLED=1 go build -o bin/mofa ./cmd/mofa
+
+lab: build .venv/lab.installed
+	@$(OR_ECHO) MOFA_BINARY="$(CURDIR)/bin/mofa" exec $(BIN)/jupyter lab notebooks/tour.ipynb
+
+test: lint
+	go test -race ./...
+	$(BIN)/pytest
+
+lint: .venv/dev.installed
+	.tools/golangci-lint version --short 2>/dev/null | grep -qx $(LINTER_VERSION) || \
+		GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
+	.tools/golangci-lint run --allow-parallel-runners ./...
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# The stem names an extra in pyproject.toml.
+.venv/%.installed: pyproject.toml kernelspec/mofa/kernel.json
+	test -x $(BIN)/python || python3 -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,92 @@
+"""Fixtures for all Python tests. Each test gets a scratch folder, and the fake provider as its model."""
+
+import os
+import subprocess
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import environment, go_build  # noqa: E402
+from tests.support.cli import CLI  # noqa: E402
+from tests.support.fake import Fake  # noqa: E402
+from tests.support.kernel import Kernel  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def mofa_binary(tmp_path_factory) -> Path:
+    """MOFA_BINARY, or else a new build."""
+    if given := environment.OUTSIDE.get("MOFA_BINARY"):
+        return Path(given).resolve()
+    return go_build("./cmd/mofa", tmp_path_factory.mktemp("bin") / "mofa")
+
+
+@pytest.fixture(scope="session")
+def fake_binary(tmp_path_factory) -> Path:
+    return go_build("./internal/fakellm/cmd/fakellm", tmp_path_factory.mktemp("fake") / "fakellm")
+
+
+@pytest.fixture(scope="session")
+def kernel_prefix(mofa_binary, tmp_path_factory) -> Path:
+    """A prefix that holds the kernelspec of the binary."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    subprocess.run([mofa_binary, "install", "--prefix", prefix], check=True, capture_output=True)
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def shared_fake(fake_binary):
+    provider = Fake(fake_binary)
+    yield provider
+    provider.stop()
+
+
+@pytest.fixture
+def fake(shared_fake) -> Fake:
+    """The default provider, with no requests and no script yet."""
+    shared_fake.reset()
+    return shared_fake
+
+
+@pytest.fixture
+def start_fake(fake_binary):
+    """Starts another provider, with flags. A test may stop it."""
+    with ExitStack() as stack:
+
+        def start(*flags: str) -> Fake:
+            provider = Fake(fake_binary, *flags)
+            stack.callback(provider.stop)
+            return provider
+
+        yield start
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path, tmp_path_factory, mofa_binary, kernel_prefix, fake) -> None:
+    environment.isolate(monkeypatch, tmp_path_factory.mktemp("state"), mofa_binary, kernel_prefix, fake.url)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def mofa_home(isolated) -> Path:
+    return Path(os.environ["MOFA_HOME"])
+
+
+@pytest.fixture
+def start_kernel(isolated):
+    """Starts a kernel in the environment as it is then, with the arguments of Kernel."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(closing(Kernel(*args, **options)))
+
+
+@pytest.fixture
+def notebook_kernel(start_kernel) -> Kernel:
+    return start_kernel()
+
+
+@pytest.fixture
+def cli(mofa_binary, isolated):
+    with closing(CLI(mofa_binary)) as runner:
+        yield runner

@@ -1,0 +1,38 @@
+"""What the tests drive MoFA with. The fixtures that hand these out are in the root conftest.py."""
+
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+ROOT = Path(__file__).parents[2]
+
+# Seconds that any one thing may take, on a loaded machine.
+PATIENCE = 60
+
+T = TypeVar("T")
+
+
+def wait_for(condition: Callable[[], T], what: str) -> T:
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+def has_ended(process: psutil.Process) -> bool:
+    """Counts a zombie as ended, since a container may have nothing that reaps orphans."""
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def go_build(package: str, binary: Path) -> Path:
+    subprocess.run(["go", "build", "-buildvcs=false", "-o", binary, package], cwd=ROOT, check=True)
+    return binary
