@@ -1,0 +1,182 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"mofa/internal/proc"
+)
+
+const (
+	// grace is how long a server gets at each step of being ended: the notice that a call is
+	// cancelled, the end of its input, and SIGTERM.
+	grace = 500 * time.Millisecond
+	// handshakeVersion is the last protocol version that opens with initialize. Older servers hang
+	// or die on the request that later versions open with, so this one is tried first.
+	handshakeVersion = "2025-11-25"
+)
+
+// connection is one session with a server, and for a stdio server one life of its process.
+type connection struct {
+	session *sdk.ClientSession
+	child   *proc.Child // nil over HTTP
+
+	life  context.Context
+	end   context.CancelFunc
+	ended chan struct{} // closed once nothing of it is left
+
+	mu    sync.Mutex
+	calls int
+	// doomed says that it takes no more calls, and ends with the last one.
+	doomed bool
+}
+
+// connect returns a connection that has been acquired once.
+func (s *Servers) connect(ctx context.Context, t target) (*connection, error) {
+	c, err := s.connectAs(ctx, t, handshakeVersion)
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && (refusal.Code == sdk.CodeUnsupportedProtocolVersion || refusal.Code == jsonrpc.CodeMethodNotFound) {
+		return s.connectAs(ctx, t, "")
+	}
+	return c, err
+}
+
+func (s *Servers) connectAs(ctx context.Context, t target, version string) (*connection, error) {
+	c := &connection{ended: make(chan struct{}), calls: 1}
+	transport, child, err := t.open()
+	if err != nil {
+		return nil, err
+	}
+	c.child = child
+	c.life, c.end = context.WithCancel(s.life)
+	connected := make(chan *sdk.ClientSession, 1)
+	if err := s.track(func() { c.watch(connected) }); err != nil {
+		close(connected)
+		c.watch(connected)
+		return nil, err
+	}
+	client := sdk.NewClient(&sdk.Implementation{Name: "mofa", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	err = c.within(ctx, s.startTimeout, func() (err error) {
+		defer func() { connected <- c.session }()
+		c.session, err = client.Connect(c.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = c.session.Wait() // a call that was under way gets the error
+		c.end()
+	}()
+	return c, nil
+}
+
+// watch cleans up when the connection's life ends.
+func (c *connection) watch(connected <-chan *sdk.ClientSession) {
+	defer close(c.ended)
+	<-c.life.Done()
+	if c.child != nil {
+		c.child.Stop(grace)
+	}
+	if session := <-connected; session != nil {
+		// Closing waits for calls under way, which a remote server need never answer.
+		closed := make(chan error, 1)
+		go func() { closed <- session.Close() }()
+		select {
+		case <-closed:
+		case <-time.After(2 * grace):
+		}
+	}
+}
+
+func (c *connection) close() {
+	c.end()
+	<-c.ended
+}
+
+// within runs a step of starting, and closes the connection if that fails, takes too long or is interrupted.
+func (c *connection) within(ctx context.Context, timeout time.Duration, step func() error) error {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	finished := context.AfterFunc(limited, c.end)
+	err := step()
+	switch inTime := finished(); {
+	case inTime && err == nil:
+		return nil
+	case ctx.Err() != nil:
+		c.close()
+		return ctx.Err()
+	case !inTime:
+		c.close()
+		return fmt.Errorf("it did not answer within %s; check that it is an MCP server%s", timeout, c.stderr())
+	}
+	return c.explain(err)
+}
+
+// explain closes the connection, and adds to err what a process has to say.
+func (c *connection) explain(err error) error {
+	c.close()
+	_, answered := errors.AsType[*jsonrpc.Error](err)
+	if c.child != nil && !answered && (errors.Is(err, io.EOF) || errors.Is(err, sdk.ErrConnectionClosed) || c.child.Wait().ExitCode() > 0) {
+		return fmt.Errorf("it ended (%s)%s", c.child.Wait(), c.stderr())
+	}
+	return fmt.Errorf("%w%s", err, c.stderr())
+}
+
+func (c *connection) stderr() string {
+	if c.child == nil || strings.TrimSpace(c.child.Output()) == "" {
+		return ""
+	}
+	return "\nThe end of its standard error:\n" + strings.ToValidUTF8(strings.TrimSpace(c.child.Output()), "?")
+}
+
+// lost reports whether a call has failed because the connection is ending.
+func (c *connection) lost() bool {
+	select {
+	case <-c.life.Done():
+		return true
+	case <-time.After(2 * grace):
+		return false
+	}
+}
+
+// acquire counts a call, unless the connection takes no more.
+func (c *connection) acquire() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.doomed || c.life.Err() != nil {
+		return false
+	}
+	c.calls++
+	return true
+}
+
+func (c *connection) release() {
+	c.mu.Lock()
+	c.calls--
+	last := c.doomed && c.calls == 0
+	c.mu.Unlock()
+	if last {
+		c.close()
+	}
+}
+
+// abandon releases a call that was cancelled. The protocol has no answer to a cancellation, so
+// nothing tells a server that obeyed from one that carries on. A process is therefore ended, once
+// it has had time to obey and its other calls are done.
+func (c *connection) abandon() {
+	if c.child != nil {
+		c.mu.Lock()
+		c.doomed = true
+		c.mu.Unlock()
+		time.Sleep(grace)
+	}
+	c.release()
+}
