@@ -172,15 +172,15 @@ func (s sample) hasTitle() (bool, error) {
 	rest, short := len(s.records)-i, words(first) < 3
 	tabular := 4*even >= 3*rest && len(next.cells) >= width && rest > 1
 	switch {
-	case numeric(next.cells[0]):
+	case numeric(next.cells[0]) || prose && !next.afterGap && i > 1:
 		return false, nil
 	case !prose && (next.afterGap || s.separator == '\t') && 2*s.unsplit() < len(s.records)+i:
 		return true, nil
 	case !tabular:
-		return !prose && !short && s.unsplit() == i, nil
+		return !prose && !short && rest > 1 && s.unsplit() == 1, nil
 	case s.standsOut(i) || next.afterGap && !short:
 		return true, nil
-	case prose == short:
+	case prose == short && (prose || i == 1):
 		return !prose, nil
 	}
 	return false, atLine(first.line, fmt.Errorf("%.40q could be a title above the header on line %d, or the header of a single column; delete a title, or put quotes round the values that hold %q", first.cells[0], next.line, s.separator))

@@ -51,7 +51,7 @@ func (d dialect) records(in input, yield func(record) error) error {
 	return in(func(r io.Reader) error {
 		s := scanner{dialect: d, lines: bufio.NewScanner(r)}
 		s.lines.Buffer(make([]byte, 64<<10), MaxRowSize)
-		s.lines.Split(splitLines)
+		s.lines.Split(lineSplitter())
 		for gap := false; s.nextLine(); {
 			rec := record{line: s.line, afterGap: gap}
 			var err error
@@ -70,21 +70,26 @@ func (d dialect) records(in input, yield func(record) error) error {
 	})
 }
 
-// splitLines ends a line at LF, CRLF or CR, and keeps that ending.
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n") + 1
-	switch {
-	case atEOF && len(data) == 0:
-		return 0, nil, nil
-	case end == 0 || end == len(data) && data[end-1] == '\r':
-		if !atEOF {
-			return 0, nil, nil
+// lineSplitter ends a line at LF, CRLF or CR, and keeps that ending.
+func lineSplitter() bufio.SplitFunc {
+	searched := 0 // a long line comes again with each read, and is searched only once
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		end := len(data)
+		if i := bytes.IndexAny(data[searched:], "\r\n"); i >= 0 {
+			end = searched + i
 		}
-		end = len(data)
-	case data[end-1] == '\r' && data[end] == '\n':
-		end++
+		switch rest := data[end:]; {
+		case len(data) == 0 || !atEOF && (len(rest) == 0 || string(rest) == "\r"):
+			searched = end
+			return 0, nil, nil
+		case bytes.HasPrefix(rest, []byte("\r\n")):
+			end += 2
+		case len(rest) > 0:
+			end++
+		}
+		searched = 0
+		return end, data[:end], nil
 	}
-	return end, data[:end], nil
 }
 
 type scanner struct {

@@ -1,0 +1,126 @@
+package table
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"mofa/kernel/agent"
+)
+
+func save(t *testing.T, dir, name, content string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// show puts ¦ between cells and / between rows, and ∅ for an absent value.
+func show(t *testing.T, s Source) string {
+	t.Helper()
+	lines := []string{strings.Join(s.Columns(), "¦")}
+	for row, err := range s.Rows() {
+		if err != nil || len(row) != len(s.Columns()) {
+			t.Fatalf("row %q of %q: %v", row, s.Columns(), err)
+		}
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if cells[i] = Text(cell); cell == nil {
+				cells[i] = "∅"
+			}
+		}
+		lines = append(lines, strings.Join(cells, "¦"))
+	}
+	if len(lines)-1 != s.Len() {
+		t.Fatalf("Len is %d for %q", s.Len(), lines)
+	}
+	return strings.Join(lines, "/")
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const usual = "id¦text/007¦a, b/2¦é"
+	for _, c := range [][3]string{
+		{"a.CSV", "id,text\n007,\"a, b\"\n2,é", usual},
+		{"a.csv", "\uFEFFid;text\r\n007;a, b\r\n;\r\n2;é\r\n;\r\n", usual},
+		{"a.csv", "id|text\r007|a, b\r2|é\r", usual},
+		{"a.csv", "sep=;\nid;text\n007;a, b\n2;é\n", usual},
+		{"a.csv", "Sales, by region\n\n id ;text;;\n007;a, b;;\n2;é;;\n", usual},
+		{"a.csv", ",Report,,\n,,,\n,id,text,\n,007,\"a, b\",\n,2,é,\n", usual},
+		{"a.csv", "Report\nid,text\n007,\"a, b\"\n2,é\n", usual},
+		{"a.csv", "Exported,today\n\nid,text\n007,\"a, b\"\n2,é\n", usual},
+		{"a.csv", "id,text\n\n007,\"a, b\"\n\n2,é\n", usual},
+		{"a.csv", "id, text\n007, \"a, b\"\n2, é\n", usual},
+		{"a.tsv", "id\ttext\n007\ta, b\n2\té\n", usual},
+		{"a.txt", "\xff\xfea\x00\t\x00b\x00\r\x00\n\x001\x00\t\x00\xe9\x00", "a¦b/1¦é"},
+		{"a.txt", "\"Hi\", he said\n\nwhy?\n", `text/"Hi", he said/why?`},
+		{"a.csv", ",text\n0,a\n1,b\n", "column_1¦text/0¦a/1¦b"},
+		{"a.csv", "a,a,,a_2\n1,2,3,4\n5\n", "a¦a_3¦column_3¦a_2/1¦2¦3¦4/5¦∅¦∅¦∅"},
+		{"a.csv", "a;b\n1;\"x,\r\ny,\nz,\"\"\"\n", "a¦b/1¦x,\r\ny,\nz,\""},
+		{"a.csv", "a,b\n5\" disk,\"Hi\" she said\n", `a¦b/5" disk¦"Hi" she said`},
+		{"a.csv", "review\nGood, but slow\nBad\n\"Fine, really\"\nNo, no, no\n", "review/Good, but slow/Bad/Fine, really/No, no, no"},
+		{"a.csv", "name\nSmith, Ann\nJones, Bo\n", "name/Smith, Ann/Jones, Bo"},
+		{"a.csv", "price\n1,5\n2,5\n", "price/1,5/2,5"},
+		{"a.csv", "What did you think?\nfine\ngood,thanks\n", "What did you think?/fine/good,thanks"},
+		{"a.csv", "# Exported: today\n# Source: shop\nreview\nGood\n", "review/Good"},
+		{"a.csv", "a,b\n", "a¦b"},
+		{"a.json", "\uFEFF [{\"b\": 12345678901234567890, \"a\": null},\n{\"c\": [1, 2], \"b\": \"x\"}]", "b¦a¦c/12345678901234567890¦¦∅/x¦∅¦[1,2]"},
+		{"a.json", `["a", 1.50]`, "text/a/1.50"},
+		{"a.json", `[]`, ""},
+		{"a.ndjson", "{\"a\":1}\r\n\r\n{\"a\":{}}", "a/1/{}"},
+	} {
+		if s, err := Open(save(t, t.TempDir(), c[0], c[1])); err != nil {
+			t.Errorf("%q: %v", c[1], err)
+		} else if got := show(t, s); got != c[2] {
+			t.Errorf("%q gave %q, want %q", c[1], got, c[2])
+		}
+	}
+}
+
+func TestFaultsNameTheLineAndCause(t *testing.T) {
+	for _, c := range [][3]string{
+		{"a.csv", "", "empty"},
+		{"a.jsonl", "\n", "empty"},
+		{"a.xlsx", "", "workbook"},
+		{"a.csv", "a,b\n1,caf\xe9\n", "line 2: it is not UTF-8"},
+		{"a.csv", "a,b\n1,\"open\n2,x\n", "line 2: a quote opens"},
+		{"a.csv", "a,b\n1,\"open\n2,\"x\"\n", "line 2: a quoted value has more text"},
+		{"a.csv", "id,text\n1,Hello, you\n2,Bye, now\n", "line 2: there are 3 values"},
+		{"a.csv", "id,text\nx,Hello, you\n2,Bye, now\n3,Oh, no\n", "line 2: there are 3 values"},
+		{"a.csv", "a,b;c\n1,2;3\n", "sep=;"},
+		{"a.csv", "tags\na,b\nc,d\n", `line 1: "tags" could be a title`},
+		{"a.csv", "My report\n\ntext\nhello\n", "line 1: \"My report\" could be the header"},
+		{"a.csv", "```csv\na,b\n1,2\n```\n", "Markdown fence"},
+		{"a.csv", "a\n" + strings.Repeat("x", MaxRowSize+1), "line 2: the row is larger"},
+		{"a.csv", strings.Repeat("a,", MaxColumns+1), "columns"},
+		{"a.jsonl", "{}\n\"" + strings.Repeat("x", MaxRowSize+1<<20), "line 2: the row is larger"},
+		{"a.jsonl", "{\"a\":1}\n\n{\"a\":NaN}\n", "line 3: the row that starts here is not valid JSON"},
+		{"a.jsonl", "{\"a\":\"\xe9\"}", "line 1: it is not UTF-8"},
+		{"a.json", "[{},\n{}", "cut short"},
+		{"a.json", "[1]\n[2]", "line 2: more follows"},
+		{"a.json", "[{},\n1]", "line 2: the rows must all be"},
+		{"a.json", `{"data":[{"a":1}]}`, "one object"},
+		{"a.json", `[{"a":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "}]", "nested"},
+	} {
+		if _, err := Open(save(t, t.TempDir(), c[0], c[1])); err == nil || !strings.Contains(err.Error(), c[2]) || agent.KindOf(err) != agent.InvalidArgument {
+			t.Errorf("%.50q gave %v, want %q", c[1], err, c[2])
+		}
+	}
+}
+
+func TestAChangedFileEndsTheRows(t *testing.T) {
+	dir := t.TempDir()
+	s, err := Open(save(t, dir, "a.csv", "a\n1\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	save(t, dir, "a.csv", "a\n1\n2\n")
+	for _, err = range s.Rows() {
+		break
+	}
+	if err == nil || agent.KindOf(err) != agent.IoError || !strings.Contains(err.Error(), "changed") {
+		t.Errorf("got %v", err)
+	}
+}

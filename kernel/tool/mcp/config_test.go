@@ -1,0 +1,105 @@
+package mcp
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"mofa/kernel/tool"
+)
+
+func resolveOne(site *tool.Site, config string) (target, error) {
+	entries, err := parseConfig([]byte(config))
+	if err != nil {
+		return target{}, err
+	}
+	return entries["s"].resolve(site)
+}
+
+var shapes = []string{
+	`{"mcpServers": {"s": {"command": "run", "args": ["${LANG}", "pa$word"], "env": {"PORT": 80}}}}`,
+	"\uFEFF// mine\r\n" + `{"inputs": [], "servers": {"s": {"type": "stdio", "command": "run", /* c */ "cwd": "${workspaceFolder}",
+		"args": ["${env:LANG}", "pa$word",], "env": {"PORT": "${PORT:-80}"},}}} // end`,
+	`{"mcp_servers": [{"name": "s", "command": "run", "args": ["C.UTF-8", "pa$word"], "env": [{"name": "PORT", "value": "80"}]}]}`,
+}
+
+func TestConfigShapes(t *testing.T) {
+	ctx, _ := setUp(t)
+	site := tool.SiteOf(ctx)
+	for _, config := range shapes {
+		got, err := resolveOne(site, config)
+		if c := got.command; err != nil || !slices.Equal(c.Args, []string{"run", "C.UTF-8", "pa$word"}) || c.Env["PORT"] != "80" || c.Dir != site.Dir {
+			t.Errorf("%s gave %+v, %v", config, c, err)
+		}
+	}
+}
+
+func TestConfigFaults(t *testing.T) {
+	ctx, _ := setUp(t)
+	server := func(body string) string { return `{"mcpServers":{"s":` + body + `}}` }
+	for config, want := range map[string]string{
+		``:                            "not valid JSON",
+		`{"s": {"command": "run"}}`:   "names no servers",
+		`{"mcp_servers": [{}]}`:       `needs a "name"`,
+		strings.Repeat("[", 1<<20):    "more than",
+		server("\n" + key):            "line 2",
+		server(`{}`):                  "needs a command",
+		server(`{"args": "a b"}`):     "args has a JSON string where a list should be",
+		server(`{"type": "ws"}`):      `no type "ws"`,
+		server(`{"url": "host/mcp"}`): "http://",
+		server(`{"url": "${BASE}"}`):  "BASE is not set",
+		server(`{"command": "run", "cwd": "nowhere"}`):              "nowhere",
+		server(`{"command": "run", "envFile": ".env"}`):             "%env load",
+		server(`{"command": "run", "env": {"A": "${input:key}"}}`):  "%env ask",
+		server(`{"command": "run", "args": ["${OPENAI_API_KEY}"]}`): "command line",
+	} {
+		_, err := resolveOne(tool.SiteOf(ctx), config)
+		wantError(t, err, want)
+	}
+}
+
+func TestDamagedConfigsGiveATargetOrAnError(t *testing.T) {
+	ctx, _ := setUp(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 3000 {
+		config := []byte(shapes[random.IntN(len(shapes))])
+		config[random.IntN(len(config))] = `{}[]",:$/ 0`[random.IntN(11)]
+		if got, err := resolveOne(tool.SiteOf(ctx), string(config)); err == nil && got.url == nil && len(got.command.Args) == 0 {
+			t.Fatalf("%s gave neither", config)
+		}
+	}
+}
+
+func TestNamesAreValidAndDistinct(t *testing.T) {
+	random, taken := rand.New(rand.NewPCG(3, 4)), map[string]bool{}
+	for i := range 2000 {
+		original := "_"
+		for range random.IntN(6) {
+			original = []string{"a", "7", ".", "-", "é", " ", strings.Repeat("x", 40)}[random.IntN(7)] + original
+		}
+		if name := claimName(original, taken); !tool.ValidName(name) || len(taken) != i+1 {
+			t.Fatalf("%q became %q", original, name)
+		}
+	}
+}
+
+func TestRefusedSchemasStillCheckTheRest(t *testing.T) {
+	for _, rest := range []string{
+		`"w":{"type":"string","pattern":"(?!x)"}}`,
+		`"w":{"$ref":"#/$defs/missing"}}`,
+		`"w":{"type":"string","required":true}}`,
+		`"w":{}},"$schema":"http://json-schema.org/draft-04/schema#"`,
+		`"w":{}},"$ref":"#"`,
+	} {
+		var input any
+		if err := json.Unmarshal([]byte(`{"required":["n"],"properties":{"n":{"type":"integer"},`+rest+`}`), &input); err != nil {
+			t.Fatal(err)
+		}
+		schema, err := tool.Compile(usableSchema(input))
+		if err != nil || schema.Validate([]byte(`{"n":1,"w":"a"}`)) != nil || schema.Validate([]byte(`{"n":"1"}`)) == nil || schema.Validate([]byte(`{}`)) == nil {
+			t.Errorf("%s became %s: %v", rest, usableSchema(input), err)
+		}
+	}
+}
