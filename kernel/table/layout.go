@@ -88,7 +88,7 @@ func findLayout(in input, extension string) (layout, error) {
 	var splitting []sample
 	for _, separator := range []byte(separators) {
 		s := takeSample(in, separator)
-		if s.declared {
+		if s.declared || len(s.records) == 0 && errors.Is(s.err, errWide) {
 			return s.table()
 		}
 		if s.unsplit() < len(s.records) {
@@ -208,7 +208,9 @@ func (s sample) isTitle(i, width int) bool {
 	if s.records[i].extent() >= width {
 		return s.records[i+1].afterGap && s.standsOut(i+1) && !s.standsOut(i)
 	}
-	return s.records[i].filled() == 1 || s.inPreamble(i, width) || s.standsOut(i+1)
+	// The wider line below may instead be a row whose sentence lacks its quotes.
+	sentence := slices.ContainsFunc(s.records[i+1].cells, func(cell string) bool { return strings.HasPrefix(cell, " ") })
+	return s.records[i].filled() == 1 || s.inPreamble(i, width) || s.standsOut(i+1) && !sentence
 }
 
 // inPreamble reports whether an empty row lies between record i and the first of full width,
