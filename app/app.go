@@ -17,6 +17,7 @@ import (
 	"mofa/kernel/magic"
 	"mofa/kernel/session"
 	"mofa/kernel/tool/builtin"
+	"mofa/kernel/tool/mcp"
 	"mofa/repl"
 	"mofa/store/sqlite"
 )
@@ -82,7 +83,7 @@ func (a *app) withKernel(ctx context.Context, seat *kernel.Seat, work func(*kern
 		return agent.IoError.Errorf("the working directory is gone: %w", err)
 	}
 	k := kernel.New(kernel.Config{
-		Models: provider.New(), Tools: builtin.Tools(), Env: a.Env,
+		Models: provider.New(), Tools: builtin.Tools(), Servers: mcp.New(), Env: a.Env,
 		OpenStore: func(path string) (session.Store, error) { return sqlite.Open(path) },
 	})
 	defer func() { err = errors.Join(err, k.Close()) }()

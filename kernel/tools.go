@@ -23,7 +23,7 @@ type Servers interface {
 }
 
 const (
-	maxServerConfig = 1 << 20
+	maxServerConfig = 4 << 20
 	// serverSource and a server's name are the source of its tools, and also a name for them all.
 	serverSource = "mcp:"
 )
@@ -107,8 +107,14 @@ func (k *Kernel) SetRule(c *Caller, name string, rule tool.Rule) (known bool) {
 	for _, t := range tools {
 		c.policy.Set(t.Name, rule)
 	}
-	return err == nil || name == tool.HiddenFiles || name == tool.PrivateNetwork
+	known = err == nil || isPermission(name)
+	if !known || len(tools) > 0 && tools[0].Source == serverSource+name {
+		c.policy.Set(serverSource+name, rule) // for the tools that a server of that name will bring
+	}
+	return known
 }
+
+func isPermission(name string) bool { return name == tool.HiddenFiles || name == tool.PrivateNetwork }
 
 // Rule returns the seat's rule for a tool.
 func (s *Seat) Rule(t *tool.Tool) tool.Rule { return s.policy.Rule(t) }
@@ -132,12 +138,12 @@ func (k *Kernel) CallTool(ctx context.Context, c *Caller, t *tool.Tool, argument
 }
 
 // StartServer starts an MCP server and registers its tools.
-func (k *Kernel) StartServer(ctx context.Context, c *Caller, name string, command []string) ([]*tool.Tool, error) {
+func (k *Kernel) StartServer(ctx context.Context, c *Caller, name string, command []string) error {
 	tools, err := k.config.Servers.Start(k.enter(ctx, c), name, command)
 	if err == nil {
 		k.replaceServerTools(name, tools)
 	}
-	return tools, err
+	return err
 }
 
 // LoadServers starts the MCP servers of a file, and returns the names of those that did start.
@@ -155,7 +161,14 @@ func (k *Kernel) LoadServers(ctx context.Context, c *Caller, path string) ([]str
 
 func (k *Kernel) replaceServerTools(server string, tools []*tool.Tool) {
 	k.tools.Remove(k.ServerTools(server)...)
-	k.tools.Add(tools...)
+	for _, t := range tools {
+		// Taking the name of another tool or of a permission would take its rule too.
+		if k.tools.Get(t.Name) != nil || isPermission(t.Name) {
+			renamed := *t
+			renamed.Name, t = toolName("mcp_"+t.Name), &renamed
+		}
+		k.tools.Add(t)
+	}
 }
 
 // ServerTools returns the tools of an MCP server.

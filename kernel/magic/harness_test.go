@@ -18,6 +18,7 @@ import (
 	"mofa/kernel/notebook"
 	"mofa/kernel/session"
 	"mofa/kernel/tool/builtin"
+	"mofa/kernel/tool/mcp"
 	"mofa/store/sqlite"
 )
 
@@ -89,7 +90,7 @@ func newUser(t *testing.T) *user {
 // restart gives the user a new kernel, for a notebook if its file is named.
 func (u *user) restart(notebookFile string) *user {
 	u.k = kernel.New(kernel.Config{
-		Models: provider.New(), Tools: builtin.Tools(), Env: u.c.Env,
+		Models: provider.New(), Tools: builtin.Tools(), Servers: mcp.New(), Env: u.c.Env,
 		OpenStore: func(path string) (session.Store, error) { return sqlite.Open(path) },
 	})
 	k := u.k

@@ -129,7 +129,7 @@ func startServers(x *call) (err error) {
 	var started []string
 	if len(x.args) == 1 {
 		started, err = x.k.LoadServers(x.ctx, x.c, x.arg(0))
-	} else if _, err = x.k.StartServer(x.ctx, x.c, x.arg(0), x.args[1:]); err == nil {
+	} else if err = x.k.StartServer(x.ctx, x.c, x.arg(0), x.args[1:]); err == nil {
 		started = x.args[:1]
 	}
 	started = slices.DeleteFunc(started, func(name string) bool {

@@ -44,7 +44,7 @@ func NewPolicy() *Policy {
 	return &Policy{asking: make(chan struct{}, 1), rules: map[string]Rule{}}
 }
 
-// Set gives a tool or a permission its rule.
+// Set gives a tool, a permission or a server's tools, as "mcp:NAME", a rule.
 func (p *Policy) Set(name string, rule Rule) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -60,9 +60,11 @@ func (p *Policy) Allows(permission string) bool {
 func (p *Policy) Rule(t *Tool) Rule {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch rule, set := p.rules[t.Name]; {
-	case set:
-		return rule
+	switch {
+	case p.rules[t.Name] != "":
+		return p.rules[t.Name]
+	case strings.Contains(t.Source, ":") && p.rules[t.Source] != "":
+		return p.rules[t.Source]
 	case t.Asks:
 		return Ask
 	}
