@@ -8,7 +8,7 @@ OR_ECHO = if bin/mofa run -e '%chat' | grep -q '^model  *none$$'; then \
 	echo 'For a real one, set a key such as OPENAI_API_KEY or ANTHROPIC_API_KEY, or MOFA_MODEL=ollama:llama3.2.'; \
 	fi;
 
-.PHONY: run build lab test lint
+.PHONY: bench run build lab test lint
 
 run: build
 	@$(OR_ECHO) exec bin/mofa
@@ -17,7 +17,7 @@ build:
 	CGO_ENABLED=1 go build -o bin/mofa ./cmd/mofa
 
 lab: build .venv/lab.installed
-	@$(OR_ECHO) MOFA_BINARY="$(CURDIR)/bin/mofa" exec $(BIN)/jupyter lab notebooks/tour.ipynb
+	@$(OR_ECHO) MOFA_BINARY="$(CURDIR)/bin/mofa" PATH="$(CURDIR)/$(BIN):$$PATH" exec jupyter lab notebooks/tour.ipynb
 
 test: lint
 	go test -race ./...
@@ -30,6 +30,19 @@ lint: .venv/dev.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+# ARGS may name groups, a --seed, or --write.
+bench: build bench/.peers/installed
+	go build -o bin/fakellm ./internal/fakellm/cmd/fakellm
+	bench/.peers/venv/bin/python -m bench $(ARGS)
+
+bench/.peers/installed: bench/requirements.txt
+	python3 -m venv bench/.peers/venv
+	bench/.peers/venv/bin/python -m pip install --quiet --requirement $<
+	command -v aichat || test -x bench/.peers/conda/bin/aichat || \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/bench/.peers/conda" --channel conda-forge aichat || \
+		echo 'aichat could not be installed, so the benchmarks go without it.'
+	touch $@
 
 # The stem names an extra in pyproject.toml.
 .venv/%.installed: pyproject.toml kernelspec/mofa/kernel.json

@@ -1,0 +1,96 @@
+"""A Jupyter kernel, started from its kernelspec, with a client that adds as little as it can."""
+
+import json
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+import psutil
+import zmq
+from jupyter_client.connect import write_connection_file
+from jupyter_client.session import Session
+
+from bench.rig import MOFA, PEERS, Rig
+
+SPECS = PEERS.parent / "share" / "jupyter" / "kernels"
+
+
+def specs(rig: Rig) -> dict[str, Path]:
+    rig.output([MOFA, "install", "--prefix", rig.dir])
+    ours = rig.dir / "share" / "jupyter" / "kernels" / "mofa"
+    return {"MoFA": ours, "xeus-python raw": SPECS / "xpython-raw", "ipykernel": SPECS / "python3"}
+
+
+class Launched:
+    def __init__(self, rig: Rig, spec: Path) -> None:
+        key = uuid.uuid4().hex.encode()
+        file, info = write_connection_file(str(rig.dir / "connection.json"), ip="127.0.0.1", key=key)
+        argv = [
+            part.replace("{connection_file}", file)
+            for part in json.loads((spec / "kernel.json").read_text())["argv"]
+        ]
+        if argv[0].startswith("python"):
+            argv[0] = sys.executable
+        self._session = Session(key=key)
+        self._shell = self._connect(zmq.DEALER, info["shell_port"])
+        self._iopub = self._connect(zmq.SUB, info["iopub_port"])
+        self._iopub.subscribe(b"")
+
+        start = time.perf_counter()
+        self._process = rig.start(
+            argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        self._request("kernel_info_request", {})
+        self.launch_ms = (time.perf_counter() - start) * 1000
+        while not self._iopub.poll(50):  # until the subscription has arrived
+            self._request("kernel_info_request", {})
+
+    @staticmethod
+    def _connect(kind: int, port: int) -> Any:
+        socket = zmq.Context.instance().socket(kind)
+        socket.reconnect_ivl, socket.linger, socket.rcvtimeo, socket.rcvhwm = 1, 0, 120_000, 0
+        socket.connect(f"tcp://127.0.0.1:{port}")
+        return socket
+
+    def __enter__(self) -> "Launched":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.terminate()
+        self._process.wait()
+        self._shell.close()
+        self._iopub.close()
+
+    def _request(self, kind: str, content: dict[str, Any], **metadata: str) -> Any:
+        self._session.send(self._shell, kind, content, metadata=metadata)
+        return self._session.recv(self._shell, mode=0)[1]
+
+    def run(self, code: str, cell: str = "") -> float:
+        """Runs a cell to its idle status, and returns the milliseconds."""
+        content = {
+            "code": code,
+            "silent": False,
+            "store_history": True,
+            "user_expressions": {},
+            "allow_stdin": True,
+        }
+        start = time.perf_counter()
+        reply = self._request("execute_request", content, cellId=cell)
+        request = reply["parent_header"]["msg_id"].encode()
+        while True:
+            *_, parent, _, body = self._iopub.recv_multipart()
+            if request in parent and b'"idle"' in body[:60]:
+                break
+        took = (time.perf_counter() - start) * 1000
+        assert reply["content"]["status"] == "ok", reply["content"]
+        return took
+
+    def memory_mib(self) -> float:
+        return float(psutil.Process(self._process.pid).memory_info().rss / 2**20)
+
+    def cpu_ms(self) -> float:
+        times = psutil.Process(self._process.pid).cpu_times()
+        return float(times.user + times.system) * 1000
