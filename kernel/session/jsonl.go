@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"mofa/kernel/agent"
@@ -21,23 +22,40 @@ const MaxLine = 64 << 20
 type (
 	headerLine struct {
 		Key      string                     `json:"key"`
-		Created  time.Time                  `json:"created_at"`
-		Updated  time.Time                  `json:"updated_at"`
+		Created  timestamp                  `json:"created_at"`
+		Updated  timestamp                  `json:"updated_at"`
 		Metadata map[string]json.RawMessage `json:"metadata"`
 	}
 	messageLine struct {
 		Role        string             `json:"role"`
 		Content     *string            `json:"content"`
-		Time        time.Time          `json:"timestamp"`
+		Time        timestamp          `json:"timestamp"`
 		Attachments []agent.Attachment `json:"attachments,omitempty"`
 	}
 )
+
+// timestamp is an RFC 3339 time, which may also be spelt as Python and strftime print it.
+type timestamp struct{ time.Time }
+
+func (t *timestamp) UnmarshalJSON(data []byte) error {
+	text := strings.Replace(strings.Trim(string(data), `"`), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if parsed, err := time.Parse(layout, text); err == nil {
+			t.Time = parsed
+			return nil
+		}
+	}
+	if text == "null" {
+		return nil
+	}
+	return fmt.Errorf("%.40s is not a time with a zone, such as 2027-01-02T09:00:00Z", data)
+}
 
 // WriteJSONL writes the dialogue of some of a session's turns as a session file.
 func (s *Session) WriteJSONL(w io.Writer, turns []*Turn) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	header := headerLine{s.Name, s.Created.UTC(), s.Updated.UTC(), s.Meta}
+	header := headerLine{s.Name, timestamp{s.Created.UTC()}, timestamp{s.Updated.UTC()}, s.Meta}
 	if header.Metadata == nil {
 		header.Metadata = map[string]json.RawMessage{}
 	}
@@ -45,7 +63,7 @@ func (s *Session) WriteJSONL(w io.Writer, turns []*Turn) error {
 		return err
 	}
 	for _, m := range Dialogue(turns) {
-		if err := encoder.Encode(messageLine{m.Role, &m.Content, m.Time.UTC(), m.Attachments}); err != nil {
+		if err := encoder.Encode(messageLine{m.Role, &m.Content, timestamp{m.Time.UTC()}, m.Attachments}); err != nil {
 			return err
 		}
 	}
@@ -64,17 +82,17 @@ func ReadJSONL(r io.Reader) (s *Session, messages []*llm.Message, err error) {
 			if header.Key == "" {
 				return errors.New(`it should be the header, with the session's name as "key"`)
 			}
-			s = &Session{Name: header.Key, Created: header.Created, Updated: header.Updated, Meta: header.Metadata}
+			s = &Session{Name: header.Key, Created: header.Created.Time, Updated: header.Updated.Time, Meta: header.Metadata}
 			return nil
 		}
-		m := messageLine{Time: time.Now()}
+		m := messageLine{Time: timestamp{time.Now()}}
 		if err := json.Unmarshal(line, &m); err != nil {
 			return err
 		}
 		if m.Role == "" || m.Content == nil {
 			return errors.New(`a message needs "role" and "content"`)
 		}
-		messages = append(messages, &llm.Message{Role: m.Role, Content: *m.Content, Time: m.Time, Attachments: m.Attachments})
+		messages = append(messages, &llm.Message{Role: m.Role, Content: *m.Content, Time: m.Time.Time, Attachments: m.Attachments})
 		return nil
 	})
 	if err == nil && s == nil {
@@ -94,7 +112,9 @@ func EachLine(r io.Reader, read func(line []byte) error) error {
 		if err == nil && len(line) > 0 {
 			err = read(line)
 		}
-		if err != nil {
+		if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
+			return fmt.Errorf("line %d is not one whole JSON object: %w", number, err)
+		} else if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+	"time"
 
 	"mofa/kernel/session"
 )
@@ -12,14 +13,24 @@ const header = `{"key":"a/b","created_at":"2026-01-02T03:04:05.000000006+00:00",
 
 func TestABadLineIsReportedByItsNumber(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                "the file is empty",
-		`{"role":"user","content":"x"}`:   "line 1: it should be the header",
-		header + "\n{":                    "line 3:",
-		header + `{"role":"user"}`:        `line 2: a message needs "role" and "content"`,
-		header + strings.Repeat("[", 500): "line 2: the JSON is nested",
+		"":                              "the file is empty",
+		`{"role":"user","content":"x"}`: "line 1: it should be the header",
+		header + "\n{":                  "line 3 is not one whole JSON object",
+		`{"key":"k","created_at":"2026-01-02 03:04:05"}`: "not a time with a zone",
+		header + `{"role":"user"}`:                       `line 2: a message needs "role" and "content"`,
+		header + strings.Repeat("[", 500):                "line 2: the JSON is nested",
 	} {
 		if _, _, err := session.ReadJSONL(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestTimesAsProgramsPrintThem(t *testing.T) {
+	for _, written := range []string{"2026-01-02T04:04:05.5+01:00", "2026-01-02 03:04:05.500000+00:00", "2026-01-02T04:04:05.5+0100"} {
+		s, _, err := session.ReadJSONL(strings.NewReader(`{"key":"k","created_at":"` + written + `"}`))
+		if err != nil || !s.Created.Equal(time.Date(2026, 1, 2, 3, 4, 5, 5e8, time.UTC)) {
+			t.Errorf("%s gives %v, %v", written, s, err)
 		}
 	}
 }
