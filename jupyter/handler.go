@@ -36,18 +36,7 @@ func (h *Handler) Info() protocol.KernelInfo {
 func (h *Handler) Execute(ctx context.Context, cell *protocol.Execution) (err error) {
 	ctx, stop, release := agent.WithStop(ctx)
 	defer release()
-	ended := make(chan struct{})
-	defer close(ended)
-	go func() {
-		for {
-			select {
-			case <-cell.Interrupts():
-				stop()
-			case <-ended:
-				return
-			}
-		}
-	}()
+	cell.OnInterrupt(stop)
 
 	// Of the front ends that send no cell id, the console ignores updates and nbclient needs none.
 	view := render.New(cell, cell.CellID != "")
@@ -58,7 +47,6 @@ func (h *Handler) Execute(ctx context.Context, cell *protocol.Execution) (err er
 			view.Flush()
 			answer, err := cell.Input(asking, plain.Expose(prompt), hidden)
 			if errors.Is(err, protocol.ErrInterrupted) {
-				<-asking.Done() // the same Stop is on its way there
 				err = agent.ErrInterrupted
 			}
 			return answer, err

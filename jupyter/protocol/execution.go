@@ -6,9 +6,6 @@ import (
 	"sync"
 )
 
-// maxPendingInterrupts is how many interrupts wait for a handler to take them.
-const maxPendingInterrupts = 64
-
 // Execution is a running cell. Its methods are safe for concurrent use. Those
 // that produce output wait while a subscriber is far behind, and do nothing if
 // the cell is silent or has ended.
@@ -22,32 +19,39 @@ type Execution struct {
 	Silent       bool
 	Count        int // the number in the cell's prompt
 
-	server     *Server
-	request    request
-	shutdown   <-chan struct{}
-	interrupts chan struct{}
-	inputTurn  chan struct{} // held while a prompt is shown
+	server    *Server
+	request   request
+	shutdown  <-chan struct{}
+	inputTurn chan struct{} // held while a prompt is shown
 
-	mu     sync.Mutex
-	inputs map[*prompt]context.CancelCauseFunc // calls of Input in progress
+	mu          sync.Mutex
+	inputs      map[*prompt]context.CancelCauseFunc // calls of Input in progress
+	onInterrupt func()
+	missed      int // interrupts that came before onInterrupt was set
 }
 
 func newExecution(ctx context.Context, s *Server, r request) *Execution {
-	return &Execution{
-		server: s, request: r, shutdown: ctx.Done(),
-		interrupts: make(chan struct{}, maxPendingInterrupts), inputTurn: make(chan struct{}, 1),
+	return &Execution{server: s, request: r, shutdown: ctx.Done(), inputTurn: make(chan struct{}, 1)}
+}
+
+// OnInterrupt has stop called each time the user presses Stop, or has done so
+// since the cell began. What that means is up to the handler. stop must not block.
+func (e *Execution) OnInterrupt(stop func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for e.onInterrupt = stop; e.missed > 0; e.missed-- {
+		stop()
 	}
 }
 
-// Interrupts receives one value each time the user presses Stop. What that
-// means is up to the handler. The channel is never closed.
-func (e *Execution) Interrupts() <-chan struct{} { return e.interrupts }
-
 func (e *Execution) interrupt() {
-	select {
-	case e.interrupts <- struct{}{}:
-	default:
+	e.mu.Lock()
+	if e.onInterrupt != nil {
+		e.onInterrupt()
+	} else {
+		e.missed++
 	}
+	e.mu.Unlock()
 	e.endInput(ErrInterrupted)
 }
 

@@ -15,7 +15,7 @@ type Handler interface {
 	// Info describes the kernel.
 	Info() KernelInfo
 	// Execute runs a cell that is not blank. Only shutdown cancels ctx; the
-	// stop button arrives on [Execution.Interrupts]. An [*Error] in the result
+	// stop button goes to [Execution.OnInterrupt]. An [*Error] in the result
 	// is shown as it is, and any other error as a RuntimeError.
 	Execute(ctx context.Context, cell *Execution) error
 	// Complete suggests what could stand at the cursor.

@@ -51,10 +51,12 @@ func (echo) Execute(ctx context.Context, cell *Execution) error {
 		}
 		cell.Stream("stdout", answer)
 	case "wait": // for a number of interrupts
+		interrupts := make(chan bool, 64)
+		cell.OnInterrupt(func() { interrupts <- true })
 		for n, _ := strconv.Atoi(argument); n > 0; n-- {
 			cell.Stream("stdout", "waiting")
 			select {
-			case <-cell.Interrupts():
+			case <-interrupts:
 			case <-ctx.Done():
 				return ctx.Err()
 			}

@@ -40,8 +40,8 @@ type prompt struct {
 
 // Input asks the user who ran the cell for a line, hidden if password is set.
 // Prompts are shown one at a time. The error is [ErrNoStdin] if nobody can
-// answer, io.EOF for Ctrl-D, ctx's cause, or [ErrInterrupted]; that interrupt
-// also arrives on Interrupts.
+// answer, io.EOF for Ctrl-D, ctx's cause, or [ErrInterrupted] after the
+// handler has heard of that interrupt.
 func (e *Execution) Input(ctx context.Context, text string, password bool) (string, error) {
 	s := e.server
 	ctx, cancel := context.WithCancelCause(ctx)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
@@ -44,11 +45,21 @@ var (
 	forceFlag = flag{name: "force", doc: "Overwrite a file that MoFA did not write, without asking."}
 )
 
+// known holds the table, which is made on first use since help refers back to it.
+var known struct {
+	sync.Once
+	commands []command
+}
+
+// commands returns the table, which must not be changed.
 func commands() []command {
-	return []command{
-		chatCommand(), askCommand(), agentCommand(), sessionCommand(), toolCommand(), pythonCommand(),
-		teamCommand(), mapCommand(), replayCommand(), usageCommand(), envCommand(), helpCommand(),
-	}
+	known.Do(func() {
+		known.commands = []command{
+			chatCommand(), askCommand(), agentCommand(), sessionCommand(), toolCommand(), pythonCommand(),
+			teamCommand(), mapCommand(), replayCommand(), usageCommand(), envCommand(), helpCommand(),
+		}
+	})
+	return known.commands
 }
 
 // Names returns the names of the line magics and of the cell magics.

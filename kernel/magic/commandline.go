@@ -56,7 +56,7 @@ func subcommand(name string) *command {
 		return startCommand(name)
 	}
 	cmd := *lookUp(name)
-	cmd.forms = slices.DeleteFunc(cmd.forms, func(f form) bool { return !f.subcommand })
+	cmd.forms = slices.DeleteFunc(slices.Clone(cmd.forms), func(f form) bool { return !f.subcommand })
 	for i := range cmd.forms {
 		f := &cmd.forms[i]
 		f.flags = slices.DeleteFunc(slices.Clone(f.flags), func(one flag) bool { return one.name == "into" }) // no variable outlives the process
