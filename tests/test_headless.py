@@ -1,0 +1,97 @@
+"""Notebooks that run with no browser: nbclient, papermill and `mofa run`."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient.exceptions import CellExecutionError
+
+from tests.support import PATIENCE
+from tests.support.environment import forget_model
+from tests.support.notebooks import execute, new_notebook, read, shown
+
+# The provider never answers "count" in the same way twice.
+CELLS = [
+    "%tool add calculator",
+    "count",
+    'call calculator {"expression": "6*7"}',
+    "count",
+    "%ask count again",
+]
+
+
+@pytest.mark.parametrize("setup", ["", "%session new report"])
+def test_a_second_run_sends_what_the_first_did(fake, setup):
+    notebook = new_notebook(setup, "A", "B")
+    execute(notebook)
+    execute(notebook)
+    assert fake.prompts() == [["A"], ["A", "B"]] * 2
+
+
+def test_session_use_appends(fake):
+    notebook = new_notebook("%session use diary", "A")
+    execute(notebook)
+    execute(notebook)
+    assert fake.prompts() == [["A"], ["A", "A"]]
+
+
+def test_a_failed_cell_stops_the_run(fake):
+    with pytest.raises(CellExecutionError, match="LLMError"):
+        execute(new_notebook("status 400", "never sent"))
+    assert fake.prompts() == [["status 400"]]
+
+
+def test_a_slow_reply_is_saved_once():
+    assert shown(execute(new_notebook("slow 5 80")), "text/markdown") == ["1 2 3 4 5 "]
+
+
+def test_a_second_run_needs_no_provider(start_fake, monkeypatch):
+    provider = start_fake()
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    notebook = new_notebook("%replay on", *CELLS)
+    first = execute(notebook)
+    provider.stop()
+    second = execute(notebook)
+
+    assert shown(first, "text/markdown") == shown(second, "text/markdown") == ["1", "Result: 42", "2", "3"]
+    assert sum("replayed" in text for text in shown(second, "text/plain")[1:]) == 4
+
+
+def test_a_recording_runs_with_no_key_no_model_and_no_store(fake, monkeypatch, tmp_path):
+    first = execute(new_notebook(*CELLS, "%replay save answers.jsonl"))
+    fake.reset()
+    forget_model(monkeypatch)
+    monkeypatch.setenv("MOFA_HOME", str(tmp_path / "colleague"))
+
+    second = execute(new_notebook("%replay only answers.jsonl", *CELLS))
+    assert shown(second, "text/markdown") == shown(first, "text/markdown")
+    with pytest.raises(CellExecutionError, match=r"answers\.jsonl"):
+        execute(new_notebook("%replay only answers.jsonl", "never recorded"))
+    assert fake.requests() == []
+
+
+def test_papermill_sets_parameters(fake):
+    notebook = new_notebook('topic = "rye"\nlines = 1', "%chat Write {{lines}} lines on {{topic}}")
+    notebook.cells[0].metadata.tags = ["parameters"]
+    nbformat.write(notebook, "report.ipynb")
+    parameters = ["-l", "python", "-p", "topic", 'café "noir" 😀', "-p", "lines", "3"]
+    command = [sys.executable, "-m", "papermill", *parameters, "report.ipynb", "out.ipynb"]
+    subprocess.run(command, check=True, timeout=PATIENCE)
+
+    assert fake.prompts() == [['Write 3 lines on café "noir" 😀']]
+    assert shown(read("out.ipynb"), "text/markdown") == ['You said: Write 3 lines on café "noir" 😀']
+
+
+def test_an_exported_notebook_asks_the_same(cli, fake):
+    for prompt in ("first", "%session rm all", "{{braces}} and\n\nlines"):
+        cli("chat", "--session", "s", "--system", "Be brief.", stdin=prompt)
+    original = [request["body"] for request in fake.requests()]
+    cli("run", "--session", "s", "-e", "%session export s.ipynb")
+    nbformat.validate(read("s.ipynb"))
+
+    for run in (lambda: execute(read("s.ipynb")), lambda: cli("run", Path("s.ipynb"))):
+        fake.reset()
+        run()
+        assert [request["body"] for request in fake.requests()] == original

@@ -1,0 +1,86 @@
+"""The example notebooks run, with the provider scripted to do what a model would."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT
+from tests.support.environment import forget_model
+from tests.support.notebooks import execute, read, shown
+
+FOLDER = ROOT / "notebooks"
+
+
+def calling(name: str, **arguments) -> dict:
+    return {"calls": [{"name": name, "arguments": arguments}]}
+
+
+def run(name: str):
+    shutil.copytree(FOLDER, Path(), dirs_exist_ok=True)
+    return execute(read(f"{name}.ipynb"))
+
+
+def text(notebook) -> str:
+    return "\n".join(shown(notebook, "text/plain"))
+
+
+def tool_results(fake) -> list:
+    return [json.loads(m["content"]) for m in fake.requests()[-1]["body"]["messages"] if m["role"] == "tool"]
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_is_tested_and_saved_clean(path):
+    assert f"test_{path.stem}" in globals()
+    for cell in read(path).cells:
+        assert not cell.get("outputs")
+        assert len(cell.id) >= 32  # the kernel knows a notebook by its cells' random ids
+        assert all((FOLDER / link).exists() for link in re.findall(r"\]\((.*?)\)", cell.source))
+
+
+@pytest.mark.parametrize("model", ["provider", "echo"])
+def test_tour(model, monkeypatch):
+    if model == "echo":
+        forget_model(monkeypatch)
+        monkeypatch.setenv("MOFA_MODEL", "echo")
+    output = text(run("tour"))
+    for expected in ("122.4", "6000", "Describe focaccia for a menu", "replayed"):
+        assert expected in output
+
+
+def test_data_analysis(fake):
+    summer = calling("units_sold", first_month=6, last_month=8)
+    fake.script([summer, {"text": "Ice cream takes over."}])
+    notebook = run("data_analysis")
+    assert tool_results(fake) == [{"bread": 1195, "ice cream": 1850, "soup": 100}]
+    assert len(shown(notebook, "image/png")) == 1
+
+
+def test_mcp(fake):
+    fake.script([calling("pantry_look"), calling("pantry_buy", item="oats", grams=500)])
+    run("mcp")
+    assert tool_results(fake) == [{"flour": 1000, "sugar": 150, "butter": 250, "oats": 0}, {"oats": 500}]
+
+
+def test_team(fake):
+    fake.script([{"text": "A long notice."}, {"text": "A short one."}])
+    output = text(run("team"))
+    assert fake.prompts()[1] == ["A long notice."]
+    assert all(f"── {member} ──" in output for member in ("writer", "editor", "accountant"))
+    assert "bakery's money" in fake.requests()[-1]["body"]["messages"][0]["content"]
+
+
+def test_labelling(fake):
+    crosstab = shown(run("labelling"), "text/plain")[-1]
+    assert len(fake.requests()) == 12
+    assert re.search(r"billing +4\nbug +4\nother +4", crosstab)  # the provider always takes the first choice
+
+
+def test_comparing(fake):
+    notebook = run("comparing")
+    models = [request["body"]["model"] for request in fake.requests()]
+    assert [models.count(model) for model in set(models)] == [24, 24]
+    assert "33" in text(notebook)  # a third of the tickets are bugs
+    assert len(shown(notebook, "image/svg+xml")) == 1
