@@ -29,7 +29,7 @@ func (r Responses) Complete(ctx context.Context, request *llm.Request) (llm.Repl
 			return err
 		}
 		defer stream.Close()
-		reader := responsesReader{x: x}
+		reader := responsesReader{x: x, limit: request.MaxTokens}
 		if err := receive(stream, reader.take); err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func encodeItems(m *llm.Message) []byte {
 	case m.Opaque != nil && wire.Decode(m.Opaque, &items) == nil && len(items) > 0:
 		return bytes.Trim(wire.Encode(items), "[]")
 	case m.Content != "" || len(m.Attachments) > 0:
-		items = append(items, wire.Encode(sdk.ResponseInputMessage{Role: m.Role, Content: inputContent(m)}))
+		items = append(items, wire.Encode(sdk.ResponseInputMessage{Type: "message", Role: m.Role, Content: inputContent(m)}))
 	}
 	for _, call := range m.Calls {
 		items = append(items, wire.Encode(sdk.ResponseOutputItem{Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: call.Arguments}))

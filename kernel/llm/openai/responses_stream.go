@@ -28,10 +28,10 @@ type outputItem struct {
 
 // outcome is the part of a finished response that has not already come in events.
 type outcome struct {
-	Output            []json.RawMessage             `json:"output"`
-	Usage             sdk.ResponseUsage             `json:"usage"`
-	IncompleteDetails sdk.ResponseIncompleteDetails `json:"incomplete_details"`
-	Error             json.RawMessage               `json:"error"`
+	Output            []json.RawMessage `json:"output"`
+	Usage             sdk.ResponseUsage `json:"usage"`
+	IncompleteDetails json.RawMessage   `json:"incomplete_details"`
+	Error             json.RawMessage   `json:"error"`
 }
 
 // responsesReader puts a reply together from its events.
@@ -39,6 +39,8 @@ type responsesReader struct {
 	x     *wire.Exchange
 	event responsesEvent
 	items []json.RawMessage
+	// limit is the request's token limit, or 0.
+	limit int
 	// sealed and unsealed say that reasoning came with and without its encrypted form.
 	sealed, unsealed         bool
 	said, reasoned, finished bool
@@ -116,9 +118,12 @@ func (r *responsesReader) finish(event *responsesEvent) error {
 		return wire.Reported(result.Error)
 	case event.Type == "response.failed":
 		return wire.Reported([]byte("it gave no reason"))
-	case result.IncompleteDetails.Reason == "content_filter":
+	case bytes.Contains(result.IncompleteDetails, []byte(`"content_filter"`)):
 		r.x.Finish = llm.Filtered
 	case event.Type == "response.incomplete":
+		r.x.Finish = llm.TokenLimit
+	case result.IncompleteDetails == nil && r.limit > 0 && result.Usage.OutputTokens >= r.limit:
+		// llama.cpp has no such field, not even as null, and calls every reply completed.
 		r.x.Finish = llm.TokenLimit
 	}
 	if r.items == nil { // some servers send their items only here

@@ -117,6 +117,25 @@ func TestRefusal(t *testing.T) {
 	equal(t, o.Finish, llm.Filtered)
 }
 
+func TestResponsesItemsNameTheirType(t *testing.T) {
+	b := newBench(t, responses)
+	b.ask(user("hi"), assistant("hello"), user("more"))
+	contains(t, b.sent(), `{"type":"message","role":"assistant"`)
+}
+
+func TestResponsesCutWithoutSayingSo(t *testing.T) {
+	for fields, cut := range map[string]bool{
+		`"usage":{"output_tokens":5}`:                           true,
+		`"usage":{"output_tokens":4}`:                           false,
+		`"usage":{"output_tokens":5},"incomplete_details":null`: false,
+	} {
+		b := newBench(t, responses)
+		b.replyWith(data(`{"type":"response.completed","response":{` + fields + `}}`))
+		o := b.send(&llm.Request{Messages: []*llm.Message{user("hi")}, MaxTokens: 5})
+		equal(t, o.Finish == llm.TokenLimit, cut)
+	}
+}
+
 func TestCachedTokens(t *testing.T) {
 	for to, stream := range map[target]string{
 		chat: says("a") + data(`{"usage":{"prompt_tokens":10,"completion_tokens":1,"total_tokens":15,"prompt_tokens_details":{"cached_tokens":3,"cache_write_tokens":2}}}`) + done,
