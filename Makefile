@@ -1,4 +1,5 @@
 BIN := .venv/bin
+SERVE := .tools/local/bin/python local/serve.py
 LINTER_VERSION := 2.12.2
 
 # Put before a command, this names the echo model for it if no model is set up.
@@ -8,7 +9,7 @@ OR_ECHO = if bin/mofa run -e '%chat' | grep -q '^model  *none$$'; then \
 	echo 'For a real one, set a key such as OPENAI_API_KEY or ANTHROPIC_API_KEY, or MOFA_MODEL=ollama:llama3.2.'; \
 	fi;
 
-.PHONY: bench run build lab test lint
+.PHONY: bench run build lab local test test-live lint
 
 run: build
 	@$(OR_ECHO) exec bin/mofa
@@ -18,6 +19,20 @@ build:
 
 lab: build .venv/lab.installed
 	@$(OR_ECHO) MOFA_BINARY="$(CURDIR)/bin/mofa" PATH="$(CURDIR)/$(BIN):$$PATH" exec jupyter lab notebooks/tour.ipynb
+
+# MODEL may name a .gguf file or a Hugging Face repository.
+local: build .tools/local/installed
+	@exec $(SERVE) bin/mofa
+
+# Tests the endpoint that MOFA_MODEL names, or else the server of `make local`.
+test-live: export MOFA_BINARY = $(CURDIR)/bin/mofa
+test-live: build .venv/dev.installed $(if $(MOFA_MODEL),,.tools/local/installed)
+	$(if $(MOFA_MODEL),$(BIN)/pytest tests/live,$(SERVE) $(BIN)/pytest tests/live --local-server)
+
+.tools/local/installed: local/requirements.txt
+	python3 -m venv .tools/local
+	.tools/local/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
 
 test: lint
 	go test -race ./...
@@ -32,7 +47,8 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 
 # ARGS may name groups, a --seed, or --write.
-bench: build bench/.peers/installed
+bench: bench/.peers/installed
+	bench/.peers/venv/bin/python -m pip install --quiet --force-reinstall --no-deps .
 	go build -o bin/fakellm ./internal/fakellm/cmd/fakellm
 	bench/.peers/venv/bin/python -m bench $(ARGS)
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
-MOFA = str(ROOT / "bin" / "mofa")
 PEERS = Path(sys.executable).parent
+# MoFA is installed from its wheel, beside the peers.
+MOFA = str(PEERS / "mofa")
 
 
 def prose(rng: random.Random, size: int) -> str:
@@ -39,9 +40,7 @@ class Rig:
             "PATH": f"{PEERS}:{os.environ['PATH']}",
             "HOME": str(self.dir),
             "LANG": "C.UTF-8",
-            "PYTHONPATH": f"{ROOT}:{ROOT / 'python'}",
-            "MOFA_BINARY": MOFA,
-            "MOFA_PYTHON": sys.executable,
+            "PYTHONPATH": str(ROOT),
             "OPENAI_BASE_URL": f"{self.url}/v1",
             "OPENAI_API_KEY": "bench",
             "OPENAI_MODEL": "m",
