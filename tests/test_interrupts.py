@@ -57,7 +57,7 @@ def test_interrupting_a_tool(notebook_kernel, fake, kind):
 
     notebook_kernel.execute("next")
     messages = fake.requests()[-1]["body"]["messages"]
-    assert [message["role"] for message in messages] == ["user", "assistant", "tool", "user"]
+    assert [message["role"] for message in messages] == ["user", "assistant", "tool", "assistant", "user"]
     assert "interrupted" in messages[2]["content"].lower()
 
 

@@ -52,8 +52,11 @@ class Run:
 class Kernel:
     """A started kernel and one client of it. Options are those of jupyter_client's KernelManager."""
 
-    def __init__(self, name="mofa", **options):
+    def __init__(self, name="mofa", command=None, **options):
+        """A command replaces the binary that the kernelspec names."""
         self.manager = KernelManager(kernel_name=name, **options)
+        if command:
+            self.manager.kernel_spec.argv[:1] = map(str, command)
         self.manager.start_kernel()
         self.connection_file = self.manager.connection_file
         self.client = self.manager.client()
