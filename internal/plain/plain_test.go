@@ -93,3 +93,10 @@ func TestBarsSurviveOddValues(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestARateIsDrawnAgainstTheWhole(t *testing.T) {
+	got := Bars([]string{"a"}, agent.Series{Values: []float64{0.25}, Full: 1})
+	if got[0].Share != 0.25 {
+		t.Errorf("a rate of a quarter fills %v of its bar", got[0].Share)
+	}
+}

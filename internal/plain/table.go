@@ -116,7 +116,7 @@ func Pad(text string, width int, right bool) string {
 	return text + spaces
 }
 
-// Bar is one bar of a chart. Share is its length, from 0 to 1 for the longest of its series.
+// Bar is one bar of a chart. Share is its length, from 0 to 1.
 type Bar struct {
 	Label, Text string
 	Share       float64
@@ -125,7 +125,7 @@ type Bar struct {
 // Bars returns a bar for each label. A value that is missing, negative or not finite has no length.
 func Bars(labels []string, series agent.Series) []Bar {
 	bars := make([]Bar, len(labels))
-	longest := math.SmallestNonzeroFloat64
+	longest := max(series.Full, math.SmallestNonzeroFloat64)
 	for i, label := range labels {
 		bars[i].Label = Brief(label, 40)
 		if i < len(series.Values) {

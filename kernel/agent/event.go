@@ -75,6 +75,8 @@ type Series struct {
 	Name   string
 	Values []float64
 	Texts  []string
+	// Full is the value of a bar of full length, where no value is larger.
+	Full float64
 }
 
 // Events of the user's own Python code.

@@ -137,7 +137,7 @@ func (r *Report) Check(minPass float64) error {
 // Comparison returns the scores as a table and as a chart.
 func (r *Report) Comparison() (agent.Table, agent.Chart) {
 	scores := agent.Table{Columns: []string{"model", "passed", "pass rate", "tokens", "cost", "mean latency"}}
-	chart := agent.Chart{Series: []agent.Series{{Name: "pass rate"}, {Name: "tokens"}, {Name: "cost"}, {Name: "mean latency"}}}
+	chart := agent.Chart{Series: []agent.Series{{Name: "pass rate", Full: 1}, {Name: "tokens"}, {Name: "cost"}, {Name: "mean latency"}}}
 	for _, s := range r.Scores {
 		latency, cost := s.Seconds/float64(max(1, s.Tasks)), 0.0
 		if s.Cost != nil {
