@@ -1,0 +1,58 @@
+"""Gives each test a real model in place of the fake provider: the one that MOFA_MODEL names."""
+
+import os
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support import environment
+
+
+@dataclass
+class Model:
+    # Flags for every prompt.
+    flags: list[str]
+    # Whether llama.cpp serves it, started by `make test-live`.
+    is_local: bool
+    # Whether the user chose it, so that nothing is known of what it can do.
+    is_users: bool
+
+
+def pytest_addoption(parser):
+    parser.addoption("--local-server", action="store_true", help="test all three APIs of local/serve.py")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.config.getoption("--local-server"):
+        metafunc.parametrize("provider", ["compatible", "openai", "anthropic"])
+
+
+@pytest.fixture
+def provider() -> None:
+    """The adapter to reach the local server through, if there is one."""
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path, tmp_path_factory, mofa_binary, kernel_prefix, provider) -> None:
+    """Keeps the user's settings for providers, and none of the user's files."""
+    if not os.environ.get("MOFA_MODEL"):
+        pytest.exit("These tests need a model: run `make test-live`, or set MOFA_MODEL.", returncode=4)
+    monkeypatch.setenv("MOFA_HOME", str(tmp_path_factory.mktemp("state")))
+    monkeypatch.setenv("JUPYTER_PATH", str(kernel_prefix / "share" / "jupyter"))
+    monkeypatch.delenv("MOFA_REPLAY", raising=False)
+    monkeypatch.chdir(tmp_path)
+    if provider:
+        given = environment.OUTSIDE
+        monkeypatch.setenv("MOFA_MODEL", given["MOFA_MODEL"].replace("compatible", provider, 1))
+        monkeypatch.setenv(f"{provider.upper()}_BASE_URL", given["COMPATIBLE_BASE_URL"])
+        monkeypatch.setenv(f"{provider.upper()}_API_KEY", given["COMPATIBLE_API_KEY"])
+        monkeypatch.setenv("OPENAI_API", "responses")
+
+
+@pytest.fixture
+def model(provider) -> Model:
+    if provider:
+        flags = ["--temperature", "0", "--max-tokens", "48"]
+        return Model(flags, is_local=True, is_users=bool(os.environ.get("MODEL")))
+    # A hosted model may refuse a temperature, and need room to think.
+    return Model(["--max-tokens", "2000"], is_local=False, is_users=True)
