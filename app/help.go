@@ -24,6 +24,7 @@ func ownCommands() []command {
 	return []command{
 		{"run", "Run cells from flags, a notebook or standard input.", "", (*app).runCells},
 		{"kernel", "Be the Jupyter kernel. Jupyter runs this.", "mofa kernel -f CONNECTION_FILE", (*app).serveKernel},
+		{"serve", "Be a script's private kernel. The Python package runs this.", "mofa serve", (*app).serve},
 		{"install", "Tell Jupyter of this binary.", installUsage, (*app).install},
 		{"help", "Show this list, or all about one command.", "mofa help [COMMAND]", (*app).help},
 	}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strconv"
 
 	"github.com/spf13/pflag"
 
 	"mofa/jupyter"
+	"mofa/jupyter/calls"
 	"mofa/jupyter/protocol"
 	"mofa/kernel"
 	"mofa/kernel/agent"
@@ -39,17 +39,8 @@ func (a *app) serveKernel(ctx context.Context, args []string) error {
 		}
 	}()
 	parent, _ := strconv.Atoi(a.Env["JPY_PARENT_PID"]) // without one, nothing is watched
-	return a.withKernel(ctx, kernel.NewSeat(a.notebookPath()), func(k *kernel.Kernel, c kernel.Caller) error {
-		return server.Serve(protocol.WatchParent(ctx, parent), &jupyter.Handler{Kernel: k, Caller: c})
+	return a.withKernel(ctx, kernel.NewSeat(calls.NotebookPath(a.Env, ".")), func(k *kernel.Kernel, c kernel.Caller) error {
+		handler := &jupyter.Handler{CallHandler: &calls.Server{Kernel: k, Owner: &c}, Kernel: k, Caller: c}
+		return server.Serve(protocol.WatchParent(ctx, parent), handler)
 	})
-}
-
-// notebookPath returns the notebook that Jupyter Server has started this kernel for, or "".
-// Older servers give its path from their own root, and start the kernel beside it.
-func (a *app) notebookPath() string {
-	path := a.Env["JPY_SESSION_NAME"]
-	if path != "" && !filepath.IsAbs(path) {
-		path, _ = filepath.Abs(filepath.Base(path))
-	}
-	return path
 }

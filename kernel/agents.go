@@ -11,7 +11,7 @@ import (
 	"mofa/kernel/spec"
 )
 
-// Edit changes a copy of a definition. It must replace slices, not change them.
+// Edit changes a copy of a definition. It must replace slices, not change them, and may be run twice.
 type Edit func(*spec.Agent)
 
 // Define makes an agent of the kernel, in place of any with its id.
@@ -19,7 +19,7 @@ func (k *Kernel) Define(c *Caller, definition *spec.Agent) error {
 	if err := k.check(c, definition); err != nil {
 		return err
 	}
-	return k.adopt(k.start(definition))
+	return k.Adopt(k.start(definition))
 }
 
 // Register initializes a custom agent and makes it one of the kernel, in place of any with its id.
@@ -28,11 +28,12 @@ func (k *Kernel) Register(ctx context.Context, custom agent.Agent) (*agent.Runne
 	if err != nil {
 		return nil, err
 	}
-	return runner, k.adopt(runner)
+	return runner, k.Adopt(runner)
 }
 
-func (k *Kernel) adopt(runner *agent.Runner) error {
-	if replaced := k.agents.Register(runner); replaced != nil {
+// Adopt makes a running agent one of the kernel, in place of any with its id.
+func (k *Kernel) Adopt(runner *agent.Runner) error {
+	if replaced := k.agents.Register(runner); replaced != nil && replaced != runner {
 		return replaced.Shutdown()
 	}
 	return nil
@@ -51,10 +52,10 @@ func (k *Kernel) UseAgent(c *Caller, id string) error {
 	if _, err := k.Runner(c, spec.Ref{Name: id}); err != nil {
 		return err
 	}
+	c.notebook.PickAgent(c.cellID(), id)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.current.Agent = id
-	c.notebook.PickAgent(c.cellID(), id)
 	return nil
 }
 
@@ -139,20 +140,16 @@ func (k *Kernel) edited(c *Caller, runner *agent.Runner, edit Edit) (*spec.Agent
 	if old == nil {
 		return nil, agent.InvalidArgument.Errorf("%s is a custom agent, with no model or tools to set here; change its code instead", runner.Agent().ID())
 	}
-	changed := *old
+	changed, named := *old, spec.Agent{}
 	edit(&changed)
-	// An address belongs to its provider, and a key to its address.
-	moved := changed.BaseURL != old.BaseURL && old.BaseURL != ""
-	if changed.Model != old.Model && old.Model != "" && k.providerOf(c, changed.Choice) != k.providerOf(c, old.Choice) {
-		if moved = true; changed.BaseURL == old.BaseURL {
-			changed.BaseURL = ""
-		}
+	edit(&named)
+	// An address belongs to its provider, and a key to its address, unless the edit names them too.
+	otherProvider := changed.Model != old.Model && k.providerOf(c, changed.Choice) != k.providerOf(c, old.Choice)
+	if otherProvider && old.Model != "" {
+		changed.BaseURL = named.BaseURL
 	}
-	if moved && changed.APIKeyEnv == old.APIKeyEnv {
-		changed.APIKeyEnv = ""
-	}
-	if (moved || changed.BaseURL != old.BaseURL || changed.APIKeyEnv != old.APIKeyEnv) && changed.APIKey == old.APIKey {
-		changed.APIKey = ""
+	if changed.BaseURL != old.BaseURL || otherProvider && changed.BaseURL == "" || changed.APIKeyEnv != old.APIKeyEnv {
+		changed.APIKey, changed.APIKeyEnv = named.APIKey, named.APIKeyEnv
 	}
 	return &changed, k.check(c, &changed)
 }

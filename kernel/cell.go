@@ -16,14 +16,20 @@ type Cell struct {
 	Deleted []string
 
 	mu sync.Mutex
+	// entered says that a part of this run has begun.
+	entered bool
 	// asked counts each request that this run has made.
 	asked map[string]int
 }
 
 // RunCell runs the work of the caller's cell, in place of that cell's last run.
+// Further work for the same [Cell] continues the run.
 func (k *Kernel) RunCell(c *Caller, work func() error) error {
 	if c.cellID() == "" {
 		return work()
+	}
+	if !c.Cell.enter() {
+		return cmp.Or(work(), c.notebook.Leave(k.shelf(c)))
 	}
 	c.mu.Lock()
 	current := c.current
@@ -31,10 +37,19 @@ func (k *Kernel) RunCell(c *Caller, work func() error) error {
 	if err := c.notebook.Enter(k.shelf(c), c.Cell.Cell, c.Cell.Deleted, &current); err != nil {
 		return err
 	}
+	c.slots.Begin(c.Cell.ID, c.notebook.Holds)
 	c.mu.Lock()
 	c.current = current
 	c.mu.Unlock()
 	return cmp.Or(work(), c.notebook.Leave(k.shelf(c)))
+}
+
+// enter reports whether the run begins now.
+func (cell *Cell) enter() (first bool) {
+	cell.mu.Lock()
+	defer cell.mu.Unlock()
+	first, cell.entered = !cell.entered, true
+	return first
 }
 
 func (c *Caller) cellID() string {

@@ -77,6 +77,7 @@ func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (agent.Output, e
 		}
 	}
 	turn := l.turn(c, began, messages, out.Usage)
+	turn.Lasting = k.lasting(c, p, l.inherited)
 	switch {
 	case agent.IsInterrupt(err):
 		turn.Ended = "interrupted"
@@ -93,6 +94,18 @@ func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (agent.Output, e
 		seen = -1
 	}
 	return out, k.finish(ctx, p, l, rec, out, seen)
+}
+
+// Send gives an agent a message, and returns its reply. It adds nothing to the history.
+func (k *Kernel) Send(ctx context.Context, c *Caller, to *agent.Runner, message agent.Message) (agent.Output, error) {
+	rec, err := k.recorder(c, "", false)
+	if err != nil {
+		return agent.Output{}, err
+	}
+	in, _ := k.maskInput(agent.Input{Content: message.Content})
+	message.Content = in.Content
+	out, err := to.Send(context.WithValue(k.enter(ctx, c), recorderKey{}, rec), message)
+	return out, cmp.Or(err, rec.keep(rec.take()))
 }
 
 // prepare checks a prompt, masks it, and finds its agent.
@@ -147,16 +160,34 @@ func (k *Kernel) recall(c *Caller, name string, l *lead) ([]*session.Turn, error
 		return nil, err
 	}
 	seen := c.seen(s)
-	// The seat's own turns do not count, or a flag would outlast its cell.
+	// The seat's own turns do not count, or a flag would outlast its cell. Nor does who summarised.
 	for _, t := range slices.Backward(seen) {
-		if t.Author != c.id && t.Setup.Model != "" {
-			l.inherited = t.Setup
+		setup := t.Setup
+		if t.Lasting != nil && c.notebook.Owns(t) {
+			setup = *t.Lasting
+		}
+		if t.Author != c.id && t.Covers == nil && setup.Model != "" {
+			l.inherited = setup
 			break
 		}
 	}
 	turns := session.Window(session.Context(seen), l.definition.Window)
 	l.history = session.Messages(turns)
 	return turns, nil
+}
+
+// lasting returns the setup that a cell would have had without its flags, or nil if it has none.
+func (k *Kernel) lasting(c *Caller, p Prompt, inherited session.Setup) *session.Setup {
+	if c.cellID() == "" || p.Edit == nil && p.Agent == (spec.Ref{}) {
+		return nil
+	}
+	l, err := k.lead(c, spec.Ref{}, nil)
+	if err != nil || l.definition == nil || l.definition.IsTeam() {
+		return &session.Setup{}
+	}
+	l.inherited = inherited
+	k.open(c, l)
+	return &l.setup
 }
 
 // inherit gives l the setup of a session without its history, so that a question on the side of a
@@ -194,6 +225,9 @@ func (k *Kernel) run(ctx context.Context, l *lead, rec *recorder, in agent.Input
 	}
 	ctx = context.WithValue(context.WithValue(k.enter(ctx, rec.caller), leadKey{}, l), recorderKey{}, rec)
 	out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) { return l.runner.Run(ctx, in) })
+	if agent.KindOf(err) == agent.LLMError {
+		rec.rejectLast()
+	}
 	if err != nil || shape == nil || l.exchange.Messages != nil {
 		return out, err
 	}
@@ -227,9 +261,9 @@ func (k *Kernel) addTurn(ctx context.Context, rec *recorder, key session.Key, tu
 	recordings := rec.take()
 	var together []session.Recording
 	if !rec.elsewhere {
-		together, recordings = recordings, nil
+		together = recordings
 	}
-	err = store.Update(key, func(s *session.Session) error {
+	err = c.notebook.Update(store, key, func(s *session.Session) error {
 		c.touch(s)
 		if cell != "" {
 			stale = c.notebook.Add(s, cell, turn)
@@ -244,7 +278,10 @@ func (k *Kernel) addTurn(ctx context.Context, rec *recorder, key session.Key, tu
 	if stale > 0 {
 		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s answered from the old text of this cell. Run the cells below it again to bring them up to date.", Count(stale, "later turn was", "later turns were"))))
 	}
-	return rec.keep(recordings)
+	if rec.elsewhere {
+		return rec.keep(recordings)
+	}
+	return rec.addToFile(recordings)
 }
 
 // finish hands a stored answer over.

@@ -47,9 +47,9 @@ type MapJob struct {
 	Each func(batch.Task, batch.Result, table.Row) error
 }
 
-// Table opens a caller's file, or else reads the variable of that name.
+// Table reads a caller's variable, or else opens the file of that name.
 func (k *Kernel) Table(ctx context.Context, c *Caller, name string) (table.Source, error) {
-	value, err := k.Variable(ctx, c, name)
+	value, err := k.variable(ctx, c, name, false)
 	switch _, missing := os.Stat(c.Path(name)); {
 	case err != nil:
 		return nil, err
@@ -98,7 +98,7 @@ func (k *Kernel) Map(ctx context.Context, c *Caller, job MapJob) (*batch.Report,
 	whole, err := run.Run(ctx)
 	err = cmp.Or(m.journal.close(), err)
 	if answered := report.Counts[batch.Unasked] < run.Limit*run.Models*run.Repeat; whole && (err == nil || answered) {
-		err = cmp.Or(outputs.commit(context.WithoutCancel(ctx)), err)
+		err = cmp.Or(outputs.commit(context.WithoutCancel(ctx), report), err)
 	}
 	m.price(report)
 	return report, err
@@ -122,7 +122,7 @@ type mapping struct {
 // plan does all that can fail before a request.
 func (m *mapping) plan(ctx context.Context) (err error) {
 	k, c := m.kernel, m.caller
-	m.template, err = batch.NewTemplate(m.Template, m.Rows.Columns(), func(name string) (json.RawMessage, error) { return k.Variable(ctx, c, name) })
+	m.template, err = batch.NewTemplate(m.Template, m.Rows.Columns(), func(name string) (json.RawMessage, error) { return k.variable(ctx, c, name, true) })
 	if err != nil {
 		return err
 	}
@@ -182,6 +182,7 @@ func (m *mapping) ask(ctx context.Context, task batch.Task) (batch.Result, error
 	}
 	if finish, early := out.Metadata[llm.FinishKey].(llm.Finish); early && err == nil {
 		result.Error = finish.Explain()
+		rec.rejectLast()
 	}
 	switch {
 	case err != nil:

@@ -33,8 +33,8 @@ type Python interface {
 	// Adopt registers the function of a name as a tool of the kernel, and reports whether there is one.
 	Adopt(ctx context.Context, name string) (bool, error)
 	// Get returns a variable as JSON, or nil if there is none. A DataFrame is a list of objects,
-	// and what JSON cannot hold is its str().
-	Get(ctx context.Context, name string) (json.RawMessage, error)
+	// or with asText a string of CSV, and what JSON cannot hold is its str().
+	Get(ctx context.Context, name string, asText bool) (json.RawMessage, error)
 	Set(ctx context.Context, name string, value json.RawMessage) error
 	// Complete returns what may replace code[start:cursor]. Offsets count bytes.
 	Complete(ctx context.Context, code string, cursor int) (matches []string, start int)
@@ -107,13 +107,13 @@ func (k *Kernel) SetVariable(ctx context.Context, c *Caller, name string, value 
 	return nil
 }
 
-// Variable returns a variable as JSON, or nil if there is none.
-func (k *Kernel) Variable(ctx context.Context, c *Caller, name string) (json.RawMessage, error) {
+// variable returns a variable as JSON, or nil if there is none. See [Python] for asText.
+func (k *Kernel) variable(ctx context.Context, c *Caller, name string, asText bool) (json.RawMessage, error) {
 	if name == "" || checkVariableName(name) != nil {
 		return nil, nil //nolint:nilerr // What is no name is no variable.
 	}
 	if python := k.RunningPython(c); python != nil {
-		return python.Get(k.enter(ctx, c), name)
+		return python.Get(k.enter(ctx, c), name, asText)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -125,7 +125,7 @@ func (k *Kernel) Expand(ctx context.Context, c *Caller, text string) (expanded s
 	expanded = template.Parse(text).Fill(func(name string) (string, bool) {
 		var value json.RawMessage
 		if err == nil {
-			value, err = k.Variable(ctx, c, name)
+			value, err = k.variable(ctx, c, name, true)
 		}
 		return table.Text(value), value != nil
 	})

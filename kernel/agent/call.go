@@ -103,12 +103,12 @@ func (r *Runner) supervise(ctx context.Context, in Input, handle Handler) (Outpu
 	var answer InterruptResult
 	select {
 	case answer = <-answered:
-	case <-aborted(ctx):
+	case <-Aborted(ctx):
 		return Output{}, ErrInterrupted
 	}
 	select {
 	case <-done:
-	case <-aborted(ctx):
+	case <-Aborted(ctx):
 		return answer.Partial, ErrInterrupted
 	}
 	switch {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 )
 
@@ -42,19 +43,27 @@ type abortKey struct{}
 // ends the context. An agent that is still running then is abandoned at the second.
 // Call release when the work has ended.
 func WithStop(parent context.Context) (ctx context.Context, stop, release func()) {
-	abort, cancelAbort := context.WithCancel(parent)
+	abort, cancelAbort := context.WithCancelCause(parent)
 	ctx, cancel := context.WithCancel(context.WithValue(abort, abortKey{}, abort))
 	var pressed atomic.Bool
 	return ctx, func() {
 		cancel()
 		if pressed.Swap(true) {
-			cancelAbort()
+			cancelAbort(errSecondStop)
 		}
-	}, cancelAbort
+	}, func() { cancelAbort(nil) }
 }
 
-// aborted is closed when nobody waits any longer for the work of ctx.
-func aborted(ctx context.Context) <-chan struct{} {
+var errSecondStop = errors.New("stopped twice")
+
+// StoppedTwice reports whether the user has pressed the Stop button of ctx a second time.
+func StoppedTwice(ctx context.Context) bool {
+	abort, ok := ctx.Value(abortKey{}).(context.Context)
+	return ok && errors.Is(context.Cause(abort), errSecondStop)
+}
+
+// Aborted is closed when nobody waits any longer for the work of ctx.
+func Aborted(ctx context.Context) <-chan struct{} {
 	if abort, ok := ctx.Value(abortKey{}).(context.Context); ok {
 		return abort.Done()
 	}

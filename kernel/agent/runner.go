@@ -32,8 +32,12 @@ type Stats struct {
 
 // NewRunner initializes an agent and returns its runner, in the state Ready.
 func NewRunner(ctx context.Context, a Agent) (*Runner, error) {
-	r := &Runner{agent: a, state: Initializing, turn: make(chan struct{}, 1)}
-	r.base = NewContext(context.Background(), a.ID())
+	return NewRunnerIn(ctx, a, NewContext(context.Background(), a.ID()))
+}
+
+// NewRunnerIn is like [NewRunner], but the agent works with the state and the bus of base.
+func NewRunnerIn(ctx context.Context, a Agent, base *Context) (*Runner, error) {
+	r := &Runner{agent: a, base: base, state: Initializing, turn: make(chan struct{}, 1)}
 	if err := guarded(func() error { return a.Initialize(r.base.forCall(ctx)) }); err != nil {
 		return nil, KindOf(err).Errorf("agent %s failed to initialize: %w", a.Name(), err)
 	}

@@ -22,6 +22,13 @@ func Run(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) iter.Seq2[agen
 	})
 }
 
+// RunPart runs some magics that stand in the caller's cell, among code of another language.
+func RunPart(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, part string) iter.Seq2[agent.Event, error] {
+	return k.Stream(ctx, c, func(ctx context.Context) error {
+		return k.RunCell(c, func() error { return runSource(ctx, k, c, part) })
+	})
+}
+
 func runCell(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) error {
 	if parameters, is, err := readParameters(c); is {
 		if err != nil {
@@ -29,7 +36,11 @@ func runCell(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) error {
 		}
 		return setParameters(ctx, k, c, parameters)
 	}
-	calls, prompt, err := parse(c.Cell.Source)
+	return runSource(ctx, k, c, c.Cell.Source)
+}
+
+func runSource(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, source string) error {
+	calls, prompt, err := parse(source)
 	if err != nil {
 		return err
 	}

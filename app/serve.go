@@ -1,0 +1,43 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"mofa/jupyter/calls"
+	"mofa/kernel"
+	"mofa/kernel/agent"
+)
+
+// serve answers a script's calls. It writes how to reach it on standard output, and ends when
+// standard input does, which is at once however the script ends.
+func (a *app) serve(ctx context.Context, args []string) error {
+	if err := parseFlags("serve", args, func(*pflag.FlagSet) {}); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "mofa-")
+	if err != nil {
+		return agent.IoError.Errorf("%w", err)
+	}
+	defer os.RemoveAll(dir)
+	server, info, err := calls.Listen(dir)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := json.NewEncoder(a.Out).Encode(info); err != nil {
+		return agent.IoError.Errorf("%w", err)
+	}
+	go func() {
+		_, _ = io.Copy(io.Discard, a.In) // an error ends it as well
+		cancel()
+	}()
+	return a.withKernel(ctx, kernel.NewSeat(""), func(k *kernel.Kernel, _ kernel.Caller) error {
+		return server.Serve(ctx, &calls.Server{Kernel: k})
+	})
+}

@@ -1,0 +1,206 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mofa/internal/plain"
+	"mofa/kernel"
+	"mofa/kernel/agent"
+)
+
+// mergeTime is how long the pieces of a streamed answer are gathered, after the first.
+const mergeTime = 4 * time.Millisecond
+
+type object = map[string]any
+
+// call is one request, from its arrival to its result.
+type call struct {
+	request
+	*client
+	id     string
+	send   func([]byte) error
+	caller *kernel.Caller
+	// show takes the call's events.
+	show func(agent.Event)
+
+	stop    func()
+	stopped atomic.Bool
+	ended   atomic.Bool
+	// runner is the agent that the call runs, if the client holds it.
+	runner atomic.Pointer[agent.Runner]
+
+	textMu  sync.Mutex
+	text    strings.Builder
+	merging bool
+}
+
+// operation answers a call. It may return a value beside an error.
+type operation func(ctx context.Context, x *call) (any, error)
+
+// withArgs returns an operation that reads its arguments.
+func withArgs[T any](run func(context.Context, *call, T) (any, error)) operation {
+	return func(ctx context.Context, x *call) (any, error) {
+		var args T
+		if err := json.Unmarshal(x.Args, &args); err != nil {
+			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+				return nil, agent.InvalidArgument.Errorf("%s must be of type %s, not %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Type, wrong.Value)
+			}
+			return nil, agent.InvalidArgument.Errorf("the arguments of %s: %w", x.Op, err)
+		}
+		return run(ctx, x, args)
+	}
+}
+
+var operations = sync.OnceValue(func() map[string]operation {
+	return map[string]operation{
+		"ask": withArgs(ask), "chat": withArgs(ask), "map": withArgs(mapRows),
+		"agent.check": withArgs(checkAgent), "agent.read": withArgs(readAgent),
+		"agent.find": withArgs(findAgent), "agent.publish": withArgs(publishAgent),
+		"runner.start": withArgs(startRunner), "runner": withArgs(driveRunner),
+		"context.new": withArgs(newContext), "context": withArgs(useContext), "signal": withArgs(nextSignal),
+		"tool.check": withArgs(checkTool), "tool.call": withArgs(callTool), "tool.publish": withArgs(publishTool),
+		"session": withArgs(useSession), "session.put": withArgs(putSession),
+		"cell": withArgs(runCell), "ipython": withArgs(runInIPython), "complete": withArgs(complete),
+	}
+})
+
+func (x *call) perform(ctx context.Context) (value any, err error) {
+	op := operations()[x.Op]
+	if op == nil {
+		return nil, agent.InvalidArgument.Errorf("the kernel has no operation %.40q", x.Op)
+	}
+	x.caller, x.show = x.callerOf(ctx, x), x.report
+	if x.Memory != "" && (x.Op == "chat" || strings.HasPrefix(x.Op, "session")) {
+		x.useMemory(x.Memory)
+	}
+	for event, failure := range x.Kernel.Stream(ctx, x.caller, func(ctx context.Context) (err error) {
+		value, err = op(ctx, x)
+		return err
+	}) {
+		if err = failure; err == nil {
+			x.show(event)
+		}
+	}
+	return value, err
+}
+
+// interrupt presses the call's Stop button: once, however often it is asked, or with force twice.
+func (x *call) interrupt(force bool) {
+	if !x.stopped.Swap(true) {
+		x.stop()
+	}
+	if force {
+		x.stop()
+	}
+}
+
+// report passes on the events that a program should not miss.
+func (x *call) report(event agent.Event) {
+	switch e := event.(type) {
+	case agent.Delta:
+		x.stream(string(e))
+	case agent.Data:
+		x.stream(string(e))
+	case agent.Notice:
+		x.notice(string(e))
+	case agent.Done:
+		if e.Replayed {
+			x.notice("This answer was replayed from a recording.")
+		}
+	case agent.Step:
+		screen{x}.Stream("stderr", plain.Clean(plain.StepName(e)+": "+e.Content)+"\n")
+	case agent.Progress:
+		x.reply(object{"type": "progress", "text": plain.Progress(e)})
+	case agent.Print:
+		screen{x}.Stream(e.Stream, e.Text)
+	case agent.Display:
+		if e.Update {
+			screen{x}.Update(e.Data, e.Metadata, e.ID)
+		} else {
+			screen{x}.Display(e.Data, e.Metadata, e.ID)
+		}
+	}
+}
+
+func (x *call) notice(text string) { x.reply(object{"type": "notice", "text": plain.Clean(text)}) }
+
+func (x *call) stream(piece string) {
+	if !x.Stream {
+		return
+	}
+	x.textMu.Lock()
+	defer x.textMu.Unlock()
+	if x.text.WriteString(piece); !x.merging {
+		x.merging = true
+		x.sendText()
+		time.AfterFunc(mergeTime, func() {
+			x.textMu.Lock()
+			defer x.textMu.Unlock()
+			x.merging = false
+			x.sendText()
+		})
+	}
+}
+
+func (x *call) sendText() {
+	if x.text.Len() > 0 {
+		x.write(object{"type": "text", "text": x.text.String()})
+		x.text.Reset()
+	}
+}
+
+// reply sends a reply after the text that came before it, and reports whether the call was open.
+func (x *call) reply(content object) bool {
+	x.textMu.Lock()
+	defer x.textMu.Unlock()
+	if x.ended.Load() {
+		return false
+	}
+	x.sendText()
+	x.ended.Store(content["type"] == "result" && x.Op != "hello")
+	return x.write(content)
+}
+
+func (x *call) write(content object) bool {
+	if x.Relay {
+		content["call"] = x.id
+	}
+	return x.send(agent.Encode(content)) == nil
+}
+
+func (x *call) finish(value any, err error) {
+	content := object{"type": "result", "value": value}
+	if err != nil {
+		failure := object{"kind": agent.KindOf(err), "message": plain.Clean(err.Error())}
+		if exception, ok := errors.AsType[*agent.Exception](err); ok {
+			failure["traceback"] = exception.Traceback
+		}
+		content["error"] = failure
+	}
+	x.reply(content)
+}
+
+// screen implements [render.Screen] with the client's own.
+type screen struct{ *call }
+
+func (s screen) Stream(name, text string) {
+	s.reply(object{"type": "print", "name": name, "text": text})
+}
+
+func (s screen) Display(data, metadata object, id string) {
+	s.reply(object{"type": "display", "data": data, "metadata": metadata, "id": id})
+}
+
+func (s screen) Update(data, metadata object, id string) {
+	s.reply(object{"type": "update", "data": data, "metadata": metadata, "id": id})
+}
+
+func (s screen) Result(data, metadata object) { s.Display(data, metadata, "") }
+
+func (s screen) Clear(wait bool) { s.reply(object{"type": "clear", "wait": wait}) }

@@ -1,0 +1,108 @@
+package calls
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"mofa/internal/plain"
+	"mofa/jupyter/render"
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/magic"
+	"mofa/kernel/notebook"
+)
+
+// tableWidth is the room for a table in the text of a cell.
+const tableWidth = 200
+
+// runCell runs a cell for a program, and returns its results as text, or if it has none, what it said.
+func runCell(ctx context.Context, x *call, source string) (any, error) {
+	var results, said strings.Builder
+	whole := func(text string) {
+		if results.Len() > 0 && !strings.HasSuffix(results.String(), "\n") {
+			results.WriteByte('\n')
+		}
+		results.WriteString(text)
+	}
+	caller := *x.caller
+	caller.Cell = &kernel.Cell{Cell: notebook.Cell{Source: source}}
+	var err error
+	answered := false
+	for event, failure := range magic.Run(ctx, x.Kernel, &caller) {
+		switch e := event.(type) {
+		case nil:
+			err = failure
+		case agent.Delta:
+			if answered {
+				whole("")
+			}
+			answered = false
+			results.WriteString(string(e))
+		case agent.Data:
+			whole(string(e))
+		case agent.Document:
+			whole(string(e))
+		case agent.Table:
+			whole(plain.Table(e, tableWidth))
+		case agent.Info:
+			said.WriteString(string(e) + "\n")
+		case agent.Print:
+			if e.Stream == "stdout" {
+				results.WriteString(e.Text)
+			} else {
+				x.report(e)
+			}
+		case agent.Display:
+			if text, ok := e.Data["text/plain"].(string); ok && e.Result {
+				whole(text)
+			} else {
+				x.report(e)
+			}
+		default:
+			answered = true
+			x.report(e)
+		}
+	}
+	return cmp.Or(results.String(), strings.TrimSpace(said.String())), err
+}
+
+// runInIPython runs some magics of an IPython cell, or with none, only notes that the cell runs.
+func runInIPython(ctx context.Context, x *call, args struct {
+	Magics string
+	// Run numbers the runs of cells. ID, Source, Tags and Deleted describe this one.
+	Run           int
+	ID, Source    string
+	Tags, Deleted []string
+}) (any, error) {
+	caller := *x.caller
+	x.client.mu.Lock()
+	if x.cell == nil || x.client.run != args.Run {
+		x.client.run = args.Run
+		x.cell = &kernel.Cell{Cell: notebook.Cell{ID: args.ID, Source: args.Source, Tags: args.Tags}, Deleted: args.Deleted}
+	}
+	caller.Cell, caller.Python = x.cell, &Namespace{x.client}
+	x.client.mu.Unlock()
+
+	view := render.New(screen{x}, args.ID != "")
+	if ask := caller.Ask; ask != nil {
+		caller.Ask = func(ctx context.Context, prompt string, hidden bool) (string, error) {
+			view.Flush()
+			return ask(ctx, prompt, hidden)
+		}
+	}
+	var err error
+	for event, failure := range magic.RunPart(ctx, x.Kernel, &caller, args.Magics) {
+		if err = failure; err == nil {
+			view.Show(event)
+		}
+	}
+	view.Close(err)
+	return nil, err
+}
+
+// complete returns what may replace the last word of a magic's line, and that word.
+func complete(ctx context.Context, x *call, line string) (any, error) {
+	matches, start := magic.Complete(ctx, x.Kernel, x.caller, line, len(line))
+	return object{"matches": append([]string{}, matches...), "word": line[start:]}, nil
+}

@@ -1,0 +1,186 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"log"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+)
+
+// client is one Python process.
+type client struct {
+	*Server
+	id   string
+	ctx  context.Context
+	seat *kernel.Seat
+	// hello is the call that stays open for all that has no other way to the client.
+	hello *call
+	// hosted says that the client is the Python of the server's Host.
+	hosted bool
+	// forked says that the client is not the server's first.
+	forked bool
+
+	mu        sync.Mutex
+	calls     map[string]*call
+	callbacks map[uint64]*callback
+	held      map[string]any
+	handles   int
+	// cell is the latest cell of the client's IPython, and run its number.
+	cell *kernel.Cell
+	run  int
+}
+
+func newClient(ctx context.Context, s *Server, hello *call) *client {
+	return &client{
+		Server: s, id: hello.Site.Client, ctx: ctx, hello: hello, seat: kernel.NewSeat(NotebookPath(hello.Site.Env, hello.Dir)),
+		calls: map[string]*call{}, callbacks: map[uint64]*callback{}, held: map[string]any{},
+	}
+}
+
+// receive takes the requests of a socket in order. ctx ends with that socket.
+func (c *client) receive(ctx context.Context, x *call) {
+	if len(x.Release) > 0 {
+		go c.release(x.Release...)
+	}
+	switch x.Op {
+	case "answer", "emit":
+		c.forward(x)
+	case "stop":
+		var stop struct {
+			Call  string
+			Force bool
+		}
+		_ = json.Unmarshal(x.Args, &stop) // one that cannot be read names no call
+		c.mu.Lock()
+		target := c.calls[stop.Call]
+		c.mu.Unlock()
+		if target != nil {
+			target.interrupt(stop.Force)
+		}
+	default:
+		c.begin(ctx, x)
+	}
+}
+
+func (c *client) begin(socket context.Context, x *call) {
+	if x.Relay {
+		socket, x.send = c.ctx, c.hello.send
+	}
+	above := c.ctx
+	if c.Host != nil {
+		if latest, running := c.Host.Latest(); running {
+			above = context.WithoutCancel(latest) // Python hears of a Stop itself
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if parent := c.callbacks[x.Parent]; parent != nil {
+		above = parent.ctx
+	}
+	ctx, stop, release := agent.WithStop(context.WithValue(above, originKey{c}, x))
+	x.stop, c.calls[x.id] = stop, x
+	go func() {
+		defer release()
+		defer context.AfterFunc(socket, release)()
+		value, err := x.perform(ctx)
+		c.mu.Lock()
+		delete(c.calls, x.id)
+		c.mu.Unlock()
+		x.finish(value, err)
+	}()
+}
+
+// callerOf returns who makes a call that runs under ctx.
+func (c *client) callerOf(ctx context.Context, x *call) *kernel.Caller {
+	caller := &kernel.Caller{Seat: c.seat, Dir: x.Dir, Env: x.Site.Env, Store: x.Store}
+	caller.Tenant, caller.User = x.Tenant, x.User
+	if x.Memory != "" {
+		caller.Store = kernel.InMemory(x.Memory)
+	}
+	if above := kernel.CallerOf(ctx); above != nil {
+		caller.Ask = above.Ask
+	} else if x.Site.Asks {
+		caller.Ask = c.askUser
+	}
+	owner := c.Owner
+	if c.Host != nil {
+		latest, running := c.Host.Latest()
+		owner = kernel.CallerOf(latest)
+		caller.Seat = owner.Seat
+		if running && caller.Store == "" && x.Session == "" && caller.Scope == owner.Scope {
+			caller.Cell = owner.Cell // a turn in the notebook's session belongs to its cell
+		}
+	}
+	if owner != nil {
+		caller.Env = maps.Clone(owner.Vars())
+		maps.Copy(caller.Env, x.Site.Env)
+		caller.Env["MOFA_HOME"] = owner.Home()
+	}
+	return caller
+}
+
+// memory marks the handle of a store in memory.
+type memory struct{}
+
+// useMemory has a store freed with the client, unless it belongs to the parent of a fork.
+func (c *client) useMemory(handle string) {
+	if strings.HasPrefix(handle, c.id) {
+		c.hold(handle, memory{})
+	}
+}
+
+// hold keeps a value until the client releases it. For "" it makes a handle up.
+func (c *client) hold(handle string, value any) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if handle == "" {
+		c.handles++
+		handle = strconv.Itoa(c.handles)
+	}
+	c.held[handle] = value
+	return handle
+}
+
+func held[T any](c *client, handle string) (T, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	value, ok := c.held[handle].(T)
+	if !ok {
+		return value, agent.RuntimeError.Errorf("this object has been closed, or belongs to a kernel that has ended; make a new one")
+	}
+	return value, nil
+}
+
+func (c *client) release(handles ...string) {
+	for _, handle := range handles {
+		c.mu.Lock()
+		value := c.held[handle]
+		delete(c.held, handle)
+		c.mu.Unlock()
+		switch value := value.(type) {
+		case memory:
+			if err := c.Kernel.Release(handle); err != nil && c.ctx.Err() == nil {
+				log.Printf("a store in memory was not freed: %v", err)
+			}
+		case subscription:
+			value.cancel()
+		}
+	}
+}
+
+func (c *client) releaseAll() {
+	if c.Owner == nil && c.Host == nil && !c.forked {
+		return // a private kernel ends with its script
+	}
+	c.mu.Lock()
+	handles := slices.Collect(maps.Keys(c.held))
+	c.mu.Unlock()
+	c.release(handles...)
+}

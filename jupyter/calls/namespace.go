@@ -1,0 +1,87 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+)
+
+// Namespace implements [kernel.Python] with the variables of a client's IPython, through callbacks.
+type Namespace struct{ client *client }
+
+// Running implements [kernel.Python].
+func (n *Namespace) Running() bool { return n.client.ctx.Err() == nil }
+
+// Waits reports whether ctx runs below a call that the namespace's own code is waiting for.
+func (n *Namespace) Waits(ctx context.Context) bool { return n.client.origin(ctx) != nil }
+
+// Run implements [kernel.Python].
+func (n *Namespace) Run(ctx context.Context, code string) error {
+	return n.client.callBack(ctx, "run", 0, code, nil)
+}
+
+// Define implements [kernel.Python].
+func (n *Namespace) Define(ctx context.Context, code string) ([]string, error) {
+	if err := n.Run(ctx, code); err != nil {
+		return nil, err
+	}
+	return n.Register(ctx, code)
+}
+
+// Register makes tools of the functions that code, which has run, defines. It returns their names.
+func (n *Namespace) Register(ctx context.Context, code string) ([]string, error) {
+	names, err := n.adopt(ctx, "define", code)
+	if err == nil && len(names) == 0 {
+		err = agent.InvalidArgument.Errorf("this cell defines no function; write one with def, and say in its docstring what it does")
+	}
+	return names, err
+}
+
+// Adopt implements [kernel.Python].
+func (n *Namespace) Adopt(ctx context.Context, name string) (bool, error) {
+	names, err := n.adopt(ctx, "adopt", name)
+	return len(names) > 0, err
+}
+
+func (n *Namespace) adopt(ctx context.Context, op, arg string) (names []string, err error) {
+	var functions []function
+	if err := n.client.callBack(ctx, op, 0, arg, &functions); err != nil {
+		return nil, err
+	}
+	for _, f := range functions {
+		if err := n.client.register(f); err != nil {
+			return nil, err
+		}
+		names = append(names, f.Name)
+	}
+	return names, nil
+}
+
+// Get implements [kernel.Python].
+func (n *Namespace) Get(ctx context.Context, name string, asText bool) (json.RawMessage, error) {
+	var found []json.RawMessage
+	if err := n.client.callBack(ctx, "get", 0, object{"name": name, "as_text": asText}, &found); err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+// Set implements [kernel.Python].
+func (n *Namespace) Set(ctx context.Context, name string, value json.RawMessage) error {
+	return n.client.callBack(ctx, "set", 0, object{"name": name, "value": value}, nil)
+}
+
+// SetEnv sets variables in Python's environment.
+func (n *Namespace) SetEnv(ctx context.Context, vars env.Vars) error {
+	return n.client.callBack(ctx, "environ", 0, vars, nil)
+}
+
+// Complete implements [kernel.Python]. IPython completes its own code.
+func (*Namespace) Complete(_ context.Context, _ string, cursor int) ([]string, int) {
+	return nil, cursor
+}
+
+// Inspect implements [kernel.Python]. IPython inspects its own code.
+func (*Namespace) Inspect(context.Context, string, int) string { return "" }

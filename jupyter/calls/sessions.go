@@ -1,0 +1,88 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/session"
+)
+
+type message struct {
+	Role      string `json:"role"`
+	Content   string `json:"content"`
+	Timestamp string `json:"timestamp"`
+}
+
+// dialogue is a whole session, as it is copied from one store to another.
+type dialogue struct {
+	Meta     map[string]json.RawMessage `json:"meta"`
+	Messages []message                  `json:"messages"`
+}
+
+// useSession acts on the session that the request names, or on its store.
+func useSession(ctx context.Context, x *call, args struct{ Do, Key, Value string }) (any, error) {
+	k, c, name := x.Kernel, x.caller, x.Session
+	switch args.Do {
+	case "open":
+		return nil, k.OpenStorage(ctx, c)
+	case "list":
+		summaries, err := k.Sessions(c, 0)
+		names := make([]string, len(summaries))
+		for i, summary := range summaries {
+			names[i] = summary.Name
+		}
+		return names, err
+	case "exists":
+		s, err := k.LoadSession(c, name)
+		return s != nil, err
+	case "ensure":
+		_, err := k.EnsureSession(c, name)
+		return nil, err
+	case "read":
+		return x.readSession()
+	case "add":
+		return nil, k.AddMessage(c, name, args.Key, args.Value)
+	case "get":
+		s, err := k.LoadSession(c, name)
+		if s == nil || s.Meta[args.Key] == nil {
+			return nil, err
+		}
+		return string(s.Meta[args.Key]), nil
+	case "set":
+		return nil, k.SetMeta(c, name, args.Key, args.Value)
+	case "hide":
+		return k.HideTurns(c, name)
+	case "clear", "delete":
+		return k.EraseSession(c, name, args.Do == "clear")
+	}
+	return nil, agent.InvalidArgument.Errorf("a session cannot %.40q", args.Do)
+}
+
+func (x *call) readSession() (any, error) {
+	d := dialogue{Messages: []message{}}
+	s, err := x.Kernel.LoadSession(x.caller, x.Session)
+	if s == nil {
+		return d, err
+	}
+	d.Meta = s.Meta
+	history, err := x.Kernel.History(x.caller, x.Session)
+	for _, m := range history {
+		d.Messages = append(d.Messages, message{m.Role, m.Content, m.Time.UTC().Format("2006-01-02T15:04:05.000000-07:00")})
+	}
+	return d, err
+}
+
+func putSession(ctx context.Context, x *call, d dialogue) (any, error) {
+	messages := make([]*llm.Message, len(d.Messages))
+	for i, m := range d.Messages {
+		at, err := time.Parse(time.RFC3339, m.Timestamp)
+		if err != nil {
+			return nil, agent.InvalidArgument.Errorf("message %d: %w", i+1, err)
+		}
+		messages[i] = &llm.Message{Role: m.Role, Content: m.Content, Time: at}
+	}
+	return nil, x.Kernel.PutSession(ctx, x.caller, &session.Session{Name: x.Session, Meta: d.Meta}, messages)
+}

@@ -1,0 +1,73 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"sync/atomic"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/tool"
+)
+
+// function is a tool that runs in a client.
+type function struct {
+	Target      int
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// tool returns the function as a tool. returned, when set, gets each value as it came.
+func (f function) tool(c *client, returned *atomic.Pointer[json.RawMessage]) *tool.Tool {
+	return &tool.Tool{
+		Name: f.Name, Description: f.Description, Schema: f.Schema, Source: kernel.PythonSource,
+		Run: func(ctx context.Context, args json.RawMessage) (tool.Result, error) {
+			if c.hosted {
+				if err := c.Host.Refresh(ctx); err != nil {
+					return tool.Result{}, err
+				}
+			}
+			var value json.RawMessage
+			if err := c.callBack(ctx, "tool", f.Target, args, &value); err != nil {
+				return tool.Result{}, err
+			}
+			if returned != nil {
+				returned.Store(&value)
+			}
+			text := string(value)
+			if value[0] == '"' {
+				_ = json.Unmarshal(value, &text) // it has been read as JSON before
+			}
+			return tool.Result{Text: text}, nil
+		},
+	}
+}
+
+func checkTool(_ context.Context, x *call, f function) (any, error) {
+	return nil, f.tool(x.client, nil).Check()
+}
+
+func publishTool(_ context.Context, x *call, f function) (any, error) { return nil, x.register(f) }
+
+func (c *client) register(f function) error {
+	t := f.tool(c, nil)
+	if err := t.Check(); err != nil {
+		return err
+	}
+	c.Kernel.Tools().Add(t)
+	return nil
+}
+
+// callTool gives a program all of a function's value, where a model gets it cut to size.
+func callTool(ctx context.Context, x *call, args struct {
+	Tool      function
+	Arguments string
+}) (any, error) {
+	var returned atomic.Pointer[json.RawMessage]
+	use, err := x.Kernel.CallTool(ctx, x.caller, args.Tool.tool(x.client, &returned), args.Arguments)
+	if err != nil || use.Error != "" {
+		return object{"error": use.Error}, err
+	}
+	return object{"output": x.Kernel.Secrets().Mask(string(agent.Encode(*returned.Load())))}, nil
+}

@@ -1,0 +1,357 @@
+"""What every agent can do: answer, chat, stream and map."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from ._errors import InvalidArgument, LLMError, MoFaError, RuntimeError
+from ._link import Json, Link, current, state
+from ._sessions import ChatMessage, ChatRole, Memory, Place
+from ._tools import Tool, ToolLike
+from ._values import dumps
+
+if TYPE_CHECKING:
+    from ._map import MapResults
+    from ._outputs import AgentOutput, AgentOutputInfo
+
+T = TypeVar("T")
+Path = str | os.PathLike[str]
+Paths = Path | Sequence[Path]
+#: A JSON Schema, its short form such as "name, age int", or the name of a .json file.
+Schema = Json | str
+
+
+class BaseAgent:
+    """An agent that the kernel runs. Its history is held in memory unless it was given a session."""
+
+    _last: Json | None = None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:  # so that a subclass need not call __init__
+        agent = super().__new__(cls)
+        agent._place = Place(Memory(), session="chat")
+        return agent
+
+    _place: Place
+
+    def _reference(self, link: Link) -> Json:
+        """Return how the kernel finds this agent."""
+        raise NotImplementedError
+
+    @overload
+    def ask(self, question: str, *, schema: None = None, attach: Paths = (), fresh: bool = False) -> str: ...
+    @overload
+    def ask(self, question: str, *, schema: type[T], attach: Paths = (), fresh: bool = False) -> T: ...
+    @overload
+    def ask(self, question: str, *, schema: Schema, attach: Paths = (), fresh: bool = False) -> Any: ...
+    def ask(self, question: str, *, schema: Any = None, attach: Paths = (), fresh: bool = False) -> Any:
+        """Answer a question with no history, and add none.
+
+        With a schema (a dataclass, a Pydantic model or a JSON Schema) the answer is of that type.
+        `attach` names text files, images and PDFs. `fresh` asks the model even under replay.
+        """
+        return self._answer("ask", question, schema, attach, fresh)
+
+    @overload
+    def chat(self, message: str, *, schema: None = None, attach: Paths = (), fresh: bool = False) -> str: ...
+    @overload
+    def chat(self, message: str, *, schema: type[T], attach: Paths = (), fresh: bool = False) -> T: ...
+    @overload
+    def chat(self, message: str, *, schema: Schema, attach: Paths = (), fresh: bool = False) -> Any: ...
+    def chat(self, message: str, *, schema: Any = None, attach: Paths = (), fresh: bool = False) -> Any:
+        """Like `ask`, but after the history, to which the turn is added."""
+        return self._answer("chat", message, schema, attach, fresh)
+
+    async def ask_async(
+        self, question: str, *, schema: Any = None, attach: Paths = (), fresh: bool = False
+    ) -> Any:
+        """Like `ask`. Cancelling the task cancels the request."""
+        return await self._answer_async("ask", question, schema, attach, fresh)
+
+    async def chat_async(
+        self, message: str, *, schema: Any = None, attach: Paths = (), fresh: bool = False
+    ) -> Any:
+        """Like `chat`. Cancelling the task cancels the request."""
+        return await self._answer_async("chat", message, schema, attach, fresh)
+
+    def ask_stream(self, question: str, *, attach: Paths = (), fresh: bool = False) -> Stream:
+        """Like `ask`, in pieces, for `for` or `async for`. Leaving the loop cancels the request."""
+        return Stream(self, lambda: self._prepare("ask", question, None, attach, fresh))
+
+    def chat_stream(self, message: str, *, attach: Paths = (), fresh: bool = False) -> Stream:
+        """Like `chat`, in pieces, for `for` or `async for`. Leaving the loop cancels the request."""
+        return Stream(self, lambda: self._prepare("chat", message, None, attach, fresh))
+
+    def map(
+        self,
+        rows: Iterable[Any] | Path,
+        template: str | None = None,
+        *,
+        schema: Any = None,
+        attach: Paths = (),
+        fresh: bool = False,
+        model: str | Sequence[str] | None = None,
+        system: str | None = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        concurrency: int | None = None,
+        limit: int | None = None,
+        repeat: int | None = None,
+        budget: int | None = None,
+        expect: str | None = None,
+        min_pass: float | None = None,
+        out: Path | None = None,
+        force: bool = False,
+    ) -> MapResults:
+        """Answer a template with {{column}} for each of some strings, dicts, a DataFrame or a file.
+
+        The keywords are the flags of %%map. A row's failure is in its result. Answers are kept as
+        they arrive, so running it again asks only for the rows that are left.
+        """
+        from ._map import run_map
+
+        link = current()
+        job = self._task(link, schema, attach, fresh) | {
+            "template": template,
+            "models": [model] if isinstance(model, str) else model and list(model),
+            "system": system,
+            "temperature": temperature,
+            "max_tokens": max_tokens,
+            "concurrency": concurrency,
+            "limit": limit,
+            "repeat": repeat,
+            "budget": budget,
+            "expect": expect,
+            "min_pass": min_pass,
+            "out": out and os.fspath(out),
+            "force": force,
+        }
+        return run_map(link, job, self._place.where(link, writes=False), rows, schema)
+
+    def get_history(self) -> list[ChatMessage]:
+        """Return the conversation, oldest first, without the system prompt and the tool traffic."""
+        roles = {role.value: role for role in ChatRole}
+        messages = self._place.do("read")["messages"]
+        return [ChatMessage(roles.get(m["role"], ChatRole.SYSTEM), m["content"]) for m in messages]
+
+    def clear_history(self) -> None:
+        """Start the conversation over. A stored session only hides its turns."""
+        self._place.do("hide")
+
+    def get_last_output(self) -> AgentOutputInfo:
+        """Return an account of the last answer: its tools, steps, tokens and time."""
+        if self._last is None:
+            raise RuntimeError("this agent has not answered yet; call ask or chat first")
+        return _output(self._last).info()
+
+    def _task(self, link: Link, schema: Any, attach: Paths, fresh: bool) -> Json:
+        task: Json = {"agent": self._reference(link), "fresh": fresh}
+        if attach:
+            task["attach"] = list(
+                map(os.fspath, [attach] if isinstance(attach, (str, os.PathLike)) else attach)
+            )
+        if schema is not None:
+            task["schema"] = _schema_text(schema)
+        return task
+
+    def _prepare(
+        self, op: str, text: str, schema: Any, attach: Paths, fresh: bool
+    ) -> tuple[Link, str, Json, Json]:
+        if not isinstance(text, str):
+            raise InvalidArgument(f"a prompt is text, not {type(text).__name__}")
+        link = current()
+        task = self._task(link, schema, attach, fresh)
+        task["input"] = {"form": "text", "value": text}
+        return link, op, task, self._place.where(link, writes=op == "chat")
+
+    def _answer(self, op: str, text: str, schema: Any, attach: Paths, fresh: bool) -> Any:
+        link, op, task, where = self._prepare(op, text, schema, attach, fresh)
+        try:
+            return self._finish(link.call(op, task, where), schema)
+        except MoFaError as error:
+            read_partial(error)
+            raise
+
+    async def _answer_async(self, op: str, text: str, schema: Any, attach: Paths, fresh: bool) -> Any:
+        link, op, task, where = self._prepare(op, text, schema, attach, fresh)
+        try:
+            (output,), *_ = [item async for item in link.exchange_async(op, task, where)]
+        except MoFaError as error:
+            read_partial(error)
+            raise
+        return self._finish(output, schema)
+
+    def _finish(self, output: Json, schema: Any = None) -> Any:
+        self._last = output
+        if schema is not None:
+            return typed(schema, output["value"])
+        return output["value"] if output["form"] == "text" else _output(output).to_text()
+
+
+def _output(wire: Json) -> AgentOutput:
+    from ._outputs import read_output  # dataclasses are slow to import, and most scripts need none
+
+    return read_output(wire)
+
+
+def read_partial(error: MoFaError) -> None:
+    if isinstance(error.partial, dict):
+        error.partial = _output(error.partial)
+
+
+def _schema_text(schema: Any) -> str:
+    if isinstance(schema, (str, os.PathLike)):
+        return str(os.fspath(schema))
+    if not isinstance(schema, dict):
+        from ._hints import Schemas
+
+        schemas = Schemas()
+        if not (described := schemas.of(schema)):
+            raise InvalidArgument(f"{schema!r} is no schema; pass a dataclass, a Pydantic model or a dict")
+        schema = schemas.whole(described)
+    return dumps(schema)
+
+
+def typed(schema: Any, value: Any) -> Any:
+    """Return an answer that the kernel has held to a schema, as that schema's type."""
+    if isinstance(schema, (dict, str, os.PathLike)):
+        return value
+    from ._hints import convert
+
+    try:
+        return convert(schema, value)
+    except (TypeError, ValueError) as error:
+        raise LLMError(f"the answer {dumps(value)[:200]} does not fit its type: {error}") from error
+
+
+class Stream:
+    """The pieces of one answer. The request starts with the loop, and ends with it."""
+
+    def __init__(self, agent: BaseAgent, prepare: Callable[[], tuple[Link, str, Json, Json]]) -> None:
+        self._agent, self._prepare = agent, prepare
+        self._started = False
+        # A loop holds the only strong reference to its pieces, so leaving it cancels the request.
+        self._pieces: Callable[[], Any] = lambda: None
+
+    def _start(self) -> tuple[Link, str, Json, Json]:
+        if self._started:
+            raise RuntimeError("this stream has been read; ask again for a new one")
+        self._started = True
+        link, op, task, where = self._prepare()
+        return link, op, task, {**where, "stream": True}
+
+    def __iter__(self) -> Iterator[str]:
+        if (pieces := self._pieces()) is None:
+            pieces = _read(self._agent, *self._start())
+            self._pieces = weakref.ref(pieces)
+        return iter(pieces)
+
+    def __aiter__(self) -> AsyncIterator[str]:
+        if (pieces := self._pieces()) is None:
+            pieces = _read_async(self._agent, *self._start())
+            self._pieces = weakref.ref(pieces)
+        return aiter(pieces)
+
+    def __next__(self) -> str:
+        self._held: object = (pieces := iter(self))
+        return next(pieces)
+
+    async def __anext__(self) -> str:
+        self._held = pieces = aiter(self)
+        return await anext(pieces)
+
+    def close(self) -> None:
+        """Cancel a request that is read with `for` or `next`."""
+        if (pieces := self._pieces()) is not None:
+            pieces.close()
+
+    async def aclose(self) -> None:
+        """Cancel a request that is read with `async for` or `anext`."""
+        if (pieces := self._pieces()) is not None:
+            await pieces.aclose()
+
+    def __repr__(self) -> str:
+        return f"<Stream of {self._agent!r}{'' if self._started else ', not started: loop over it'}>"
+
+
+def _read(agent: BaseAgent, link: Link, op: str, task: Json, where: Json) -> Generator[str, None, None]:
+    try:
+        agent._last = yield from link.exchange(op, task, where)
+    except MoFaError as error:
+        read_partial(error)
+        raise
+
+
+async def _read_async(
+    agent: BaseAgent, link: Link, op: str, task: Json, where: Json
+) -> AsyncGenerator[str, None]:
+    try:
+        async with aclosing(link.exchange_async(op, task, where)) as items:
+            async for item in items:
+                if isinstance(item, str):
+                    yield item
+                else:
+                    (agent._last,) = item
+    except MoFaError as error:
+        read_partial(error)
+        raise
+
+
+class KernelAgent(BaseAgent):
+    """An agent of the kernel, as it is defined at the time of each call."""
+
+    def __init__(self, agent_id: str, name: str, session: str) -> None:
+        self._id, self._name, self._place = agent_id, name, Place("", session=session)
+
+    def agent_id(self) -> str:
+        return self._id
+
+    def name(self) -> str:
+        return self._name
+
+    def _reference(self, link: Link) -> Json:
+        return {"name": self._id}
+
+    def __repr__(self) -> str:
+        return f"<agent {self._id!r} of the kernel>"
+
+
+def get_agent(name: str | None = None, session: str | None = None) -> KernelAgent:
+    """Return an agent of the kernel, by default the current one. It chats in `session`, or the current one."""
+    found = current().call("agent.find", name or "")
+    return KernelAgent(found["id"], found["name"], session or "")
+
+
+P = TypeVar("P", bound=BaseAgent | ToolLike)
+
+
+def publish(item: P) -> P:
+    """Make an agent or a tool one of the kernel, for `%agent use` and `%tool add`, and return it.
+
+    Its code runs in this process, for as long as that lives.
+    """
+    link = current()
+    if isinstance(item, BaseAgent):
+        agent = item
+
+        def send(link: Link) -> Any:
+            return link.call("agent.publish", agent._reference(link))
+
+        state.published["agent", send(link)] = send
+    else:
+        keep_tool(Tool(item), link)
+    return item
+
+
+def keep_tool(tool: Tool, link: Link | None = None) -> None:
+    """Keep a tool alive and give it to every later kernel, and now to that of `link`."""
+
+    def send(link: Link) -> None:
+        link.call("tool.publish", tool.describe())
+
+    if link is not None:
+        send(link)
+    state.published["tool", tool.name] = send

@@ -1,0 +1,190 @@
+"""The agent that one model backs, and the ways to make it."""
+
+from __future__ import annotations
+
+import os
+from enum import Enum
+from typing import NamedTuple
+
+from ._agents import Path
+from ._defined import AnyTool, DefinedAgent, Definition
+from ._link import Json, current
+from ._sessions import Memory, Place, SessionManager
+from ._tools import ToolRegistry
+
+
+class LLMProviderType(Enum):
+    OPENAI = "openai"
+    OPEN_AI = "openai"  # noqa: PIE796  # the same member, under its other usual name
+    AZURE = "azure"
+    ANTHROPIC = "anthropic"
+    GEMINI = "gemini"
+    OLLAMA = "ollama"
+    OPENROUTER = "openrouter"
+    DEEPSEEK = "deepseek"
+    COMPATIBLE = "compatible"
+
+
+class LLMConfig(NamedTuple):
+    """A model and its settings. What is left out comes from the provider's variables."""
+
+    provider: LLMProviderType | str = LLMProviderType.OPENAI
+    model: str | None = None
+    api_key: str | None = None
+    base_url: str | None = None
+    deployment: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    system_prompt: str | None = None
+
+    def __repr__(self) -> str:
+        fields = self._replace(api_key=self.api_key and "[hidden]")._asdict().items()
+        return f"LLMConfig({', '.join(f'{name}={value!r}' for name, value in fields if value is not None)})"
+
+
+def settings_of(config: LLMConfig) -> Json:
+    provider = config.provider.value if isinstance(config.provider, LLMProviderType) else config.provider
+    return {
+        "model": f"{provider}:{config.deployment or config.model or ''}",
+        "api_key": config.api_key,
+        "base_url": config.base_url,
+        "temperature": config.temperature,
+        "max_tokens": config.max_tokens,
+        "system": config.system_prompt,
+    }
+
+
+class LLMAgent(DefinedAgent):
+    """An agent that a model backs. Make one with `LLMAgentBuilder`, or from a config."""
+
+    @classmethod
+    def from_config(cls, config: LLMConfig, agent_id: str | None = None, name: str | None = None) -> LLMAgent:
+        agent = cls(Definition({"id": agent_id or _new_id(), "name": name, **settings_of(config)}))
+        agent._check()
+        return agent
+
+    @classmethod
+    def from_config_file(cls, config_path: Path) -> LLMAgent:
+        """Read an agent.yml."""
+        read = current().call("agent.read", os.fspath(config_path))
+        agent = cls(Definition(read["spec"], read["members"] or ()))
+        agent._check()
+        return agent
+
+
+def _new_id() -> str:
+    """Return a random UUID, without the time that importing uuid takes."""
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
+
+
+class LLMAgentBuilder:
+    """Collects an agent's settings. Each method changes this builder, and returns it."""
+
+    def __init__(self) -> None:
+        self._definition = Definition({})
+        self._manager: SessionManager | None = None
+        self._owners: dict[str, str] = {}
+        self._session: str | None = None
+
+    @classmethod
+    def create(cls) -> LLMAgentBuilder:
+        return cls()
+
+    def _set(self, **settings: object) -> LLMAgentBuilder:
+        self._definition.spec.update(settings)
+        return self
+
+    def set_id(self, id: str) -> LLMAgentBuilder:
+        """The default is a new UUID."""
+        return self._set(id=id)
+
+    def set_name(self, name: str) -> LLMAgentBuilder:
+        return self._set(name=name)
+
+    def set_description(self, description: str) -> LLMAgentBuilder:
+        """Say what the agent is for, to the agents that have it as a tool."""
+        return self._set(description=description)
+
+    def set_tags(self, *tags: str) -> LLMAgentBuilder:
+        """Say what the agent is good at, to a team that routes."""
+        return self._set(tags=tags)
+
+    def set_system_prompt(self, prompt: str) -> LLMAgentBuilder:
+        return self._set(system=prompt)
+
+    def set_temperature(self, temp: float) -> LLMAgentBuilder:
+        return self._set(temperature=temp)
+
+    def set_max_tokens(self, tokens: int) -> LLMAgentBuilder:
+        return self._set(max_tokens=tokens)
+
+    def set_max_iterations(self, iterations: int) -> LLMAgentBuilder:
+        """Limit the requests of one answer that uses tools."""
+        return self._set(max_iterations=iterations)
+
+    def set_budget(self, tokens: int) -> LLMAgentBuilder:
+        """Limit the tokens that the agent spends in all."""
+        return self._set(budget=tokens)
+
+    def set_context_window_size(self, size: int) -> LLMAgentBuilder:
+        """Send only the last rounds. The history keeps them all."""
+        return self._set(window=size)
+
+    def set_model(
+        self, model: str, *, api_key: str | None = None, base_url: str | None = None
+    ) -> LLMAgentBuilder:
+        """Name a model of any provider, as PROVIDER:NAME."""
+        return self._set(model=model, api_key=api_key, base_url=base_url)
+
+    def set_openai_provider(
+        self, api_key: str | None = None, base_url: str | None = None, model: str | None = None
+    ) -> LLMAgentBuilder:
+        """What is None comes from OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL."""
+        return self.set_model(f"openai:{model or ''}", api_key=api_key, base_url=base_url)
+
+    def set_session_id(self, id: str) -> LLMAgentBuilder:
+        """Keep the history in the store under this name, and continue what is there."""
+        self._session = id
+        return self
+
+    def set_user_id(self, id: str) -> LLMAgentBuilder:
+        self._owners["user"] = id
+        return self
+
+    def set_tenant_id(self, id: str) -> LLMAgentBuilder:
+        self._owners["tenant"] = id
+        return self
+
+    def set_session_manager(self, manager: SessionManager) -> LLMAgentBuilder:
+        """Keep the history in a manager's store: under the session id, or else the agent's."""
+        self._manager = manager
+        return self
+
+    def add_tool(self, tool: AnyTool, name: str | None = None) -> LLMAgentBuilder:
+        """Add a function, a callback, another agent, or a tool of the kernel by its name."""
+        self._definition.add_tool(tool, name)
+        return self
+
+    def set_tool_registry(self, registry: ToolRegistry) -> LLMAgentBuilder:
+        """Give the agent the tools that a registry has at the time of each call."""
+        self._definition.registry = registry
+        return self
+
+    def build(self) -> LLMAgent:
+        """Return a new agent, or raise ConfigError. It makes no request."""
+        agent = LLMAgent(self._definition.copy(id=self._definition.spec.get("id") or _new_id()))
+        place = self._manager._place if self._manager else Place(Memory() if self._session is None else "")
+        session = agent.agent_id() if self._session is None else self._session
+        agent._place = place._replace(**self._owners).of(session)
+        agent._check()
+        return agent
+
+    def __repr__(self) -> str:
+        spec = self._definition.spec
+        shown = "".join(f" {name}={value!r}" for name, value in spec.items() if value and name != "api_key")
+        return f"<LLMAgentBuilder{shown}>"
+
+
+def new_llm_agent_builder() -> LLMAgentBuilder:
+    return LLMAgentBuilder()

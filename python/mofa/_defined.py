@@ -1,0 +1,123 @@
+"""Agents that the kernel puts together from a definition, which is sent with each call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from ._agents import BaseAgent
+from ._errors import InvalidArgument
+from ._link import Json, Link, current
+from ._tools import Tool, ToolLike, ToolRegistry
+
+if TYPE_CHECKING:
+    from ._context import AgentContext
+    from ._contract import AgentCapabilities, AgentState
+    from ._outputs import AgentOutput
+    from ._runner import AgentRunner
+
+#: A function, a callback, an agent, or the name of one of the kernel's tools, servers or agents.
+AnyTool = ToolLike | BaseAgent | str
+
+
+class Definition:
+    """The settings of an agent, and what it has that JSON cannot hold."""
+
+    def __init__(self, spec: Json, members: Iterable[BaseAgent | str] = ()) -> None:
+        self.spec, self.members = spec, list(members)
+        self.tools: dict[str, Tool] = {}
+        self.helpers: list[BaseAgent] = []
+        self.registry: ToolRegistry | None = None
+
+    def copy(self, **changes: Any) -> Definition:
+        made = Definition(self.spec | changes, self.members)
+        made.tools, made.helpers, made.registry = self.tools.copy(), self.helpers.copy(), self.registry
+        return made
+
+    def add_tool(self, tool: AnyTool, name: str | None = None) -> None:
+        if isinstance(tool, (str, BaseAgent)) and name is not None:
+            raise InvalidArgument("only a function or a callback can be given another name")
+        if isinstance(tool, str):
+            self.spec["tools"] = [*self.spec.get("tools", []), tool]
+        elif isinstance(tool, BaseAgent):
+            self.helpers.append(tool)
+        else:
+            made = Tool(tool, name)
+            self.tools[made.name] = made
+
+    def write(self, link: Link) -> Json:
+        reference: Json = {"spec": self.spec}
+        if tools := self.tools if self.registry is None else self.registry._tools | self.tools:
+            reference["functions"] = [tool.describe() for tool in tools.values()]
+        if self.helpers:
+            reference["helpers"] = [helper._reference(link) for helper in self.helpers]
+        if self.members:
+            reference["members"] = [
+                {"name": member} if isinstance(member, str) else member._reference(link)
+                for member in self.members
+            ]
+        return reference
+
+
+class DefinedAgent(BaseAgent):
+    """An agent with a model or with members. It also has the methods of `mofa.Agent`."""
+
+    _runner: AgentRunner | None = None
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+
+    def agent_id(self) -> str:
+        return str(self._definition.spec["id"])
+
+    id = agent_id
+
+    def name(self) -> str:
+        return str(self._definition.spec.get("name") or self.agent_id())
+
+    def _reference(self, link: Link) -> Json:
+        if self._runner is None and not self._definition.spec.get("budget"):
+            return self._definition.write(link)
+        return self._running()._reference(link)  # which keeps its state and its spending
+
+    def _check(self) -> None:
+        link = current()
+        link.call("agent.check", self._definition.write(link), self._place.where(link, writes=False))
+
+    def _running(self, ctx: AgentContext | None = None) -> AgentRunner:
+        from ._runner import AgentRunner
+
+        if self._runner is None or ctx not in (None, self._runner._context):
+            return AgentRunner(self, ctx)
+        return self._runner
+
+    def initialize(self, ctx: AgentContext | None = None) -> None:
+        """Check the agent's settings, and make it Ready, with a context if one is given."""
+        self._check()
+        self._runner = None
+        self._running(ctx)
+
+    def execute(self, input: object, ctx: AgentContext | None = None) -> AgentOutput:
+        """Answer an input with no history, and return the whole output."""
+        return self._running(ctx).run(input)
+
+    def shutdown(self) -> None:
+        self._running().shutdown()
+
+    def state(self) -> AgentState:
+        return self._running().state()
+
+    def capabilities(self) -> AgentCapabilities:
+        return self._running().capabilities()
+
+    def __repr__(self) -> str:
+        spec, definition = self._definition.spec, self._definition
+        tools = [*definition.tools, *(definition.registry._tools if definition.registry else ())]
+        facts = {
+            "model": spec.get("model"),
+            "members": definition.members,
+            "tools": [*tools, *spec.get("tools", []), *definition.helpers],
+            "session": isinstance(self._place.store, str) and self._place.session,
+        }
+        shown = "".join(f" {name}={value!r}" for name, value in facts.items() if value)
+        return f"<{type(self).__name__} {self.name()!r}{shown}>"

@@ -1,0 +1,83 @@
+"""The seven kinds of failure, and the warning that carries the kernel's notices."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from types import FrameType
+
+
+class MoFaError(Exception):
+    """A failure, whose text starts with its kind. `partial` holds the work done before it, if any."""
+
+    ConfigError: ClassVar[type[MoFaError]]
+    RuntimeError: ClassVar[type[MoFaError]]
+    LLMError: ClassVar[type[MoFaError]]
+    IoError: ClassVar[type[MoFaError]]
+    InvalidArgument: ClassVar[type[MoFaError]]
+    ToolError: ClassVar[type[MoFaError]]
+    SessionError: ClassVar[type[MoFaError]]
+
+    kind: ClassVar[str] = "RuntimeError"
+    partial: Any = None
+    #: The lines of a traceback, when Python code in the kernel has failed.
+    traceback: list[str] | None = None
+
+    @property
+    def message(self) -> str:
+        """The text without the kind."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
+
+class ConfigError(MoFaError):
+    """A model, a key or a file of settings is missing or wrong."""
+
+
+class RuntimeError(MoFaError):
+    """An agent or the kernel could not do its work."""
+
+
+class LLMError(MoFaError):
+    """The provider refused a request, or did not finish its reply."""
+
+
+class IoError(MoFaError):
+    """A file could not be read or written."""
+
+
+class InvalidArgument(MoFaError):
+    """A value cannot be right."""
+
+
+class ToolError(MoFaError):
+    """A tool is unknown, or could not be approved."""
+
+
+class SessionError(MoFaError):
+    """A session could not be read or stored."""
+
+
+KINDS = {kind.__name__: kind for kind in MoFaError.__subclasses__()}
+for _name, _kind in KINDS.items():
+    _kind.kind = _name
+    setattr(MoFaError, _name, _kind)
+
+
+class MoFaWarning(UserWarning):
+    """A notice from the kernel, such as a wait before a retry or a replayed answer."""
+
+
+def warn(text: str) -> None:
+    """Warn at the user's own line."""
+    level, here = 1, os.path.dirname(__file__)
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and os.path.dirname(frame.f_code.co_filename) == here:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, MoFaWarning, stacklevel=level)

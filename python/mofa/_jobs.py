@@ -1,0 +1,233 @@
+"""Callbacks: the kernel asks this process to run a tool, an agent's method or a look-up."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import signal
+import sys
+import threading
+import weakref
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+from ._errors import MoFaError, RuntimeError
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+Json = dict[str, Any]
+
+_targets: weakref.WeakValueDictionary[int, Target] = weakref.WeakValueDictionary()
+_numbers = itertools.count(1)
+
+
+class Target:
+    """An object that the kernel can call back, by its number, for as long as it lives."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:  # also when it is unpickled
+        target = super().__new__(cls)
+        target.number = next(_numbers)
+        _targets[target.number] = target
+        return target
+
+    number: int
+
+    def __getstate__(self) -> Json:
+        return {name: value for name, value in vars(self).items() if name != "number"}
+
+    def answer(self, op: str, args: Any) -> object:
+        raise NotImplementedError
+
+
+class Failure(Exception):
+    """A failure that is told in its own words, with no class name before them."""
+
+
+class _Withdrawn(KeyboardInterrupt):
+    """The kernel no longer waits for a job."""
+
+
+class Job:
+    def __init__(self, job_id: int, post: Callable[[str, object], None]) -> None:
+        self.id, self._post = job_id, post
+        self.cancelled = False
+        #: The event loop of the async call that caused the job.
+        self.loop: AbstractEventLoop | None = None
+        self.lock = threading.Lock()
+        self.halt: Callable[[], object] | None = None
+
+    def emit(self, message_type: str, content: Json) -> None:
+        """Send output, as a Jupyter message, to whoever waits for the job."""
+        self._post("emit", {"callback": self.id, "type": message_type, "content": content})
+
+
+current: ContextVar[Job | None] = ContextVar("mofa_job", default=None)
+
+
+class Jobs:
+    """The callbacks of one link."""
+
+    def __init__(self, post: Callable[[str, object], None]) -> None:
+        self._post = post
+        self._by_id: dict[int, Job] = {}
+        #: Takes the callbacks for which no thread is waiting.
+        self.dispatch: Callable[[Json], object] = self.start
+        self.interrupt_main: Callable[[], object] = lambda: signal.pthread_kill(
+            threading.main_thread().ident or 0, signal.SIGINT
+        )
+
+    def _job(self, job_id: int) -> Job:
+        return self._by_id.setdefault(job_id, Job(job_id, self._post))  # a cancel may come first
+
+    def cancel(self, job_id: int) -> None:
+        job = self._job(job_id)
+        with job.lock:
+            job.cancelled = True
+            if job.halt is not None:
+                job.halt()
+
+    def start(self, callback: Json, loop: AbstractEventLoop | None = None) -> None:
+        """Run a callback on a thread of its own."""
+
+        def work() -> None:
+            with suppress(KeyboardInterrupt):  # the kernel has been told
+                self.run(callback, loop)
+
+        threading.Thread(target=work, name="mofa-worker", daemon=True).start()
+
+    def run(
+        self,
+        callback: Json,
+        loop: AbstractEventLoop | None = None,
+        perform: Callable[[Json], object] | None = None,
+    ) -> BaseException | None:
+        """Run a callback and answer it. Return its exception; a KeyboardInterrupt is raised."""
+        job, perform = self._job(callback["id"]), perform or perform_callback
+        job.loop, outer = loop, current.set(job)
+        try:
+            if threading.current_thread() is threading.main_thread():
+                value = self._interruptibly(job, perform, callback)
+            else:
+                value = None if job.cancelled else perform(callback)
+            self._post("answer", {"callback": job.id, "value": value})
+        except BaseException as error:
+            interrupted = isinstance(error, KeyboardInterrupt)
+            with suppress(MoFaError):  # the kernel has gone
+                self._post("answer", {"callback": job.id, "interrupted": interrupted, "error": _tell(error)})
+            if interrupted and not isinstance(error, _Withdrawn):
+                raise
+            return error
+        finally:
+            current.reset(outer)
+            del self._by_id[job.id]
+        return None
+
+    def _interruptibly(self, job: Job, perform: Callable[[Json], object], callback: Json) -> object:
+        """Run a job on the main thread, where a cancel can raise KeyboardInterrupt in it."""
+        usual, raised = signal.getsignal(signal.SIGINT), False
+        if usual is None or usual is signal.SIG_DFL:
+            return perform(callback)
+
+        def interrupt(number: int, frame: Any) -> None:
+            nonlocal raised
+            if job.cancelled and not raised:
+                raised = True
+                raise _Withdrawn
+            if callable(usual):
+                usual(number, frame)
+
+        signal.signal(signal.SIGINT, interrupt)
+        try:
+            job.halt = self.interrupt_main
+            if job.cancelled:
+                raise _Withdrawn
+            return perform(callback)
+        finally:
+            with job.lock:
+                job.halt = None
+            signal.signal(signal.SIGINT, usual)
+
+
+def perform_callback(callback: Json) -> object:
+    if callback["target"] == 0:
+        from . import _namespace
+
+        return _namespace.answer(callback["op"], callback["args"])
+    if (target := _targets.get(callback["target"])) is None:
+        raise RuntimeError("the Python object behind it no longer exists")
+    return target.answer(callback["op"], callback["args"])
+
+
+def _tell(error: BaseException) -> Json:
+    if isinstance(error, MoFaError):
+        return {"kind": error.kind, "message": error.message}
+    if isinstance(error, Failure):
+        return {"message": str(error)}
+    import traceback
+
+    frames, here = error.__traceback__, os.path.dirname(__file__)
+    while frames is not None and os.path.dirname(frames.tb_frame.f_code.co_filename) == here:
+        frames = frames.tb_next
+    lines = "".join(traceback.format_exception(type(error), error, frames)).splitlines()
+    return {"name": type(error).__name__, "message": str(error), "traceback": lines}
+
+
+def settle(value: Any) -> Any:
+    """Return what a function returned, or if it was async, wait for that."""
+    if not hasattr(type(value), "__await__"):
+        return value
+    import asyncio
+
+    async def wait(awaitable: Awaitable[Any]) -> Any:
+        return await awaitable
+
+    job = current.get()
+    loop = (job and job.loop) or _background.loop()
+    borrowed = loop is asyncio._get_running_loop()  # a blocking call in an async tool has stopped it
+    if borrowed:
+        loop = _start_loop()
+    future = asyncio.run_coroutine_threadsafe(wait(value), loop)
+    try:
+        if job is not None and job.halt is None:
+            job.halt = future.cancel
+            if job.cancelled:
+                raise _Withdrawn
+        return future.result()
+    finally:
+        future.cancel()
+        if borrowed:
+            loop.call_soon_threadsafe(loop.stop)
+
+
+def _start_loop() -> AbstractEventLoop:
+    loop: AbstractEventLoop = sys.modules["asyncio"].new_event_loop()
+
+    def run() -> None:
+        loop.run_forever()
+        loop.close()
+
+    threading.Thread(target=run, name="mofa-async", daemon=True).start()
+    return loop
+
+
+class _Background:
+    """The one event loop of the async functions that blocking calls run, so that they can share state."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._loop: AbstractEventLoop | None = None
+
+    def loop(self) -> AbstractEventLoop:
+        with self._lock:
+            self._loop = self._loop or _start_loop()
+            return self._loop
+
+
+_background = _Background()
+os.register_at_fork(after_in_child=_background.reset)

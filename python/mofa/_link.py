@@ -1,0 +1,316 @@
+"""This process's connection to a kernel. The protocol is described in the Go package jupyter/calls."""
+
+from __future__ import annotations
+
+import atexit
+import itertools
+import os
+import threading
+import time
+from collections.abc import AsyncGenerator, Callable, Generator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from . import _jobs
+from ._errors import KINDS, ConfigError, MoFaError, RuntimeError
+from ._process import PrivateKernel
+from ._screen import show
+
+if TYPE_CHECKING:
+    from ._wire import Channel
+
+VERSION = 1
+_HELLO_SECONDS = 10
+#: How long an interrupted call may take to store what it has done. A tool gets 3 s to clean up.
+_DRAIN_SECONDS = 4
+_MAX_IDLE_CHANNELS = 32
+
+Json = dict[str, Any]
+
+
+class Link:
+    """A client of one kernel, in one process.
+
+    Each blocking call borrows a socket and reads its own replies, so a callback runs on the thread
+    that waits. One more socket, which a thread listens to, gets all other callbacks and the replies
+    to async calls.
+    """
+
+    def __init__(self, info: Json, kernel: PrivateKernel | None = None, *, namespace: bool = False) -> None:
+        from ._wire import Channel, Endpoint
+
+        self.info, self.kernel, self.pid = info, kernel, os.getpid()
+        self.id = os.urandom(8).hex()
+        self.endpoint = Endpoint(info, self.id)
+        self.jobs = _jobs.Jobs(self.post)
+        #: Handles to free. Finalizers only add to it, since they run at any moment.
+        self.released: list[str] = []
+        self._new_channel = lambda: Channel(self.endpoint)
+        self._numbers = itertools.count(1)
+        self._idle: list[Channel] = []
+        self._waiting: dict[str, Callable[[Json | None], object]] = {}
+        self._posting, self._postbox = threading.Lock(), self._new_channel()
+        home = Channel(self.endpoint, watched=True)
+        try:
+            home.send(self.new_id(), self._request("hello", {"version": VERSION, "namespace": namespace}))
+            if not home.wait(_HELLO_SECONDS * 1000):
+                raise ConfigError(f"no MoFA kernel answers at {self.endpoint.address} with this key")
+            self.about: Json = _value_of(home.receive() or {})
+        except BaseException:
+            self.endpoint.lost = True
+            home.close()
+            self._postbox.close()
+            raise
+        self._closing = False
+        threading.Thread(target=self._listen, args=(home,), name="mofa-listener", daemon=True).start()
+
+    def new_id(self) -> str:
+        return f"{self.id}.{next(self._numbers)}"
+
+    def is_alive(self) -> bool:
+        return not (self.endpoint.lost or (self.kernel is not None and self.kernel.has_ended()))
+
+    def call(self, op: str, args: object = None, where: Json | None = None) -> Any:
+        """Run an operation of the kernel, and return its value."""
+        try:
+            next(self.exchange(op, args, where))
+        except StopIteration as end:
+            return end.value
+
+    def exchange(self, op: str, args: object, where: Json | None) -> Generator[str, None, Any]:
+        """Like `call`, but yield the pieces of the answer if `where` says stream."""
+        try:
+            channel = self._idle.pop()
+        except IndexError:
+            channel = self._new_channel()
+        call_id, cause, sent = self.new_id(), None, False
+        try:
+            channel.send(call_id, self._request(op, args, where))
+            sent = True
+            while True:
+                if (reply := channel.receive()) is None:
+                    continue
+                if (kind := reply.get("type", "result")) == "result":
+                    break
+                if kind == "text":
+                    yield reply["text"]
+                elif kind == "callback":
+                    cause = self.jobs.run(reply) or cause
+                else:
+                    show(reply)
+        except BaseException:
+            if self.pid == os.getpid():
+                try:
+                    if sent:
+                        self._abandon(channel, call_id)
+                finally:
+                    channel.close()
+            raise
+        if len(self._idle) < _MAX_IDLE_CHANNELS:
+            self._idle.append(channel)
+        else:
+            channel.close()
+        return _value_of(reply, cause)
+
+    def _abandon(self, channel: Channel, call_id: str) -> None:
+        """Stop a call, and wait for its end, so that what it has done is in the history."""
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        with suppress(MoFaError, Warning):
+            channel.send(self.new_id(), {"op": "stop", "args": {"call": call_id}})
+            try:
+                while time.monotonic() < deadline:
+                    if (reply := channel.receive()) is None or reply["type"] == "text":
+                        continue
+                    if reply["type"] == "result":
+                        return
+                    if reply["type"] == "callback":
+                        self.jobs.run(reply)
+                    else:
+                        show(reply)
+            except KeyboardInterrupt:
+                self.post("stop", {"call": call_id, "force": True})
+                raise
+
+    async def exchange_async(self, op: str, args: object, where: Json) -> AsyncGenerator[Any, None]:
+        """Yield the pieces of the answer if `where` says stream, and last, in a tuple, the value."""
+        import asyncio
+
+        loop, call_id, ended = asyncio.get_running_loop(), self.new_id(), False
+        replies: asyncio.Queue[Json | None] = asyncio.Queue()
+        self._waiting[call_id] = lambda reply: loop.call_soon_threadsafe(replies.put_nowait, reply)
+        try:
+            self.endpoint.check()
+            self._post(call_id, self._request(op, args, {**where, "relay": True}))
+            while (reply := await replies.get()) is not None:
+                if ended := reply["type"] == "result":
+                    yield (_value_of(reply),)
+                    return
+                if reply["type"] == "text":
+                    yield reply["text"]
+                elif reply["type"] == "callback":
+                    self.jobs.start(reply, loop)
+                else:
+                    show(reply)
+            self.endpoint.check()
+        finally:
+            del self._waiting[call_id]
+            if not ended and self.pid == os.getpid():
+                with suppress(MoFaError):
+                    self.post("stop", {"call": call_id})
+
+    def post(self, op: str, args: object) -> None:
+        """Send a request that gets no reply."""
+        self._post(self.new_id(), {"op": op, "args": args})
+
+    def _post(self, message_id: str, content: Json) -> None:
+        with self._posting:
+            self.endpoint.check()
+            try:
+                self._postbox.send(message_id, content)
+            except KeyboardInterrupt:  # half a message may have been written
+                self._postbox.close()
+                self._postbox = self._new_channel()
+                raise
+
+    def _request(self, op: str, args: object, where: Json | None = None) -> Json:
+        request = {"op": op, "args": args, "dir": _directory(), **(where or {})}
+        if (job := _jobs.current.get()) is not None:
+            request["parent"] = job.id
+        if released := self.released:
+            self.released = []
+            request["release"] = released
+        return request
+
+    def _listen(self, home: Channel) -> None:
+        try:
+            while not self._closing and home.wait():
+                if (reply := home.receive()) is None:
+                    continue
+                if (deliver := self._waiting.get(reply.get("call", ""))) is not None:
+                    with suppress(Exception):  # its event loop has closed
+                        deliver(reply)
+                elif reply["type"] == "callback":
+                    self.jobs.dispatch(reply)
+                elif reply["type"] == "cancel":
+                    self.jobs.cancel(reply["id"])
+        except MoFaError:
+            pass  # the link was closed
+        finally:
+            with self._posting:
+                self.endpoint.lost = True
+                self._postbox.close()
+            home.close()
+            for deliver in list(self._waiting.values()):
+                with suppress(Exception):
+                    deliver(None)
+
+    def close(self) -> None:
+        """End the link, and with it a private kernel."""
+        self._closing = True
+        if self.kernel is not None:
+            self.kernel.stop()
+        else:
+            with suppress(MoFaError):  # any reply wakes the listener
+                self._post(self.new_id(), {"op": "session", "args": {"do": ""}, "relay": True})
+        idle, self._idle = self._idle, []
+        for channel in idle:
+            channel.close()
+
+
+def _directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return "/dev/null"  # no relative path leads anywhere
+
+
+def _value_of(reply: Json, cause: BaseException | None = None) -> Any:
+    if "type" not in reply:
+        raise RuntimeError(f"the kernel has failed: {reply.get('evalue')}")
+    if (failure := reply.get("error")) is None:
+        return reply["value"]
+    error = KINDS[failure["kind"]](failure["message"])
+    error.partial, error.traceback = reply["value"], failure.get("traceback")
+    raise error from cause if cause is not None and str(cause) in str(error) else None
+
+
+class _State:
+    """Which kernel this process uses."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.link: Link | None = None
+        #: How to reach a kernel that is not this process's own.
+        self.shared: Callable[[], Json] | None = None
+        #: The link of the process that this one was forked from.
+        self.inherited: Link | None = None
+        #: What to give a new kernel again, by kind and name.
+        self.published: dict[tuple[str, str], Callable[[Link], object]] = {}
+
+
+state = _State()
+
+
+def current() -> Link:
+    """Return a live link, to a new private kernel if need be."""
+    if (link := state.link) is not None and link.is_alive():
+        return link
+    with state.lock:
+        if (link := state.link) is None or not link.is_alive():
+            replace(None)
+            link = state.link = _open()
+            for publish in list(state.published.values()):
+                publish(link)
+        return link
+
+
+def _open() -> Link:
+    if state.shared is not None:
+        return Link(state.shared())
+    if (inherited := state.inherited) is not None:
+        state.inherited = None
+        with suppress(ConfigError):  # its kernel has ended since
+            return Link(inherited.info)
+    kernel = PrivateKernel()
+    try:
+        from . import _wire  # noqa: F401  # pyzmq loads while the kernel starts
+
+        return Link(kernel.connection(), kernel)
+    except BaseException:
+        kernel.stop()
+        raise
+
+
+def replace(link: Link | None) -> None:
+    with state.lock:
+        old, state.link = state.link, link
+        if old is not None:
+            old.close()
+
+
+def _forget_in_fork() -> None:
+    link, state.link = state.link, None
+    state.lock, state.published = threading.RLock(), {}
+    if link is not None:
+        state.inherited = link
+        if link.kernel is not None:
+            link.kernel.let_go()
+
+
+os.register_at_fork(after_in_child=_forget_in_fork)
+atexit.register(replace, None)
+
+
+class Handle:
+    """Names something that a kernel holds for as long as this object lives."""
+
+    def __init__(self, link: Link, name: str) -> None:
+        self.link, self.name = link, name
+
+    def __del__(self) -> None:
+        self.link.released.append(self.name)  # a fork never sends its parent's list
+
+    def call(self, op: str, **args: object) -> Any:
+        if self.link is not current():
+            raise RuntimeError("this object belongs to another process, or to a kernel that has ended")
+        return self.link.call(op, args)

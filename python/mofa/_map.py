@@ -1,0 +1,83 @@
+"""The results of `agent.map`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from ._agents import typed
+from ._errors import InvalidArgument, MoFaError
+from ._link import Json, Link
+from ._outputs import TokenUsageInfo, read_usage
+from ._screen import end_progress
+from ._values import is_frame, to_plain
+
+
+@dataclass
+class MapResult:
+    """One row's answer. `value` is that answer in the schema's type, or with no schema its text."""
+
+    index: int
+    content: str
+    value: Any
+    error: str | None
+    token_usage: TokenUsageInfo | None
+    model: str
+    replayed: bool
+
+
+class MapResults(list[MapResult]):
+    """The results in the order of the rows, and within a row by model and repeat."""
+
+    #: The run in a sentence or two.
+    summary: str
+    #: For each model: answers, passed, usage, cost and seconds.
+    scores: list[Json]
+
+    def __init__(self, report: Json, frame: Any, schema: Any) -> None:
+        self.summary, self.scores = report["summary"], report["scores"]
+        self._columns, self._inputs, self._frame = report["columns"], report["inputs"], frame
+        self._rows = [result["row"] for result in report["results"]]
+        self._indices = [result["index"] for result in report["results"]]
+        super().__init__(self._read(result, schema) for result in report["results"])
+
+    def _read(self, result: Json, schema: Any) -> MapResult:
+        error, value = result.get("error"), None
+        try:
+            if error is None:
+                value = result["content"] if schema is None else typed(schema, result.get("value"))
+        except MoFaError as fault:
+            error = fault.message
+        usage, model = read_usage(result["usage"]), self.scores[result["model"]]["model"]
+        return MapResult(result["index"], result["content"], value, error, usage, model, result["replayed"])
+
+    def to_pandas(self) -> Any:
+        """Return the input's columns, then the reply or the schema's fields, the error and the tokens."""
+        import pandas  # type: ignore[import-untyped,import-not-found,unused-ignore]
+
+        table = pandas.DataFrame(self._rows, columns=self._columns)
+        if not isinstance(self._frame, pandas.DataFrame):
+            return table
+        given = self._frame.iloc[self._indices]  # with its own index and types
+        return given.assign(**{name: table[name].array for name in self._columns[self._inputs :]})
+
+    def __repr__(self) -> str:
+        return f"<MapResults: {self.summary}>"
+
+
+def run_map(link: Link, job: Json, where: Json, rows: Any, schema: Any) -> MapResults:
+    frame = rows if is_frame(rows) else None
+    if isinstance(rows, (str, os.PathLike)):
+        job["file"] = os.fspath(rows)
+    elif isinstance(rows, dict):
+        raise InvalidArgument("rows is a list of strings or dicts, a DataFrame or a file, not one dict")
+    else:
+        job["rows"] = to_plain(list(rows) if frame is None else frame)
+    try:
+        return MapResults(link.call("map", job, where), frame, schema)
+    except MoFaError as error:
+        error.partial = error.partial and MapResults(error.partial, frame, schema)
+        raise
+    finally:
+        end_progress()
