@@ -20,6 +20,9 @@ func (k *Kernel) ReadAgent(ctx context.Context, c *Caller, path string) (*spec.A
 	if err != nil {
 		return nil, agent.ConfigError.Errorf("%s: %w", path, err)
 	}
+	if setting, _ := c.Replay(); definition.APIKeyEnv != "" && c.Vars()[definition.APIKeyEnv] == "" && !setting.Replays() {
+		return nil, agent.ConfigError.Errorf("%s: llm.api_key needs the variable %s, which is not set", path, definition.APIKeyEnv)
+	}
 	k.noteKeys(c, definition.Choice)
 	if len(unused) > 0 {
 		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s has settings that have no effect in MoFA: %s.", path, strings.Join(unused, ", "))))

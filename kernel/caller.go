@@ -49,6 +49,7 @@ type Seat struct {
 	notebook *notebook.Notebook
 	slots    replay.Slots
 
+	// mu is never held while the notebook is used, since the notebook reads the seat's variables.
 	mu      sync.Mutex
 	current notebook.Current
 	env     env.Vars
@@ -83,8 +84,9 @@ func (s *Seat) Agent() string {
 // Session returns the name of the current session.
 func (s *Seat) Session() string {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.notebook.Session(s.current.Session)
+	name := s.current.Session
+	s.mu.Unlock()
+	return s.notebook.Session(name)
 }
 
 // Vars returns the caller's environment.

@@ -39,7 +39,7 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 	defer leave()
 	l.definition = &spec.Agent{Choice: l.definition.Choice, System: l.definition.System} // with no window
 	turns, err := k.recall(c, "", l)
-	if turns = turns[:max(0, len(turns)-keep)]; err != nil || len(turns) == 0 {
+	if turns = turns[:max(0, len(turns)-keep)]; err != nil || len(turns) == 0 || len(turns) == 1 && turns[0].Covers != nil {
 		return 0, err
 	}
 
@@ -49,7 +49,6 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 	if err != nil {
 		return 0, cmp.Or(rec.keep(rec.take()), err)
 	}
-	l.setup.System = k.secrets.Mask(l.system())
 	turn := l.turn(c, began, []*llm.Message{{Role: llm.User, Content: summaryPrompt}, {Role: llm.Assistant, Content: summary}}, s.Usage)
 	for _, t := range turns {
 		turn.Covers = append(append(turn.Covers, t.Covers...), t.Number)
@@ -65,11 +64,13 @@ type summariser struct {
 // summarise returns a summary of text, which follows what earlier summarises. A text that is too
 // long for the model, as it is when compacting is needed most, is taken in halves.
 func (s *summariser) summarise(ctx context.Context, earlier, text string) (string, error) {
-	reply, err := s.Ask(ctx, s.model, &llm.Request{
-		System: summaryInstructions, Messages: []*llm.Message{{Role: llm.User, Content: earlier + text}},
-	})
+	// A small model carries a transcript on, unless the task comes last.
+	prompt := &llm.Message{Role: llm.User, Content: earlier + text + "\n\n" + summaryPrompt}
+	reply, err := s.Ask(ctx, s.model, &llm.Request{System: summaryInstructions, Messages: []*llm.Message{prompt}})
+	// A text that only just fits leaves no room for its summary.
+	tooLong := errors.Is(err, llm.ErrContextOverflow) || reply.Finish == llm.TokenLimit
 	switch {
-	case errors.Is(err, llm.ErrContextOverflow) && len(text) > smallestPiece:
+	case tooLong && len(text) > smallestPiece:
 		first, err := s.summarise(ctx, earlier, strings.ToValidUTF8(text[:len(text)/2], ""))
 		if err != nil {
 			return "", err

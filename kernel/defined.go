@@ -118,7 +118,6 @@ func (k *Kernel) assemble(c *Caller, l *lead, model llm.Model) (llm.Converser, e
 	if err != nil {
 		return nil, err
 	}
-	l.setup.System = k.secrets.Mask(l.system())
 	assembled := llm.Agent{
 		Base: agent.Base{AgentID: d.ID, AgentName: d.Name}, Model: model, System: l.setup.System, Tools: tools,
 		Temperature: d.Temperature, MaxTokens: d.MaxTokens, MaxIterations: d.MaxIterations,
@@ -130,7 +129,8 @@ func (k *Kernel) assemble(c *Caller, l *lead, model llm.Model) (llm.Converser, e
 }
 
 // open returns the model that the user has named, or else the one that the session used last, or
-// else the default. One that cannot be resolved is [unusable], since a recording may still answer.
+// else the default, and fills in the setup of l. One that cannot be resolved is [unusable], since a
+// recording may still answer.
 func (k *Kernel) open(c *Caller, l *lead) llm.Model {
 	choice, last, vars := l.definition.Choice, l.inherited, c.Vars()
 	continued := choice.Model == "" && choice.BaseURL == "" && choice.APIKey == "" && last.Model != ""
@@ -151,7 +151,7 @@ func (k *Kernel) open(c *Caller, l *lead) llm.Model {
 		model = unusable{Name: choice.Model, Unusable: err}
 	}
 	info := model.Info()
-	l.setup = session.Setup{Model: info.Name, BaseURL: k.secrets.Mask(info.BaseURL), Pinned: pinned, APIKeyEnv: choice.APIKeyEnv}
+	l.setup = session.Setup{Model: info.Name, BaseURL: k.secrets.Mask(info.BaseURL), Pinned: pinned, APIKeyEnv: choice.APIKeyEnv, System: k.secrets.Mask(l.system())}
 	return model
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"mofa/kernel/agent"
 	"mofa/kernel/batch"
 	"mofa/kernel/llm"
 	"mofa/kernel/table"
@@ -16,11 +17,21 @@ type mapOutputs struct {
 	*mapping
 	file       *output
 	fileWriter *table.Writer
-	// note describes the file: the job, and how many rows of the input it covers.
-	note     string
+	// note describes the file, and old the one that it replaces.
+	note, old fileNote
+	// gaps says that the file has tasks that were not asked.
+	gaps     bool
 	others   []*table.Writer
 	variable bytes.Buffer
 }
+
+// fileNote says which job wrote a file, how many rows of the input it covers, and how many answers it holds.
+type fileNote struct {
+	job           string
+	rows, answers int
+}
+
+const fileNoteFormat = "map %s %d %d"
 
 func (m *mapping) openOutputs(ctx context.Context, run *batch.Job) (*mapOutputs, error) {
 	o := &mapOutputs{mapping: m}
@@ -54,11 +65,9 @@ func (o *mapOutputs) openFile(ctx context.Context, run *batch.Job) error {
 	if o.file, err = o.kernel.create(ctx, o.caller, o.Out); err != nil {
 		return err
 	}
-	job := llm.Hash(append([]string{o.template.Fill(make(table.Row, len(o.Rows.Columns()))), o.Template, fmt.Sprint(run.Repeat)}, o.fingerprints...)...)
-	var oldJob string
-	var oldRows int
-	_, _ = fmt.Sscanf(o.file.note, "map %s %d", &oldJob, &oldRows) // any other file has no rows to keep
-	if oldRows = min(oldRows, o.Rows.Len()); oldJob == job {
+	o.note.job = llm.Hash(append([]string{o.template.Fill(make(table.Row, len(o.Rows.Columns()))), o.Template, fmt.Sprint(run.Repeat)}, o.fingerprints...)...)
+	_, _ = fmt.Sscanf(o.file.note, fileNoteFormat, &o.old.job, &o.old.rows, &o.old.answers) // any other file has no rows to keep
+	if oldRows := min(o.old.rows, o.Rows.Len()); o.old.job == o.note.job {
 		run.Reach = oldRows
 	} else if oldRows > run.Limit && !o.Out.Force {
 		problem := fmt.Sprintf("%s has %d rows from another template, schema or model, and --limit would leave %d", o.Out.Path, oldRows, run.Limit)
@@ -66,12 +75,15 @@ func (o *mapOutputs) openFile(ctx context.Context, run *batch.Job) error {
 			return err
 		}
 	}
-	o.note = fmt.Sprintf("map %s %d", job, max(run.Limit, run.Reach))
+	o.note.rows = max(run.Limit, run.Reach)
 	o.fileWriter, err = table.NewWriter(o.file, format, o.layout.Columns, o.Rows)
 	return err
 }
 
 func (o *mapOutputs) write(task batch.Task, result batch.Result, row table.Row) error {
+	if o.gaps = o.gaps || result.Origin == batch.Unasked; result.Error == "" {
+		o.note.answers++
+	}
 	if o.fileWriter != nil {
 		if err := o.fileWriter.Write(row); err != nil {
 			return ioError(err)
@@ -91,7 +103,7 @@ func (o *mapOutputs) write(task batch.Task, result batch.Result, row table.Row) 
 	return nil
 }
 
-func (o *mapOutputs) commit(ctx context.Context) error {
+func (o *mapOutputs) commit(ctx context.Context, report *batch.Report) error {
 	for _, writer := range append(o.others, o.fileWriter) {
 		if writer != nil {
 			if err := writer.Close(); err != nil {
@@ -99,10 +111,16 @@ func (o *mapOutputs) commit(ctx context.Context) error {
 			}
 		}
 	}
-	if o.file != nil {
-		if err := o.file.commit(o.note); err != nil {
+	switch {
+	case o.file == nil:
+	case o.gaps && o.old.job == o.note.job && o.note.answers < o.old.answers && !o.Out.Force:
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s was left as it is, since it has %d answers and this run would leave %d; --force overwrites it.",
+			o.Out.Path, o.old.answers, o.note.answers)))
+	default:
+		if err := o.file.commit(fmt.Sprintf(fileNoteFormat, o.note.job, o.note.rows, o.note.answers)); err != nil {
 			return err
 		}
+		report.Wrote = o.Out.Path
 	}
 	if o.Into == "" {
 		return nil

@@ -58,16 +58,16 @@ func (m *mapping) kept(task batch.Task) (*batch.Result, error) {
 	rec := m.recorder.inSlot(0)
 	for _, match := range row.Requests {
 		request, err := store.Recorded(rec.key.Scope, match)
-		if request != nil {
-			request.Replayed = true
-			err = rec.add(*request)
-		}
 		if err != nil {
 			return nil, err
 		}
+		if request != nil {
+			request.Replayed = true
+			rec.add(*request)
+		}
 	}
 	if found.Session == rec.key.Name {
-		return &row.Result, nil
+		return &row.Result, rec.addToFile(rec.take())
 	}
 	return &row.Result, m.journal.add(append(rec.take(), *found))
 }

@@ -71,15 +71,33 @@ func (r *recorder) take() (recordings []session.Recording) {
 	return recordings
 }
 
+// rejectLast keeps the last answer, which may be why the operation failed, from being replayed.
+// It still counts as paid for.
+func (r *recorder) rejectLast() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if last := len(r.made) - 1; last >= 0 {
+		r.made[last].Request = ""
+	}
+}
+
+// keep adds recordings to the store and to the file, as far as the setting says so.
 func (r *recorder) keep(recordings []session.Recording) error {
 	if len(recordings) == 0 || !r.stores() {
-		return nil
+		return r.addToFile(recordings)
 	}
 	store, err := r.store()
 	if err != nil {
 		return err
 	}
-	return store.Record(r.key, recordings...)
+	return cmp.Or(store.Record(r.key, recordings...), r.addToFile(recordings))
+}
+
+func (r *recorder) addToFile(recordings []session.Recording) error {
+	if r.setting.File == "" || r.setting.Mode == replay.Only {
+		return nil
+	}
+	return r.kernel.files.add(r.setting.File, recordings)
 }
 
 func (r *recorder) counts() (asked, replayed int) {
@@ -88,19 +106,15 @@ func (r *recorder) counts() (asked, replayed int) {
 	return r.asked, r.replayed
 }
 
-func (r *recorder) add(recording session.Recording) error {
+func (r *recorder) add(recording session.Recording) {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.made = append(r.made, recording)
 	if recording.Replayed {
 		r.replayed++
 	} else {
 		r.asked++
 	}
-	r.mu.Unlock()
-	if r.setting.File == "" || r.setting.Mode == replay.Only {
-		return nil
-	}
-	return r.kernel.files.add(r.setting.File, recording)
 }
 
 // wrap returns the model of l, seen through the recorder.
@@ -148,7 +162,8 @@ func (m *recordedModel) Complete(ctx context.Context, request *llm.Request) (llm
 		return reply, err
 	}
 	recording.Answer, recording.Paid, recording.Cost, recording.Time = agent.Encode(reply), reply.Usage, reply.Cost, time.Now()
-	return reply, m.add(recording)
+	m.add(recording)
+	return reply, nil
 }
 
 func (m *recordedModel) ask(ctx context.Context, request *llm.Request) (llm.Reply, error) {
@@ -167,13 +182,13 @@ func (m *recordedModel) claim(match session.Match) (slot int, exact bool) {
 	}
 	c, request := m.caller, match.Request+match.Model
 	if c.Cell == nil { // a program counts anew once it turns replay on
-		return c.slots.Claim(request+strconv.FormatBool(m.setting.Replays()), "", false), true
+		return c.slots.Claim(request+strconv.FormatBool(m.setting.Replays()), false), true
 	}
-	earlier, owner := c.Cell.count(request), ""
-	if c.Cell.ID != "" {
-		owner = c.Cell.ID + "#" + strconv.Itoa(earlier)
+	earlier := c.Cell.count(request)
+	if c.Cell.ID == "" {
+		return c.slots.Claim(request, m.fresh), earlier > 0
 	}
-	return c.slots.Claim(request, owner, m.fresh), earlier > 0
+	return c.slots.Hold(request, c.Cell.ID), earlier > 0
 }
 
 // find returns the newest answer that the setting allows, or nil.
@@ -207,5 +222,6 @@ func (m *recordedModel) play(ctx context.Context, recording session.Recording) (
 	if reply.Message.Content != "" {
 		agent.Emit(ctx, agent.Delta(reply.Message.Content))
 	}
-	return reply, m.add(recording)
+	m.add(recording)
+	return reply, nil
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"mofa/kernel/agent"
@@ -93,22 +94,25 @@ func (f *recordingFiles) load(path string) error {
 	return nil
 }
 
-// add appends an answer to a file that does not have it yet.
-func (f *recordingFiles) add(path string, recording session.Recording) error {
+// add appends to a file the answers that it does not have yet.
+func (f *recordingFiles) add(path string, recordings []session.Recording) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.load(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if held := f.answers.Find(recording.Match, false); held != nil && held.Time.Equal(recording.Time) {
+	lines, count := replay.Encode(slices.DeleteFunc(slices.Clone(recordings), func(r session.Recording) bool {
+		held := f.answers.Find(r.Match, false)
+		return held != nil && held.Time.Equal(r.Time)
+	}))
+	if count == 0 {
 		return nil
 	}
-	line, _ := replay.Encode([]session.Recording{recording})
 	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o666)
 	if err == nil {
-		_, err = file.Write(line)
+		_, err = file.Write(lines)
 		f.read, _ = file.Stat()
-		err = cmp.Or(err, file.Close(), f.answers.Read(bytes.NewReader(line)))
+		err = cmp.Or(err, file.Close(), f.answers.Read(bytes.NewReader(lines)))
 	}
 	return ioError(err)
 }

@@ -59,7 +59,7 @@ func (k *Kernel) updateSession(c *Caller, name string, change func(*session.Sess
 	if err != nil {
 		return err
 	}
-	return store.Update(c.key(name), change)
+	return c.notebook.Update(store, c.key(name), change)
 }
 
 // EnsureSession returns a session, which it creates if need be.
@@ -109,7 +109,7 @@ func (c *Caller) pickSession(ctx context.Context, name string) {
 }
 
 // NewSession starts a session over and uses it. For "" it makes a name up. It returns how many
-// turns that has hidden; those of the caller's own notebook follow their cells instead.
+// turns that has hidden; those of the cells below the caller's stay.
 func (k *Kernel) NewSession(ctx context.Context, c *Caller, name string) (hidden int, err error) {
 	if name != "" {
 		hidden, err = k.HideTurns(c, name)
@@ -133,7 +133,9 @@ func (k *Kernel) HideTurns(c *Caller, name string) (hidden int, err error) {
 
 func (c *Caller) startOver(s *session.Session) (hidden int) {
 	c.touch(s)
-	return len(s.Hide(session.Cleared, func(t *session.Turn) bool { return c.cellID() == "" || !c.notebook.Owns(t) }))
+	seen := c.seen(s)
+	s.Hide(session.Cleared, seen...)
+	return len(seen)
 }
 
 // LastInTerminal returns the name of the session that was last used from a terminal.
@@ -211,7 +213,7 @@ func (k *Kernel) Undo(c *Caller) (last *session.Turn, err error) {
 			return agent.SessionError.Errorf("session %s has no turn to undo", s.Name)
 		}
 		last = seen[len(seen)-1]
-		s.Hide(session.Undone, func(t *session.Turn) bool { return t == last })
+		s.Hide(session.Undone, last)
 		return nil
 	})
 	return last, err

@@ -23,6 +23,8 @@ type Report struct {
 	// Spent is what this run has paid for.
 	Spent  agent.Usage
 	Scores []Score
+	// Wrote names the file that the rows were written to, if any.
+	Wrote string
 	// Head holds the first rows of the output, and Failures the first tasks that did not pass.
 	Head, Failures agent.Table
 }
@@ -118,7 +120,10 @@ func (r *Report) String() string {
 			text += fmt.Sprintf(", %d %s", part.count, part.what)
 		}
 	}
-	return fmt.Sprintf("%s; %d tokens spent.", text, r.Spent.Total())
+	if text += fmt.Sprintf("; %d tokens spent.", r.Spent.Total()); r.Wrote != "" {
+		text += " Wrote " + r.Wrote + "."
+	}
+	return text
 }
 
 // Check returns an error if a row has failed, or if a model's pass rate is below minPass.

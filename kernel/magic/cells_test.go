@@ -1,12 +1,16 @@
 package magic_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"mofa/kernel"
 	"mofa/kernel/agent"
+	"mofa/kernel/notebook"
 )
 
 // id stands for the random id that JupyterLab gives a cell.
@@ -143,4 +147,56 @@ func TestASecondRunAllGoesAsTheFirst(t *testing.T) {
 		u.asked(want)
 	}
 	u.equal(answers[1], answers[0])
+}
+
+func TestASummaryLastsOnlyAsLongAsItsTurns(t *testing.T) {
+	u := newUser(t)
+	u.runAll("A", "B", "C")
+	u.cell(id("K"), "%session compact --keep 1")
+	u.holds(u.cell(id("L"), "%session compact --keep 1").rest, "nothing to compact")
+	u.runAll("D")
+	u.sent("u:Summarise our conversation so far. u:C u:D")
+	u.cell(id("D"), "D", id("A"))
+	u.sent("u:B u:C u:D")
+	u.cell(id("K"), "%session compact --keep 1")
+	u.cell(id("B"), "B2")
+	u.runAll("D")
+	u.sent("u:B2 u:C u:D")
+}
+
+func TestStartingOverHidesTheCellsAbove(t *testing.T) {
+	u := newUser(t)
+	for range 2 {
+		u.cell(id("S"), "%session use s")
+		u.runAll("A", "B")
+		u.sent("u:A u:B")
+		u.holds(u.cell(id("N"), "%session new s").rest, "hides 2 turns")
+		u.runAll("C", "D")
+		u.sent("u:C u:D")
+	}
+}
+
+func TestFlagsLastOneCellOnTheNextDayToo(t *testing.T) {
+	u := newUser(t)
+	u.save("n.ipynb", "S", "A", "B")
+	u.restart("n.ipynb").cell(id("S"), "%agent set -m usual")
+	u.cell(id("A"), "%chat -m dear -s Shout A")
+	u.restart("n.ipynb").runAll("B")
+	u.equal(u.sent("u:A u:B").Body.Model, "usual")
+}
+
+func TestChatsOfOneCellRunSideBySide(t *testing.T) {
+	u := newUser(t).restart("n.ipynb")
+	u.c.Cell = &kernel.Cell{Cell: notebook.Cell{ID: id("A")}}
+	var chats sync.WaitGroup
+	for i := range 50 {
+		chats.Go(func() {
+			must(0, u.k.RunCell(&u.c, func() error {
+				_, err := u.k.Chat(t.Context(), &u.c, kernel.Prompt{Session: fmt.Sprint(u.c.Session(), i), Input: agent.TextInput("hi")})
+				return err
+			}))
+		})
+	}
+	chats.Wait()
+	u.asked(50)
 }

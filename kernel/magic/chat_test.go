@@ -227,3 +227,21 @@ func TestParameters(t *testing.T) {
 	u.run("x = 5")
 	u.asked(2)
 }
+
+func TestANamedKeyStaysWithItsAddress(t *testing.T) {
+	u, other := newUser(t), newFake(t)
+	u.c.Env = u.c.Env.With(env.Vars{"DEEPSEEK_BASE_URL": other.URL + "/v1", "DEEPSEEK_API_KEY": "deep-key-12345"})
+	u.run("%agent new a --api-key-env OPENAI_API_KEY", "%ask -m deepseek:d hi", "%agent set -m openai:x", "%ask --base-url "+other.URL+"/v1 hi")
+	for _, r := range other.requests() {
+		u.holds(fmt.Sprint(r.Headers), "!"+apiKey)
+	}
+}
+
+func TestAFlagCountsEvenIfItRepeatsASetting(t *testing.T) {
+	u, local := newUser(t), newFake(t)
+	u.c.Env = u.c.Env.With(env.Vars{"WORK": "work-key-12345"})
+	flags := " --api-key-env WORK --base-url " + local.URL + "/v1"
+	u.run("%agent new a -m compatible:x"+flags, "%ask -m openai:x"+flags+" private")
+	u.asked(0)
+	u.holds(fmt.Sprint(local.requests()[0].Headers), "work-key")
+}

@@ -55,7 +55,7 @@ func runMap(x *call) error {
 		return err
 	}
 	if ran := report.Tasks() > report.Counts[batch.Unasked]; ran || err == nil {
-		showReport(x, job, report, compares)
+		showReport(x, report, compares)
 	}
 	return cmp.Or(err, report.Check(minPass))
 }
@@ -85,7 +85,7 @@ func parseRate(text string) (float64, error) {
 	return rate, nil
 }
 
-func showReport(x *call, job kernel.MapJob, report *batch.Report, compares bool) {
+func showReport(x *call, report *batch.Report, compares bool) {
 	switch {
 	case compares && x.has("json"):
 		x.emit(agent.Data(agent.Encode(report.Scores)))
@@ -103,11 +103,7 @@ func showReport(x *call, job kernel.MapJob, report *batch.Report, compares bool)
 			x.infof("These are the first %d rows; --out and --into take them all.", shown)
 		}
 	}
-	summary := report.String()
-	if job.Out.Path != "" {
-		summary += " Wrote " + job.Out.Path + "."
-	}
-	x.infof("%s", summary)
+	x.infof("%s", report)
 }
 
 func firstOf(shown, all int, what string) string {

@@ -112,3 +112,14 @@ func TestMapBacksOffUnderARateLimit(t *testing.T) {
 	u.writeRows(100)
 	u.holds(u.run("%%map t.csv --concurrency 32\nwait 10 say {{n}}").rest, "100 of 100 answered")
 }
+
+func TestMapKeepsTheAnswersOfAFinishedFile(t *testing.T) {
+	u := newUser(t)
+	u.writeRows(5)
+	u.run("%%map t.csv --out o.csv\nrow {{n}}")
+	finished := u.read("o.csv")
+	u.holds(u.fails("%%map t.csv --out o.csv --fresh --budget 1 --concurrency 1\nrow {{n}}", agent.RuntimeError, "budget").rest, "!Wrote")
+	u.holds(u.run("%session clear", "%%map t.csv --out o.csv --limit 1\nrow {{n}}").rest, "left as it is")
+	u.equal(u.read("o.csv"), finished)
+	u.holds(u.run("%%map t.csv --out o.csv --limit 1 --force\nrow {{n}}").rest, "Wrote o.csv")
+}

@@ -122,10 +122,8 @@ func (f *form) split(line string) (words []string, err error) {
 		word, rest, err := nextWord(line)
 		flagged := !ended && err == nil && isFlag(word) && line[0] == '-'
 		if !flagged && len(args) == typed {
-			if text, cut := strings.CutSuffix(line, " --json"); cut && slices.Contains(f.flags, jsonFlag) {
-				line, words = text, append(words, "--json")
-			}
-			args = append(args, line)
+			text, last := f.cutLastFlags(line)
+			args, words = append(args, text), append(words, last...)
 			break
 		}
 		switch line = rest; {
@@ -149,6 +147,22 @@ func (f *form) split(line string) (words []string, err error) {
 		}
 	}
 	return append(append(words, "--"), args...), nil
+}
+
+// cutLastFlags takes the flags off the end of a listing's text. A prompt keeps all that was typed.
+func (f *form) cutLastFlags(text string) (before string, words []string) {
+	for slices.Contains(f.flags, jsonFlag) {
+		at := strings.LastIndex(text, " --")
+		if at < 0 {
+			break
+		}
+		last := strings.Fields(text[at:])
+		if !slices.Equal(last, []string{"--json"}) && (len(last) != 2 || awaitsValue(f.flags, last[0]) == nil) {
+			break
+		}
+		text, words = text[:at], append(last, words...)
+	}
+	return text, words
 }
 
 // bind fills in the flags and the arguments of a call.

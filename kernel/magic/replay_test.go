@@ -112,3 +112,43 @@ func TestAFileCanBeRecordedAsOneGoes(t *testing.T) {
 	u.c.Env = env.Vars{"MOFA_HOME": t.TempDir(), "MOFA_REPLAY": "only r.jsonl"}
 	u.equal(u.restart("").run("count").answer, want)
 }
+
+func TestReplayForgetsACellThatIsGone(t *testing.T) {
+	for name, drop := range map[string]func(*user){
+		"deleted": func(u *user) { u.cell(id("S"), "%help", id("old")) },
+		"edited":  func(u *user) { u.cell(id("old"), "%help") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			runAll := func() string { return u.cell(id("A"), "count").answer + u.cell(id("B"), "count on").answer }
+			u.cell(id("old"), "count")
+			drop(u)
+			onScreen := runAll()
+			u.asked(3)
+			u.restart("").run("%replay on")
+			u.equal(runAll(), onScreen)
+			u.asked(0)
+		})
+	}
+}
+
+func TestAFailureIsNotReplayed(t *testing.T) {
+	u := newUser(t)
+	u.write("t.csv", "q\nsay fine\n")
+	u.run("%replay on r.jsonl")
+	u.Script(reply{Text: ""})
+	u.fails("%ask say fine", agent.LLMError, "empty")
+	u.Script(reply{Text: "fi", Finish: "length"})
+	u.fails("%%map t.csv\n{{q}}", agent.RuntimeError, "incomplete")
+	u.holds(u.run("%%map t.csv\n{{q}}").rest, "1 of 1 answered")
+	u.holds(u.run("%usage").rest, "openai:m 3")
+}
+
+func TestAnAgentFileNeedsNoKeyForReplay(t *testing.T) {
+	u := newUser(t)
+	u.write("a.yml", "agent: {id: a}\nllm:\n  provider: openai\n  model: x\n  api_key: ${OPENAI_API_KEY}")
+	want := u.run("%replay on r.jsonl\n%agent load a.yml", "count").answer
+	u.c.Env = env.Vars{"MOFA_HOME": t.TempDir()}
+	u.restart("").fails("%agent load a.yml", agent.ConfigError, "OPENAI_API_KEY")
+	u.equal(u.run("%replay only r.jsonl\n%agent load a.yml", "count").answer, want)
+}

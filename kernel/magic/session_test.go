@@ -67,6 +67,13 @@ func TestCompact(t *testing.T) {
 	u.sent("u:Summarise our conversation so far. u:four u:five")
 }
 
+func TestCompactMakesRoomForItsSummary(t *testing.T) {
+	u := newUser(t)
+	u.run("one" + strings.Repeat(" long", 600))
+	u.Script(reply{Text: "cut short", Finish: "length"}, reply{Text: "first half"}, reply{Text: "the gist"})
+	u.holds(u.run("%session compact --keep 0\n%session context").rest, "the gist", "!cut short")
+}
+
 func TestExportAndImport(t *testing.T) {
 	u := newUser(t)
 	u.run("%session use a/b\n%session meta topic fruit\n%agent new x -s Hush -T calculator", "%%chat\n%not a magic", sum)
@@ -94,4 +101,17 @@ func TestTurnsFollowAStoreThatWasDeleted(t *testing.T) {
 	u.run("new")
 	u.restart("").run("%session use s", "next")
 	u.sent("u:new u:next")
+}
+
+func TestCompactingLeavesTheSessionItsModel(t *testing.T) {
+	u := newUser(t)
+	u.run("%session use s\n%agent set -m usual", "one", "%agent set -m cheap\n%session compact --keep 0")
+	u.restart("").run("%session use s", "two")
+	u.equal(u.sent("u:Summarise our conversation so far. u:two").Body.Model, "usual")
+}
+
+func TestFlagsMayFollowASearch(t *testing.T) {
+	u := newUser(t)
+	u.run("pear one", "pear two")
+	u.holds(u.run("%session search pear --limit 1 --json").answer, "pear two", "!pear one")
 }

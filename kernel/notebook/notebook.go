@@ -26,6 +26,9 @@ type Current struct{ Session, Agent string }
 
 // Notebook follows one notebook through a kernel's life. It is safe for concurrent use.
 type Notebook struct {
+	// storing is held while the notebook and its store are both locked, which happens in either order.
+	storing sync.Mutex
+
 	mu sync.Mutex
 	record
 	stored string // the record as the store has it
@@ -44,8 +47,7 @@ func New(path, home string) *Notebook {
 // Enter prepares for a cell's run. It hides the turns of its last run and those of deleted cells,
 // and sets current to what the cells above have chosen.
 func (n *Notebook) Enter(shelf Shelf, cell Cell, deleted []string, current *Current) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	defer n.lockForStore()()
 	changed := n.page.enter(cell.ID, deleted, func(id string) bool {
 		return n.Cells[id] != "" || n.Picks.ByCell[id] != "" || n.agents.ByCell[id] != ""
 	})
@@ -77,7 +79,9 @@ func (n *Notebook) Enter(shelf Shelf, cell Cell, deleted []string, current *Curr
 		}
 		err := store.Update(key, func(s *session.Session) error {
 			s.Arrange(n.ID, n.page.at)
-			n.replaced = append(n.replaced, s.Hide(session.Replaced, func(t *session.Turn) bool { return t.Notebook == n.ID && t.Cell == cell.ID })...)
+			old := slices.DeleteFunc(s.Visible(), func(t *session.Turn) bool { return !n.owns(t) || t.Cell != cell.ID })
+			s.Hide(session.Replaced, old...)
+			n.replaced = append(n.replaced, old...)
 			return nil
 		})
 		if err != nil {
@@ -89,15 +93,29 @@ func (n *Notebook) Enter(shelf Shelf, cell Cell, deleted []string, current *Curr
 
 // Leave stores what a cell's run has changed about the notebook.
 func (n *Notebook) Leave(shelf Shelf) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	defer n.lockForStore()()
 	return n.save(shelf)
+}
+
+func (n *Notebook) lockForStore() (unlock func()) {
+	n.storing.Lock()
+	n.mu.Lock()
+	return func() {
+		n.mu.Unlock()
+		n.storing.Unlock()
+	}
+}
+
+// Update is [session.Store.Update] for a change that may use the notebook.
+func (n *Notebook) Update(store session.Store, key session.Key, change func(*session.Session) error, recordings ...session.Recording) error {
+	n.storing.Lock()
+	defer n.storing.Unlock()
+	return store.Update(key, change, recordings...)
 }
 
 // Claim notes that a cell is about to add a turn to a session.
 func (n *Notebook) Claim(shelf Shelf, cell Cell, sessionName string) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	defer n.lockForStore()()
 	if n.ID == "" {
 		n.ID = uuid.NewString()
 	}
@@ -137,6 +155,14 @@ func (n *Notebook) above(turns []*session.Turn, cell string) []*session.Turn {
 		position, _ := n.page.at(t.Cell)
 		return n.owns(t) && position > here
 	})
+}
+
+// Holds reports whether a cell is on the page.
+func (n *Notebook) Holds(cell string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	_, present := n.page.at(cell)
+	return present
 }
 
 // Owns reports whether one of the notebook's cells made a turn.

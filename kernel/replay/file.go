@@ -29,7 +29,7 @@ func Encode(recordings []session.Recording) (lines []byte, count int) {
 	seen := map[session.Match]bool{}
 	for _, r := range slices.Backward(recordings) {
 		l := line{Request: r.Request, Slot: r.Slot, Model: r.Model, Default: r.Default, Time: r.Time.UTC()}
-		if r.Model == "" || seen[r.Match] || json.Unmarshal(r.Answer, &l.Reply) != nil || l.Reply.Message == nil {
+		if r.Request == "" || r.Model == "" || seen[r.Match] || json.Unmarshal(r.Answer, &l.Reply) != nil || l.Reply.Message == nil {
 			continue
 		}
 		seen[r.Match] = true

@@ -1,6 +1,9 @@
 package replay
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // generation is how many distinct requests are remembered at least, and half of how many at most.
 const generation = 8192
@@ -10,32 +13,74 @@ const generation = 8192
 type Slots struct {
 	mu            sync.Mutex
 	recent, older map[string]*repeats
+	// held has the slots of each cell's last run.
+	held map[string][]held
+}
+
+type held struct {
+	*repeats
+	slot int
 }
 
 type repeats struct {
-	count   int
-	byOwner map[string]int
+	count int
+	// free holds the slots that cells have given up, and freedBy names the last of those cells.
+	free    []int
+	freedBy string
 }
 
-// Claim returns the slot of a request. An owner, such as a cell, gets the same slot each time.
-// Without one each claim takes a new slot, unless it redoes the last.
-func (s *Slots) Claim(request, owner string, redo bool) int {
+// Claim returns a new slot of a request, unless it redoes the last.
+func (s *Slots) Claim(request string, redo bool) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.repeatsOf(request)
-	if slot, claimed := r.byOwner[owner]; claimed {
-		return slot
+	if !redo || r.count == 0 {
+		r.count++
 	}
-	if owner != "" && len(r.byOwner) < generation {
-		if r.byOwner == nil {
-			r.byOwner = map[string]int{}
-		}
-		r.byOwner[owner] = r.count
-	} else if redo && r.count > 0 {
-		return r.count - 1
-	}
-	r.count++
 	return r.count - 1
+}
+
+// Hold gives a cell a slot of a request: its own if it is running again, or else the first that is free.
+func (s *Slots) Hold(request, cell string) (slot int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.repeatsOf(request)
+	if last := len(r.free) - 1; last >= 0 {
+		if r.freedBy != cell {
+			slices.SortFunc(r.free, func(a, b int) int { return b - a })
+			r.freedBy = cell
+		}
+		slot, r.free = r.free[last], r.free[:last]
+	} else {
+		slot, r.count = r.count, r.count+1
+	}
+	if s.held == nil {
+		s.held = map[string][]held{}
+	}
+	if len(s.held[cell]) < generation {
+		s.held[cell] = append(s.held[cell], held{r, slot})
+	}
+	return slot
+}
+
+// Begin frees the slots of the cells that are gone, and then those of the cell that is about to
+// run. So a notebook uses the slots that it will use after a restart.
+func (s *Slots) Begin(cell string, present func(cell string) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for other := range s.held {
+		if !present(other) {
+			s.release(other)
+		}
+	}
+	s.release(cell)
+}
+
+func (s *Slots) release(cell string) {
+	for _, h := range slices.Backward(s.held[cell]) {
+		h.free, h.freedBy = append(h.free, h.slot), cell
+	}
+	delete(s.held, cell)
 }
 
 func (s *Slots) repeatsOf(request string) *repeats {

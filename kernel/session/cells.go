@@ -20,7 +20,7 @@ func (s *Session) Arrange(notebook string, at Positions) {
 		case present && t.Hidden == Deleted:
 			s.edit(t, func(t *Turn) { t.Hidden, t.HiddenAt = "", 0 })
 		case !present && t.Hidden == "":
-			s.edit(t, func(t *Turn) { t.Hidden, t.HiddenAt = Deleted, len(s.Turns) })
+			s.Hide(Deleted, t)
 		}
 	}
 	byPlace := ordered(s.Turns, func(t *Turn) bool { return t.Notebook == notebook && t.Hidden == "" })

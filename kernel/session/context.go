@@ -7,19 +7,26 @@ import (
 )
 
 // Context returns what a model sees of some visible turns: their summaries, and then the turns
-// that no summary covers.
+// that no summary covers. A summary counts only while all that it covers is visible.
 func Context(visible []*Turn) []*Turn {
-	covered := map[int]bool{}
+	summaries := ordered(visible, func(t *Turn) bool { return t.Covers != nil })
+	if len(summaries) == 0 {
+		return visible
+	}
+	present, covered := map[int]bool{}, map[int]bool{}
 	for _, t := range visible {
+		present[t.Number] = true
+	}
+	summaries = slices.DeleteFunc(summaries, func(t *Turn) bool {
+		return slices.ContainsFunc(t.Covers, func(number int) bool { return !present[number] })
+	})
+	for _, t := range summaries {
 		for _, number := range t.Covers {
 			covered[number] = true
 		}
 	}
-	if len(covered) == 0 {
-		return visible
-	}
 	return slices.Concat(
-		ordered(visible, func(t *Turn) bool { return t.Covers != nil && !covered[t.Number] }),
+		ordered(summaries, func(t *Turn) bool { return !covered[t.Number] }),
 		ordered(visible, func(t *Turn) bool { return t.Covers == nil && !covered[t.Number] }))
 }
 

@@ -47,6 +47,8 @@ type Details struct {
 	Setup    Setup         `json:"setup,omitzero"`
 	Usage    agent.Usage   `json:"usage,omitzero"`
 	Duration time.Duration `json:"duration_ns,omitempty"`
+	// Lasting is the setup of the cells below, if this turn's cell had flags of its own.
+	Lasting *Setup `json:"lasting,omitempty"`
 	// Ended is "interrupted" or "failed" for a turn that did not finish.
 	Ended string `json:"ended,omitempty"`
 	// Covers holds the numbers of the turns that this one summarises.
@@ -134,15 +136,11 @@ func (s *Session) AddMessage(message *llm.Message) {
 	s.Add(Turn{Time: message.Time, Messages: []*llm.Message{message}})
 }
 
-// Hide hides the visible turns that match, and returns them.
-func (s *Session) Hide(reason Reason, match func(*Turn) bool) (hidden []*Turn) {
-	for _, t := range s.Turns {
-		if t.Hidden == "" && match(t) {
-			hidden = append(hidden, t)
-			s.edit(t, func(t *Turn) { t.Hidden, t.HiddenAt = reason, len(s.Turns) })
-		}
+// Hide hides some of the session's turns.
+func (s *Session) Hide(reason Reason, turns ...*Turn) {
+	for _, t := range turns {
+		s.edit(t, func(t *Turn) { t.Hidden, t.HiddenAt = reason, len(s.Turns) })
 	}
-	return hidden
 }
 
 // Prepend puts copies of turns, which belong to no cell, before all the others.

@@ -73,7 +73,7 @@ type Hit struct {
 
 // Match identifies a recording.
 type Match struct {
-	// Request is the hash of what was asked.
+	// Request is the hash of what was asked, or empty for an answer that is not to be replayed.
 	Request string
 	// Slot tells deliberate repeats of a request apart. [AnySlot] matches them all.
 	Slot           int

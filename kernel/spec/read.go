@@ -69,10 +69,11 @@ func (a *Agent) readModel(model section) {
 	}
 	a.BaseURL = model.required("base_url")
 	written, _ := model.values["api_key"].(string)
-	a.APIKey = model.required("api_key")
 	if name := strings.Trim(written, "${}"); strings.HasPrefix(written, "$") && env.NameLength(name) == len(name) {
-		a.APIKey, a.APIKeyEnv = "", name
+		a.APIKeyEnv = name // it is read at each call
+		model.take("api_key")
 	}
+	a.APIKey = model.required("api_key")
 	if model.values["system_prompt"] != nil {
 		a.System = new(model.text("system_prompt"))
 	}

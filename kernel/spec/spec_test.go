@@ -42,7 +42,7 @@ runtime: {default_timeout_secs: 3}
 
 func TestFaultsAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"agent: {id: a}\nllm: {api_key: $NOPE}":               "llm.api_key needs the variable NOPE",
+		"agent: {id: a}\nllm: {base_url: $NOPE}":              "llm.base_url needs the variable NOPE",
 		"agent: {id: a}\nllm: {base_url: 'http://${NOPE}'}":   "llm.base_url needs the variable NOPE",
 		"agent: {id: a}\nllm: {temperature: '0,7'}":           "llm.temperature should be a number",
 		"agent: {id: a, type: wizard}":                        "no type of agent",

@@ -81,7 +81,7 @@ func TestTheCacheFollowsOtherWritersAndFailures(t *testing.T) {
 	must(other.Erase(key, false))
 	say(t, other, key, "new")
 	err := one.Update(key, func(s *session.Session) error {
-		s.Hide(session.Undone, func(*session.Turn) bool { return true })
+		s.Hide(session.Undone, s.Visible()...)
 		return errors.New("changed my mind")
 	})
 	if visible := must(one.Load(key)).Visible(); err == nil || len(visible) != 1 || visible[0].Prompt() != "new" || before.Turns[0].Prompt() != "old" {
