@@ -27,7 +27,10 @@ class TestKernel(jupyter_kernel_test.KernelTests):
     complete_code_samples: ClassVar = ["a prompt", "%session list", "%%chat\na prompt\n\n"]
     incomplete_code_samples: ClassVar = ["%%chat", "%%chat\na prompt"]
     code_execute_result: ClassVar = [{"code": python("6 * 7"), "result": "42"}]
-    code_display_data: ClassVar = [{"code": "a prompt", "mime": "text/markdown"}]
+    code_display_data: ClassVar = [
+        {"code": "a prompt", "mime": "text/plain"},
+        {"code": "%help", "mime": "text/markdown"},
+    ]
 
     test_pager = None  # help is an ordinary output, so the kernel has no use for the pager
 
