@@ -175,7 +175,7 @@ func (f Finish) Explain() string { return "The reply is incomplete" + f.because(
 func (f Finish) because() string {
 	switch f {
 	case TokenLimit:
-		return ": it reached the token limit, which --max-tokens raises"
+		return ": it reached the token limit, which --max-tokens raises, or filled the context"
 	case Filtered:
 		return ": the provider's content filter stopped it"
 	}

@@ -78,6 +78,7 @@ func TestNoRetry(t *testing.T) {
 		{fakellm.Reply{Status: 402}, "is spent"},
 		{fakellm.Reply{Status: 429, Headers: header("Retry-After", "3600")}, "1h0m0s"},
 		{fakellm.Reply{Status: 500, Headers: header("X-Should-Retry", "false")}, "500"},
+		{fakellm.Reply{Status: 500, Body: `{"error":{"message":"image input is not supported"}}`}, "attachments"},
 		{fakellm.Reply{Status: 422, Body: "missing field\n`content`"}, "missing field `content`"},
 	} {
 		b := newBench(t, chat)
@@ -175,6 +176,25 @@ func TestConnectionsAreUsedAgain(t *testing.T) {
 	}
 	if opened.Load() > clients*rounds/2 {
 		t.Errorf("%d requests opened %d connections", clients*rounds, opened.Load())
+	}
+}
+
+func TestAConnectionClosedWhileIdleCostsNoRetry(t *testing.T) {
+	fake := fakellm.New()
+	var used sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := used.LoadOrStore(r.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler)
+		}
+		equal(t, len(r.Header.Values("Idempotency-Key")), 0)
+		fake.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	for _, to := range adapters {
+		model := to.open(t, server.URL, "MOFA_RETRIES=0")
+		for range 3 {
+			equal(t, complete(t.Context(), model, &llm.Request{Messages: []*llm.Message{user("say ok")}}).text, "ok")
+		}
 	}
 }
 

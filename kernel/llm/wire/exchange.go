@@ -71,6 +71,9 @@ func (x *Exchange) Do(request *http.Request) error {
 	}
 	maps.Copy(request.Header, x.endpoint.Header)
 	request.Header.Set("User-Agent", "mofa")
+	// This is not sent. It lets net/http open a new connection when the server has closed a pooled
+	// one, as llama.cpp does after each stream.
+	request.Header["Idempotency-Key"] = nil
 	request.URL.RawQuery = x.endpoint.Query
 	if body := x.Body; body != nil {
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }

@@ -159,6 +159,8 @@ func (f *fault) judge(c complaint) {
 		f.advice = "The account's quota or credit is spent, so a retry will not help; see the provider's billing page, or use another model"
 	case f.status == http.StatusTooManyRequests:
 		f.transient, f.throttled, f.advice = true, true, "Try again later, or allow more retries with MOFA_RETRIES"
+	case f.mentions("input is not supported"): // llama.cpp says so with a 500
+		f.advice = "Choose a model that takes such attachments"
 	case f.status >= http.StatusInternalServerError || f.status == http.StatusRequestTimeout ||
 		f.status == http.StatusConflict || f.status == http.StatusPaymentRequired:
 		f.transient, f.advice = true, "Try again later"
