@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"mofa/jupyter/pychild"
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
@@ -52,10 +53,7 @@ type app struct {
 }
 
 func (a *app) dispatch(ctx context.Context, args []string) error {
-	name := ""
-	if len(args) > 0 && (args[0] == "" || args[0][0] != '-') {
-		name, args = args[0], args[1:]
-	}
+	name, args := magic.CutCommand(args)
 	subcommands, _ := magic.Subcommands()
 	var err error
 	switch own := ownCommand(name); {
@@ -82,11 +80,16 @@ func (a *app) withKernel(ctx context.Context, seat *kernel.Seat, work func(*kern
 	if err != nil {
 		return agent.IoError.Errorf("the working directory is gone: %w", err)
 	}
+	python := pychild.New()
 	k := kernel.New(kernel.Config{
-		Models: provider.New(), Tools: builtin.Tools(), Servers: mcp.New(), Env: a.Env,
+		Models: provider.New(), Tools: builtin.Tools(), Servers: mcp.New(), Python: python, Env: a.Env,
 		OpenStore: func(path string) (session.Store, error) { return sqlite.Open(path) },
 	})
-	defer func() { err = errors.Join(err, k.Close()) }()
+	python.Kernel = k
+	defer func() {
+		python.Close() // first, since its last code may still call the kernel
+		err = errors.Join(err, k.Close())
+	}()
 	for _, own := range slices.Backward(a.agents) {
 		if _, err := k.Register(ctx, own); err != nil {
 			return err

@@ -55,11 +55,17 @@ func (a *app) subcommand(ctx context.Context, name string, args []string) error 
 	seat.OneShot = (name == "ask" || name == "map") && !invocation.NamesSession()
 	return a.withKernel(ctx, seat, func(k *kernel.Kernel, c kernel.Caller) error {
 		err := a.invoke(ctx, k, c, invocation, piped)
-		if name == "chat" && !invocation.NamesSession() && (err == nil || agent.IsInterrupt(err)) {
+		if name == "chat" && !invocation.NamesSession() && (err == nil || hasTurns(k, &c)) {
 			fmt.Fprintf(a.Err, "Session %s; mofa chat -c continues it.\n", seat.Session())
 		}
 		return err
 	})
+}
+
+// hasTurns reports whether the caller's session holds anything, as it may after a failure.
+func hasTurns(k *kernel.Kernel, c *kernel.Caller) bool {
+	s, _ := k.LoadSession(c, "")
+	return s != nil && len(s.Turns) > 0
 }
 
 // converse opens the REPL. With no terminal, standard input is one prompt.

@@ -50,6 +50,9 @@ func (k *Kernel) SaveAgent(ctx context.Context, c *Caller, to Destination) error
 		return agent.InvalidArgument.Errorf("agent %s holds code of its own, which a file cannot", runner.Agent().ID())
 	}
 	saved := *definition
+	if _, err := k.config.Models.Open(saved.Choice, c.Vars()); err != nil && saved.BaseURL != "" {
+		return err // the address may hold a password
+	}
 	if !saved.IsTeam() {
 		saved.Model = k.modelName(c, saved.Choice)
 	}

@@ -76,7 +76,7 @@ func (m *mapping) kept(task batch.Task) (*batch.Result, error) {
 func (k *Kernel) describe(c *Caller, l *lead) ([]string, error) {
 	d := l.definition
 	if d == nil { // its code cannot be seen, so its results last only as long as it does
-		return []string{c.id, fmt.Sprintf("%p", l.runner)}, nil
+		return []string{c.id, fmt.Sprint(l.runner.Serial())}, nil
 	}
 	tools, err := k.toolsOf(c, d)
 	if err != nil {

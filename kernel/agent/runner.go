@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -12,6 +13,8 @@ import (
 type Runner struct {
 	agent Agent
 	base  *Context
+	// serial is never reused in a process, as an address can be.
+	serial uint64
 	// turn is held for the length of a call, unless the agent is concurrent.
 	turn chan struct{}
 	// changing is held while the agent hears of a pause or a resumption.
@@ -23,6 +26,8 @@ type Runner struct {
 	suspend bool // pause once the running calls have ended
 	stats   Stats
 }
+
+var runners atomic.Uint64
 
 // Stats count a runner's calls. A call that was refused for the agent's state is not one.
 type Stats struct {
@@ -37,7 +42,7 @@ func NewRunner(ctx context.Context, a Agent) (*Runner, error) {
 
 // NewRunnerIn is like [NewRunner], but the agent works with the state and the bus of base.
 func NewRunnerIn(ctx context.Context, a Agent, base *Context) (*Runner, error) {
-	r := &Runner{agent: a, base: base, state: Initializing, turn: make(chan struct{}, 1)}
+	r := &Runner{agent: a, base: base, serial: runners.Add(1), state: Initializing, turn: make(chan struct{}, 1)}
 	if err := guarded(func() error { return a.Initialize(r.base.forCall(ctx)) }); err != nil {
 		return nil, KindOf(err).Errorf("agent %s failed to initialize: %w", a.Name(), err)
 	}
@@ -64,6 +69,9 @@ func RunAgents(ctx context.Context, a Agent, inputs ...Input) (outputs []Output,
 
 // Agent returns the agent that r drives.
 func (r *Runner) Agent() Agent { return r.agent }
+
+// Serial tells the runner from every other of this process, past ones too.
+func (r *Runner) Serial() uint64 { return r.serial }
 
 // Context returns the state and the bus that all of the agent's calls share.
 func (r *Runner) Context() *Context { return r.base }

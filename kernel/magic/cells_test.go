@@ -2,7 +2,9 @@ package magic_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -199,4 +201,51 @@ func TestChatsOfOneCellRunSideBySide(t *testing.T) {
 	}
 	chats.Wait()
 	u.asked(50)
+}
+
+func TestRandomEditsKeepTheRule(t *testing.T) {
+	for seed := range uint64(15) {
+		u, r := newUser(t), rand.New(rand.NewPCG(seed, 0))
+		u.save("n.ipynb")
+		u.restart("n.ipynb")
+		var page, deleted, log []string
+		said := map[string]string{}
+		saved := true
+		for step := range 40 {
+			at := r.IntN(len(page) + 1)
+			switch op := r.IntN(9); {
+			case op < 2 || len(page) == 0:
+				page, saved = slices.Insert(page, at, fmt.Sprint("c", step)), false
+			case at == len(page):
+			case op == 2:
+				deleted = append(deleted, id(page[at]))
+				page = slices.Delete(page, at, at+1)
+			case op == 3:
+				page[0], page[at], saved = page[at], page[0], false
+			case op == 4:
+				u.save("n.ipynb", page...)
+				u.restart("n.ipynb")
+				saved = true
+				log = append(log, "restart")
+			default:
+				if !saved {
+					u.save("n.ipynb", page...)
+					saved = true
+				}
+				said[page[at]] = fmt.Sprint("u:p", step)
+				u.cell(id(page[at]), fmt.Sprint("p", step), deleted...)
+				deleted = nil
+				var want []string
+				for _, cell := range page[:at+1] {
+					if said[cell] != "" {
+						want = append(want, said[cell])
+					}
+				}
+				log = append(log, fmt.Sprint(page, at))
+				if got := u.requests()[0].String(); got != strings.Join(want, " ") {
+					t.Fatalf("seed %d sent %s, want %s, after %s", seed, got, want, log)
+				}
+			}
+		}
+	}
 }

@@ -245,3 +245,20 @@ func TestAFlagCountsEvenIfItRepeatsASetting(t *testing.T) {
 	u.asked(0)
 	u.holds(fmt.Sprint(local.requests()[0].Headers), "work-key")
 }
+
+func TestAKeyInTheWrongPlaceIsNotPassedOn(t *testing.T) {
+	u := newUser(t)
+	u.holds(u.fails("%agent new a --api-key-env sk-pasted-123", agent.InvalidArgument, "not the key").err.Error(), "!pasted")
+	u.fails("%agent new a -m x --base-url http://me:secret@127.0.0.1:1\n%agent save a.yml", agent.ConfigError, "no password")
+}
+
+func TestABadToolTimeoutIsAnError(t *testing.T) {
+	newUser(t).fails("%env MOFA_TOOL_TIMEOUT=5m\n%chat -T calculator "+sum, agent.ConfigError, "MOFA_TOOL_TIMEOUT")
+}
+
+func TestFlagsMayStandBeforeTheCommand(t *testing.T) {
+	u := newUser(t)
+	for line, want := range map[string]string{"-m ask -c chat hi": "chat[-m ask -c hi]", "--session chat": "[--session chat]", "ask -c": "ask[-c]"} {
+		u.equal(fmt.Sprint(magic.CutCommand(strings.Fields(line))), want)
+	}
+}

@@ -38,6 +38,20 @@ func Subcommands() (names, summaries []string) {
 	return names, summaries
 }
 
+// CutCommand takes the name of the command out of a command line. Flags may stand before it.
+// The name is "" for the REPL.
+func CutCommand(words []string) (name string, rest []string) {
+	for i := 0; i < len(words); i++ {
+		if !strings.HasPrefix(words[i], "-") {
+			return words[i], slices.Concat(words[:i], words[i+1:])
+		}
+		if awaitsValue(slices.Concat(startFlags, promptFlags, modelFlags), words[i]) != nil {
+			i++
+		}
+	}
+	return "", words
+}
+
 // Suggest proposes the choice that is nearest to a misspelt word, as text to follow that word.
 func Suggest(word string, choices []string) string { return suggestion(word, choices) }
 

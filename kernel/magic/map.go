@@ -86,6 +86,13 @@ func parseRate(text string) (float64, error) {
 }
 
 func showReport(x *call, report *batch.Report, compares bool) {
+	// Without an expected value, the answers themselves are what there is to compare.
+	if !x.commandLine && !x.has("expect") && (!compares || !x.has("json")) {
+		_ = x.show(report.Head) // showing cannot fail
+		if shown := len(report.Head.Rows); shown < report.Tasks() {
+			x.infof("These are the first %d rows; --out and --into take them all.", shown)
+		}
+	}
 	switch {
 	case compares && x.has("json"):
 		x.emit(agent.Data(agent.Encode(report.Scores)))
@@ -96,11 +103,6 @@ func showReport(x *call, report *batch.Report, compares bool) {
 		if failures := report.Tasks() - report.Counts[batch.Unasked] - report.Passed(); failures > 0 {
 			x.infof("%s", firstOf(len(report.Failures.Rows), failures, "that did not pass"))
 			x.emit(report.Failures)
-		}
-	case !x.commandLine:
-		_ = x.show(report.Head) // showing cannot fail
-		if shown := len(report.Head.Rows); shown < report.Tasks() {
-			x.infof("These are the first %d rows; --out and --into take them all.", shown)
 		}
 	}
 	x.infof("%s", report)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -122,4 +123,30 @@ func TestMapKeepsTheAnswersOfAFinishedFile(t *testing.T) {
 	u.holds(u.run("%session clear", "%%map t.csv --out o.csv --limit 1\nrow {{n}}").rest, "left as it is")
 	u.equal(u.read("o.csv"), finished)
 	u.holds(u.run("%%map t.csv --out o.csv --limit 1 --force\nrow {{n}}").rest, "Wrote o.csv")
+}
+
+func TestMapShowsTheAnswersOfSeveralModels(t *testing.T) {
+	u := newUser(t)
+	u.writeRows(1)
+	u.holds(u.run("%%map t.csv -m m -m echo\nrow {{n}}").rest, "You said: row 0", "mean latency")
+}
+
+type constant struct {
+	agent.Base
+	text string
+}
+
+func (c *constant) Execute(*agent.Context, agent.Input) (agent.Output, error) {
+	return agent.Output{Content: agent.Text(c.text)}, nil
+}
+
+func TestANewCustomAgentGetsNoOldRows(t *testing.T) {
+	u := newUser(t)
+	u.writeRows(1)
+	for version := range 30 {
+		text := fmt.Sprint("version ", version, ".")
+		must(u.k.Register(t.Context(), &constant{agent.Base{AgentID: "own"}, text}))
+		u.holds(u.run("%%map t.csv --agent own\n{{n}}").rest, text)
+		runtime.GC() // so that a later agent gets an earlier one's address
+	}
 }

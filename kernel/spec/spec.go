@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/env"
 	"mofa/kernel/llm"
 	"mofa/kernel/team"
 	"mofa/kernel/tool"
@@ -91,6 +92,8 @@ func (a *Agent) Check() error {
 		return agent.InvalidArgument.Errorf("%s is a team, with no model or tools of its own; set those on its members", a.ID)
 	case !a.IsTeam() && (a.Kind() != LLM && a.Kind() != ReAct || len(a.Members) > 0):
 		return agent.InvalidArgument.Errorf("%q is no type of agent; use llm or react, or for a team one of %v", a.Type, team.Modes())
+	case env.NameLength(a.APIKeyEnv) != len(a.APIKeyEnv): // it may be a key itself, so it is not repeated
+		return agent.InvalidArgument.Errorf("--api-key-env takes the name of a variable, and not the key; put the key in one with %%env ask NAME")
 	case t != nil && (math.IsNaN(*t) || *t < 0 || *t > 2):
 		return agent.InvalidArgument.Errorf("the temperature must be from 0 to 2, not %v", *t)
 	}

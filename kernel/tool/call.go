@@ -51,12 +51,12 @@ type Batch struct {
 
 // RunAll asks for the approvals that the calls need, and then runs the calls side by side.
 // A tool's failure is part of the batch, for the model to read. The error is for what must end
-// the turn: an interrupt, or an approval that nobody can give.
+// the turn: an interrupt, a bad setting, or an approval that nobody can give.
 func RunAll(ctx context.Context, tools []*Tool, calls []Call) (Batch, error) {
 	site := SiteOf(ctx)
 	batch := Batch{Uses: make([]agent.ToolUse, len(calls))}
 	admitted, failures := make([]*Tool, len(calls)), make([]error, len(calls))
-	var fatal error
+	timeout, fatal := site.timeout()
 	for i, call := range calls {
 		batch.Uses[i] = agent.ToolUse{ID: call.ID, Name: call.Name, Input: call.Input()}
 		agent.Emit(ctx, agent.ToolCall{ID: call.ID, Name: call.Name, Input: batch.Uses[i].Input})
@@ -78,7 +78,7 @@ func RunAll(ctx context.Context, tools []*Tool, calls []Call) (Batch, error) {
 		running.Go(func() {
 			defer func() { <-slots }()
 			if t != nil {
-				failures[i] = site.run(ctx, t, use)
+				failures[i] = site.run(ctx, t, cmp.Or(t.Timeout, timeout), use)
 			}
 			if failures[i] != nil {
 				use.Error = Cut(site.Secrets.Mask(cmp.Or(failures[i].Error(), "the tool failed")))
@@ -120,8 +120,8 @@ func (s *Site) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, erro
 }
 
 // run fills in use. It returns even if the tool never does.
-func (s *Site) run(ctx context.Context, t *Tool, use *agent.ToolUse) error {
-	limited, timeout := ctx, cmp.Or(t.Timeout, s.timeout())
+func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *agent.ToolUse) error {
+	limited := ctx
 	if timeout > 0 {
 		var cancel func()
 		limited, cancel = context.WithTimeout(ctx, timeout)
@@ -161,11 +161,15 @@ func (s *Site) run(ctx context.Context, t *Tool, use *agent.ToolUse) error {
 	return got.err
 }
 
-func (s *Site) timeout() time.Duration {
-	if seconds, err := strconv.ParseFloat(s.Env["MOFA_TOOL_TIMEOUT"], 64); err == nil && seconds > 0 {
-		return time.Duration(seconds * float64(time.Second))
+func (s *Site) timeout() (time.Duration, error) {
+	text := strings.TrimSpace(s.Env["MOFA_TOOL_TIMEOUT"])
+	if text == "" {
+		return DefaultTimeout, nil
 	}
-	return DefaultTimeout
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 1e9) * float64(time.Second)), nil
+	}
+	return 0, agent.ConfigError.Errorf("MOFA_TOOL_TIMEOUT must be a number of seconds above 0, not %q", text)
 }
 
 // Cut returns valid UTF-8 of about [MaxOutput] bytes at most. Of a longer text it keeps the start
