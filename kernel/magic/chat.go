@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	modelFlag = flag{"model", "m", "MODEL", "The model, as PROVIDER:NAME."}
+	modelFlag  = flag{"model", "m", "MODEL", "The model, as PROVIDER:NAME."}
+	windowFlag = flag{"window", "", "ROUNDS", "Send only this many earlier turns. 0 sends all."}
 	// modelFlags set up an agent: for good in %agent, and for one cell elsewhere.
 	modelFlags = []flag{
 		modelFlag,
@@ -24,7 +25,7 @@ var (
 		{"tools", "T", "TOOL,…", "The agent's tools: tools, MCP servers or other agents."},
 		{"base-url", "", "URL", "The address of the model's server."},
 		{"api-key-env", "", "NAME", "The variable that holds the key for that server."},
-		{"window", "", "ROUNDS", "Send only this many earlier turns. 0 sends all."},
+		windowFlag,
 		{"type", "", "llm|react", "react uses tools through plain text, for models that cannot call them."},
 		{"max-iterations", "", "N", "The most requests for one prompt: 20 for llm, 10 for react."},
 	}
@@ -40,17 +41,21 @@ var (
 )
 
 func chatCommand() command {
-	return promptCommand("chat", "Send a prompt, with flags that last this cell.", (*kernel.Kernel).Chat)
+	return promptCommand("chat", "Send a prompt, with flags that last this cell.", slices.Concat(promptFlags, modelFlags), (*kernel.Kernel).Chat)
 }
 
 func askCommand() command {
-	return promptCommand("ask", "Send a prompt that neither reads nor adds to the history.", (*kernel.Kernel).Ask)
+	return promptCommand("ask", "Send a prompt that neither reads nor adds to the history.", askFlags(), (*kernel.Kernel).Ask)
+}
+
+// askFlags are those of a prompt that has no history.
+func askFlags() []flag {
+	return slices.DeleteFunc(slices.Concat(promptFlags, modelFlags), func(f flag) bool { return f == windowFlag })
 }
 
 type operation func(*kernel.Kernel, context.Context, *kernel.Caller, kernel.Prompt) (agent.Output, error)
 
-func promptCommand(name, summary string, answer operation) command {
-	flags := slices.Concat(promptFlags, modelFlags)
+func promptCommand(name, summary string, flags []flag, answer operation) command {
 	run := func(x *call) error {
 		text, err := x.k.Expand(x.ctx, x.c, joinText("\n", x.arg(0), x.body))
 		if err != nil {

@@ -48,6 +48,7 @@ func TestMistakesCostNothing(t *testing.T) {
 		"%chat hi\n%agnt":               "did you mean %agent?",
 		"%chat --temperature hot hi":    "takes a number",
 		"%chat --temperature 9 hi":      "from 0 to 2",
+		"%ask --window 1 hi":            "unknown flag",
 		"%chat --max-tokens":            "needs a value",
 		"%chat -m echo":                 "needs a prompt",
 		"%chat --into a-b hi":           "cannot name a variable",

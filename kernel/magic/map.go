@@ -23,7 +23,7 @@ func mapCommand() command {
 		{"repeat", "", "N", "Ask for each row this often."},
 		{"min-pass", "", "RATE", "Fail if a model's pass rate is lower, as 0.9 or 90%."},
 		forceFlag, jsonFlag,
-	}, promptFlags, modelFlags)
+	}, askFlags())
 	return command{"map", "Send a prompt for every row of a table.", []form{
 		{doc: "Show how to use it.", run: func(x *call) error { return showHelp(x, "map") }},
 		{args: "FILE", body: "a template with {{column}}", flags: flags, subcommand: true, run: runMap,
