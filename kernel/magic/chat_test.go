@@ -44,7 +44,7 @@ func TestMistakesCostNothing(t *testing.T) {
 	for cell, want := range map[string]string{
 		"%sesion list":                  "did you mean %session?",
 		"%session lsit":                 "did you mean list?",
-		"%chat --sytem x hi":            "did you mean --system?",
+		"%chat --systm x hi":            "did you mean --system?",
 		"%chat hi\n%agnt":               "did you mean %agent?",
 		"%chat --temperature hot hi":    "takes a number",
 		"%chat --temperature 9 hi":      "from 0 to 2",

@@ -20,19 +20,17 @@ func parseFlags(flags []flag, words []string) (values map[string][]string, args 
 	set.SetOutput(io.Discard)
 	for _, f := range flags {
 		add := func(value string) error {
+			if f.value == "" && value != "true" {
+				return errors.New("it takes no value")
+			}
 			values[f.name] = append(values[f.name], value)
 			return nil
 		}
-		if f.value != "" {
+		if f.value == "" {
+			set.BoolFuncP(f.name, f.short, "", add)
+		} else {
 			set.FuncP(f.name, f.short, "", add)
-			continue
 		}
-		set.BoolFuncP(f.name, f.short, "", func(value string) error {
-			if value != "true" {
-				return errors.New("it takes no value")
-			}
-			return add(value)
-		})
 	}
 	err = set.Parse(words)
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
