@@ -150,9 +150,8 @@ class BaseAgent:
     def _task(self, link: Link, schema: Any, attach: Paths, fresh: bool) -> Json:
         task: Json = {"agent": self._reference(link), "fresh": fresh}
         if attach:
-            task["attach"] = list(
-                map(os.fspath, [attach] if isinstance(attach, (str, os.PathLike)) else attach)
-            )
+            paths = [attach] if isinstance(attach, (str, os.PathLike)) else attach
+            task["attach"] = [os.fspath(path) for path in paths]
         if schema is not None:
             task["schema"] = _schema_text(schema)
         return task
@@ -244,16 +243,18 @@ class Stream:
         return link, op, task, {**where, "stream": True}
 
     def __iter__(self) -> Iterator[str]:
-        if (pieces := self._pieces()) is None:
+        pieces: Iterator[str] | None = self._pieces()
+        if pieces is None:
             pieces = _read(self._agent, *self._start())
             self._pieces = weakref.ref(pieces)
-        return iter(pieces)
+        return pieces
 
     def __aiter__(self) -> AsyncIterator[str]:
-        if (pieces := self._pieces()) is None:
+        pieces: AsyncIterator[str] | None = self._pieces()
+        if pieces is None:
             pieces = _read_async(self._agent, *self._start())
             self._pieces = weakref.ref(pieces)
-        return aiter(pieces)
+        return pieces
 
     def __next__(self) -> str:
         self._held: object = (pieces := iter(self))
@@ -320,7 +321,7 @@ class KernelAgent(BaseAgent):
 
 
 def get_agent(name: str | None = None, session: str | None = None) -> KernelAgent:
-    """Return an agent of the kernel, by default the current one. It chats in `session`, or the current one."""
+    """Return an agent of the kernel, which chats in `session`. Both default to the current one."""
     found = current().call("agent.find", name or "")
     return KernelAgent(found["id"], found["name"], session or "")
 

@@ -58,7 +58,8 @@ class Schemas:
         origin, args = get_origin(hint) or hint, get_args(hint)
         if origin is Annotated:
             notes = [getattr(note, "description", note) for note in args[1:]]
-            return self.of(args[0]) | {"description": note for note in notes if isinstance(note, str)}
+            said = " ".join(note for note in notes if isinstance(note, str))
+            return self.of(args[0]) | ({"description": said} if said else {})
         if origin in _UNIONS:
             return {"anyOf": [self.of(arg) for arg in args]}
         if origin is Literal or _is(origin, Enum):

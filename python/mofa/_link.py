@@ -45,7 +45,7 @@ class Link:
         self.jobs = _jobs.Jobs(self.post)
         #: Handles to free. Finalizers only add to it, since they run at any moment.
         self.released: list[str] = []
-        self._new_channel = lambda: Channel(self.endpoint)
+        self._new_channel: Callable[[], Channel] = lambda: Channel(self.endpoint)
         self._numbers = itertools.count(1)
         self._idle: list[Channel] = []
         self._waiting: dict[str, Callable[[Json | None], object]] = {}

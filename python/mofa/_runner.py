@@ -45,7 +45,7 @@ class AgentRunner(Target):
 
     def __setstate__(self, state: Json) -> None:
         self._agent: BaseAgent = state["_agent"]
-        self._context: AgentContext | None = None
+        self._context = None
         self._handle: Handle | None = None
         self._starting, self._initializing = threading.RLock(), False
 

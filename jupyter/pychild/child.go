@@ -1,0 +1,208 @@
+package pychild
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"mofa/internal/proc"
+	"mofa/jupyter/calls"
+	"mofa/jupyter/protocol"
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+	"mofa/kernel/tool"
+)
+
+const (
+	// exitTime is how long Python gets to close its files.
+	exitTime = 2 * time.Second
+	lost     = "Its variables are gone, and its %%tool cells must be run again."
+)
+
+// child is one life of ipykernel. It implements [calls.Host].
+type child struct {
+	process   *proc.Child
+	client    *protocol.Client
+	namespace atomic.Pointer[calls.Namespace]
+	// life ends with the process, and gone is closed once its files are removed.
+	life context.Context
+	end  func()
+	gone chan struct{}
+	// mourned says that the user has been told of its end.
+	mourned atomic.Bool
+	// turn is held while a cell runs.
+	turn chan struct{}
+	// seat has started the child, whose environment follows it.
+	seat *kernel.Seat
+
+	mu      sync.Mutex
+	env     env.Vars
+	latest  context.Context
+	running bool
+}
+
+// insideKey marks the work that a running cell waits for.
+type insideKey struct{}
+
+func (c *child) alive() bool {
+	select {
+	case <-c.client.Done():
+		c.kill() // nothing can reach it any more
+		return false
+	default:
+		return true
+	}
+}
+
+func (c *child) kill() {
+	c.process.Signal(syscall.SIGKILL)
+	<-c.gone
+}
+
+func (c *child) shutDown() {
+	ctx, cancel := context.WithTimeout(c.life, exitTime)
+	defer cancel()
+	if c.client.Shutdown(ctx) == nil {
+		<-ctx.Done()
+	}
+	c.kill()
+}
+
+func (c *child) obituary() string {
+	return fmt.Sprintf("Python has ended (%s). %s", c.process.Wait(), lost)
+}
+
+func (c *child) Joined(namespace *calls.Namespace) { c.namespace.Store(namespace) }
+
+func (c *child) Latest() (context.Context, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.latest, c.running
+}
+
+func (c *child) note(ctx context.Context, running bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.latest, c.running = ctx, running
+}
+
+// Refresh passes on the variables that the child's seat has set since.
+func (c *child) Refresh(ctx context.Context) error {
+	namespace, vars := c.namespace.Load(), tool.SiteOf(ctx).Env
+	if kernel.CallerOf(ctx).Seat != c.seat || namespace.Waits(ctx) || ctx.Value(insideKey{}) != nil {
+		return nil
+	}
+	changed := env.Vars{}
+	c.mu.Lock()
+	for name, value := range vars {
+		if old, known := c.env[name]; !known || old != value {
+			changed[name] = value
+		}
+	}
+	c.env = vars
+	c.mu.Unlock()
+	if len(changed) == 0 {
+		return nil
+	}
+	return namespace.SetEnv(ctx, changed)
+}
+
+func (c *child) Stuck(ctx context.Context) {
+	if !c.mourned.Swap(true) {
+		agent.Emit(ctx, agent.Notice("Python did not stop when it was interrupted, so it was ended, and restarts at its next use. "+lost))
+	}
+	c.kill()
+}
+
+// run runs a cell. One that Python's own code has asked for runs inside that call.
+func (c *child) run(ctx context.Context, code string) error {
+	if namespace := c.namespace.Load(); namespace.Waits(ctx) {
+		return namespace.Run(ctx, code)
+	}
+	if _, running := c.Latest(); running && ctx.Value(insideKey{}) != nil {
+		return agent.RuntimeError.Errorf("Python is busy with the cell that has led to this call")
+	}
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+	case <-ctx.Done():
+		return agent.ErrInterrupted
+	}
+	c.note(context.WithValue(ctx, insideKey{}, true), true)
+	defer c.note(ctx, false)
+
+	waiting, giveUp := context.WithCancel(context.Background())
+	watched := make(chan struct{})
+	unwatch := context.AfterFunc(ctx, func() {
+		defer close(watched)
+		defer giveUp()
+		c.interrupt(ctx, waiting.Done())
+	})
+	reply, err := c.client.Execute(waiting, code, options(ctx))
+	if giveUp(); !unwatch() {
+		<-watched
+	}
+	return c.outcome(ctx, reply, err)
+}
+
+// interrupt stops the cell of a context that has ended, and returns once there is no use in waiting.
+func (c *child) interrupt(ctx context.Context, finished <-chan struct{}) {
+	c.process.Signal(syscall.SIGINT)
+	aborted, overdue := calls.Limits(ctx)
+	select {
+	case <-finished:
+	case <-overdue:
+		c.Stuck(ctx)
+	case <-aborted:
+		if agent.StoppedTwice(ctx) {
+			c.Stuck(ctx)
+		}
+	}
+}
+
+func options(ctx context.Context) protocol.ExecuteOptions {
+	options := protocol.ExecuteOptions{OnOutput: func(m *protocol.Message) {
+		if event := calls.Output(m.Type, m.Content); event != nil {
+			agent.Emit(ctx, event)
+		}
+	}}
+	if ask := tool.SiteOf(ctx).Ask; ask != nil {
+		options.OnInput = func(prompt string, hidden bool) (string, error) { return ask(ctx, prompt, hidden) }
+	}
+	return options
+}
+
+func (c *child) outcome(ctx context.Context, reply *protocol.ExecuteReply, err error) error {
+	switch {
+	case ctx.Err() != nil && (err != nil || reply.Error != nil && reply.Error.Name == "KeyboardInterrupt"):
+		return agent.ErrInterrupted
+	case errors.Is(err, protocol.ErrDisconnected):
+		c.mourned.Store(true)
+		c.awaitEnd()
+		return agent.RuntimeError.Errorf("%s The next use starts another.", c.obituary())
+	case err != nil:
+		return err
+	case reply.Error != nil:
+		return &agent.Exception{Name: reply.Error.Name, Value: reply.Error.Value, Traceback: reply.Error.Traceback}
+	}
+	for _, payload := range reply.Payload {
+		if payload.Source == "page" {
+			agent.Emit(ctx, agent.Display{Data: payload.Data})
+		}
+	}
+	return nil
+}
+
+// awaitEnd lets a child whose sockets have closed give its own exit status.
+func (c *child) awaitEnd() {
+	select {
+	case <-c.gone:
+	case <-time.After(exitTime):
+		c.kill()
+	}
+}

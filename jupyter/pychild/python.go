@@ -1,0 +1,166 @@
+// Package pychild runs the ipykernel behind %%python and %%tool.
+//
+// Cells reach it as Jupyter requests. All else, such as a variable or a tool call, is a callback to
+// the mofa package inside it, and so does not wait for a running cell.
+package pychild
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+)
+
+// queryTime is how long completion and help wait, since ipykernel answers them only between cells.
+const queryTime = 5 * time.Second
+
+// Python implements [kernel.Python]. It costs nothing until it is first used.
+type Python struct {
+	// Kernel is the kernel that `import mofa` reaches. It must be set before the first use.
+	Kernel *kernel.Kernel
+
+	starting chan struct{}
+	mu       sync.Mutex
+	child    *child
+	closed   bool
+}
+
+// New returns a Python that has not started.
+func New() *Python { return &Python{starting: make(chan struct{}, 1)} }
+
+func (p *Python) latest() *child {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.child
+}
+
+// ready returns a live child, which it starts if need be.
+func (p *Python) ready(ctx context.Context) (*child, error) {
+	select {
+	case p.starting <- struct{}{}:
+		defer func() { <-p.starting }()
+	case <-ctx.Done():
+		return nil, agent.ErrInterrupted
+	}
+	old := p.latest()
+	if old != nil && old.alive() {
+		return old, old.Refresh(ctx)
+	}
+	if old != nil && !old.mourned.Swap(true) {
+		agent.Emit(ctx, agent.Notice(old.obituary()+" This is a new one."))
+	}
+	c, err := start(ctx, p.Kernel)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err == nil && p.closed {
+		c.kill()
+		return nil, agent.ErrInterrupted
+	}
+	p.child = c
+	return c, err
+}
+
+// Close ends the child, if there is one, and removes its files.
+func (p *Python) Close() {
+	p.mu.Lock()
+	c := p.child
+	p.closed = true
+	p.mu.Unlock()
+	if c != nil {
+		c.shutDown()
+	}
+}
+
+// Running implements [kernel.Python]. A child whose death is still to be reported counts.
+func (p *Python) Running() bool {
+	c := p.latest()
+	return c != nil && !c.mourned.Load()
+}
+
+// Run implements [kernel.Python].
+func (p *Python) Run(ctx context.Context, code string) error {
+	c, err := p.ready(ctx)
+	if err != nil {
+		return err
+	}
+	return c.run(ctx, code)
+}
+
+// Define implements [kernel.Python].
+func (p *Python) Define(ctx context.Context, code string) ([]string, error) {
+	c, err := p.ready(ctx)
+	if err == nil {
+		err = c.run(ctx, code)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.namespace.Load().Register(ctx, code)
+}
+
+// Adopt implements [kernel.Python].
+func (p *Python) Adopt(ctx context.Context, name string) (bool, error) {
+	c, err := p.ready(ctx)
+	if err != nil {
+		return false, err
+	}
+	return c.namespace.Load().Adopt(ctx, name)
+}
+
+// Get implements [kernel.Python].
+func (p *Python) Get(ctx context.Context, name string, asText bool) (json.RawMessage, error) {
+	c, err := p.ready(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.namespace.Load().Get(ctx, name, asText)
+}
+
+// Set implements [kernel.Python].
+func (p *Python) Set(ctx context.Context, name string, value json.RawMessage) error {
+	c, err := p.ready(ctx)
+	if err != nil {
+		return err
+	}
+	return c.namespace.Load().Set(ctx, name, value)
+}
+
+// idle returns the child if it can answer a query now, or else nil.
+func (p *Python) idle() *child {
+	c := p.latest()
+	if c == nil || !c.alive() || len(c.turn) > 0 {
+		return nil
+	}
+	return c
+}
+
+// Complete implements [kernel.Python].
+func (p *Python) Complete(ctx context.Context, code string, cursor int) (matches []string, start int) {
+	c := p.idle()
+	if c == nil {
+		return nil, cursor
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTime)
+	defer cancel()
+	completion, err := c.client.Complete(ctx, code, cursor)
+	if err != nil {
+		return nil, cursor
+	}
+	return completion.Matches, min(completion.Start, cursor)
+}
+
+// Inspect implements [kernel.Python].
+func (p *Python) Inspect(ctx context.Context, code string, cursor int) string {
+	c := p.idle()
+	if c == nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTime)
+	defer cancel()
+	data, _, _ := c.client.Inspect(ctx, code, cursor) // no help is all that a failure means here
+	text, _ := data["text/plain"].(string)
+	return text
+}
