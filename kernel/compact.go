@@ -45,7 +45,10 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 
 	began := time.Now()
 	s := summariser{model: rec.wrap(l)}
-	summary, err := s.summarise(agent.Without(ctx, isSpeech), "", session.Transcript(session.Messages(turns)))
+	quiet := agent.Without(ctx, func(event agent.Event) bool {
+		return isSpeech(event) || event == agent.Notice(llm.TokenLimit.Explain()) // a cut summary is not used
+	})
+	summary, err := s.summarise(quiet, "", session.Transcript(session.Messages(turns)))
 	if err != nil {
 		return 0, cmp.Or(rec.keep(rec.take()), err)
 	}

@@ -71,7 +71,7 @@ func TestCompactMakesRoomForItsSummary(t *testing.T) {
 	u := newUser(t)
 	u.run("one" + strings.Repeat(" long", 600))
 	u.Script(reply{Text: "cut short", Finish: "length"}, reply{Text: "first half"}, reply{Text: "the gist"})
-	u.holds(u.run("%session compact --keep 0\n%session context").rest, "the gist", "!cut short")
+	u.holds(u.run("%session compact --keep 0\n%session context").rest, "the gist", "!cut short", "!incomplete")
 }
 
 func TestExportAndImport(t *testing.T) {
