@@ -46,6 +46,11 @@ def local_server(path: str):
         return json.load(connection.getresponse())
 
 
+def latest_slot() -> dict:
+    """What the local server says of its latest request."""
+    return max(local_server("/slots"), key=lambda slot: slot.get("id_task", -1))
+
+
 def test_a_reply_is_printed_and_stored_with_its_usage(chat, last_turn):
     printed = chat("Say hello.").stdout
     turn = last_turn()
@@ -120,7 +125,8 @@ def test_an_interrupt_keeps_the_reply_so_far_and_the_session(notebook_kernel, mo
     assert turn["ended"] == "interrupted"
     assert reply_of(turn).startswith(drafts(run)[0])
     if model.is_local:
-        wait_for(lambda: not any(s["is_processing"] for s in local_server("/slots")), "the server to stop")
+        wait_for(lambda: not latest_slot()["is_processing"], "the server to stop")
+        assert latest_slot()["next_token"][0]["has_next_token"], "the server wrote the whole reply"
 
     chat("Say hello.")
     assert last_turn()["number"] == 2
