@@ -18,7 +18,8 @@ build:
 	CGO_ENABLED=1 go build -o bin/mofa ./cmd/mofa
 
 lab: build .venv/lab.installed
-	@$(OR_ECHO) MOFA_BINARY="$(CURDIR)/bin/mofa" PATH="$(CURDIR)/$(BIN):$$PATH" exec jupyter lab notebooks/tour.ipynb
+	@$(OR_ECHO) MOFA_BINARY="$(CURDIR)/bin/mofa" PATH="$(CURDIR)/$(BIN):$$PATH" \
+		exec jupyter lab --allow-root notebooks/tour.ipynb
 
 # MODEL may name a .gguf file or a Hugging Face repository.
 local: build .tools/local/installed

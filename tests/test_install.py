@@ -34,7 +34,7 @@ def repository(tmp_path) -> Path:
             shutil.copy(ROOT / name, copy / name)
     git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Everything"]):
-        run(*git, *step, "--quiet")
+        run(*git, *step)
     return copy
 
 
@@ -79,6 +79,7 @@ def test_an_installed_kernel_runs_a_notebook(source, repository, tmp_path, monke
     use(python, "-m", "nbconvert", "--to", "notebook", "--execute", "--inplace", "n.ipynb")
     assert shown(read("n.ipynb"), "text/markdown") == ["You said: hello"]
     assert str(packages) in shown(read("n.ipynb"), "text/plain")[-1]
+    assert str(packages) in use(prefix / "bin" / "mofa", "run", "-e", cells[1])
 
 
 @pytest.mark.parametrize(
