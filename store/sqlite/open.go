@@ -1,12 +1,9 @@
 package sqlite
 
 import (
-	"context"
-	"database/sql"
 	"embed"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
@@ -34,23 +31,15 @@ var creating sync.Mutex
 
 // Open opens the store at path, and creates it if need be, readable by its owner alone.
 // An empty path opens a new store in memory. A file that is damaged, is not a store or comes from
-// a newer version is refused and left untouched.
+// a newer version is refused and left untouched. One that cannot be written can still be read.
 func Open(path string) (*Store, error) {
-	source := ":memory:"
 	if path != "" {
 		if err := create(path); err != nil {
 			return nil, agent.SessionError.Errorf("cannot create the store: %w; set MOFA_HOME to a folder that can be written", err)
 		}
-		source = "file:" + (&url.URL{Path: path}).EscapedPath()
 	}
-	db, err := sql.Open("sqlite3", fmt.Sprintf("%s?_busy_timeout=%d&_synchronous=FULL&_foreign_keys=on&_secure_delete=on&_stmt_cache_size=32&_mutex=no",
-		source, patience.Milliseconds()))
-	s := &Store{path: path, db: db, cache: map[session.Key]*loaded{}}
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	if s.conn, err = db.Conn(context.Background()); err != nil {
-		db.Close()
+	s := &Store{path: path, cache: map[session.Key]*loaded{}}
+	if err := s.connect(); err != nil {
 		return nil, s.explain(err)
 	}
 	if err := s.prepare(); err != nil {
@@ -132,7 +121,7 @@ func (s *Store) version(latest int) (version int, err error) {
 // chooseJournal turns the write-ahead log on, except on a network file system, where its shared
 // memory is unsafe. The switch can fail at once in spite of the busy timeout, so it is retried.
 func (s *Store) chooseJournal() error {
-	if s.path == "" {
+	if s.path == "" || s.readOnly {
 		return nil
 	}
 	mode := "WAL"

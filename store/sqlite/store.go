@@ -15,17 +15,19 @@ import (
 // Store implements [session.Store] on one connection.
 type Store struct {
 	path string // empty in memory
-	db   *sql.DB
 
-	mu    sync.Mutex
-	conn  *sql.Conn
-	cache map[session.Key]*loaded
+	mu       sync.Mutex
+	db       *sql.DB
+	conn     *sql.Conn
+	readOnly bool
+	cache    map[session.Key]*loaded
 }
 
 // Close implements [session.Store].
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.readOnly = false // so that nothing connects again
 	return errors.Join(s.conn.Close(), s.db.Close())
 }
 
@@ -38,6 +40,11 @@ func (s *Store) write(work func() error) error { return s.transact("BEGIN IMMEDI
 func (s *Store) transact(begin string, work func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.readOnly { // a new connection sees what others have written, and writes once it may
+		if err := s.connect(); err != nil {
+			return s.explain(err)
+		}
+	}
 	if err := s.exec(begin); err != nil {
 		return s.explain(err)
 	}
