@@ -26,6 +26,9 @@ func Read(text string, vars env.Vars) (a *Agent, unused []string, err error) {
 	if err := checkNesting(text); err != nil {
 		return nil, nil, err
 	}
+	if err := checkAliases(text); err != nil {
+		return nil, nil, err
+	}
 	var root any
 	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
 		return nil, nil, errors.New(yaml.FormatError(err, false, false)) // without the source, which may hold a key

@@ -16,7 +16,10 @@ const (
 )
 
 // Schema is a compiled JSON Schema.
-type Schema struct{ resolved *jsonschema.Resolved }
+type Schema struct {
+	resolved *jsonschema.Resolved
+	graph    *schemaGraph
+}
 
 // compiled spares callers that send the same schemas with every request.
 var compiled struct {
@@ -41,8 +44,12 @@ func Compile(text json.RawMessage) (*Schema, error) {
 	if err := json.Unmarshal(text, &parsed); err != nil {
 		return nil, fmt.Errorf("not a JSON Schema: %w", err)
 	}
-	if refersToItself(text) {
+	graph := newSchemaGraph(text)
+	if graph.refersToItself() {
 		return nil, errors.New("the schema refers to itself without describing anything")
+	}
+	if err := graph.checkWork(nil, len(text)); err != nil {
+		return nil, err
 	}
 	resolved, err := parsed.Resolve(nil)
 	if err != nil {
@@ -51,7 +58,7 @@ func Compile(text json.RawMessage) (*Schema, error) {
 	if len(compiled.byText) >= 256 || compiled.byText == nil {
 		compiled.byText = map[string]*Schema{}
 	}
-	compiled.byText[string(text)] = &Schema{resolved}
+	compiled.byText[string(text)] = &Schema{resolved, graph}
 	return compiled.byText[string(text)], nil
 }
 
@@ -63,6 +70,9 @@ func (s *Schema) Validate(text []byte) error {
 	var value any
 	if err := json.Unmarshal(text, &value); err != nil {
 		return fmt.Errorf("not valid JSON: %w", err)
+	}
+	if err := s.graph.checkWork(value, len(text)); err != nil {
+		return err
 	}
 	return s.resolved.Validate(value)
 }

@@ -9,13 +9,7 @@ import (
 
 // refersToItself reports whether a chain of references can return to its start without descending
 // into the value. The validator would follow it until the stack overflows, which ends the process.
-func refersToItself(text []byte) bool {
-	var root any
-	if json.Unmarshal(text, &root) != nil {
-		return false
-	}
-	g := schemaGraph{nodes: map[string]map[string]any{}, named: map[string][]string{}, state: map[string]int{}}
-	g.index("", root)
+func (g *schemaGraph) refersToItself() bool {
 	for pointer := range g.nodes {
 		if g.loops(pointer) {
 			return true
@@ -26,9 +20,18 @@ func refersToItself(text []byte) bool {
 
 // schemaGraph holds the objects of a schema by JSON pointer.
 type schemaGraph struct {
-	nodes map[string]map[string]any
-	named map[string][]string // pointers by anchor or id
-	state map[string]int      // 1 while a node is being visited, 2 after
+	nodes  map[string]map[string]any
+	named  map[string][]string // pointers by anchor or id
+	state  map[string]int      // 1 while a node is being visited, 2 after
+	refers bool                // some node has a reference
+}
+
+func newSchemaGraph(text []byte) *schemaGraph {
+	var root any
+	_ = json.Unmarshal(text, &root) // it has been read as a schema before
+	g := &schemaGraph{nodes: map[string]map[string]any{}, named: map[string][]string{}, state: map[string]int{}}
+	g.index("", root)
+	return g
 }
 
 func (g *schemaGraph) index(pointer string, value any) {
@@ -39,6 +42,7 @@ func (g *schemaGraph) index(pointer string, value any) {
 		}
 	case map[string]any:
 		g.nodes[pointer] = value
+		g.refers = g.refers || value["$ref"] != nil || value["$dynamicRef"] != nil
 		for key, item := range value {
 			if name, ok := item.(string); ok && (key == "$id" || key == "$anchor" || key == "$dynamicAnchor") {
 				name = lastPart(name)
