@@ -58,7 +58,13 @@ func (d *Draft) StartCall(id, name string) (*Call, error) {
 	return call, nil
 }
 
-func (d *Draft) size() int { return d.text.Len() + d.reasoning.Len() }
+func (d *Draft) size() int {
+	size := d.text.Len() + d.reasoning.Len()
+	for _, call := range d.Calls {
+		size += len(call.Arguments)
+	}
+	return size
+}
 
 // show emits what has arrived since it last did.
 func (d *Draft) show() {

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"sync"
-
-	"github.com/segmentio/encoding/json"
 )
 
 // maxEvent leaves room for the Responses API, whose last event repeats the whole reply.
@@ -90,7 +88,7 @@ func (e *Events) Next() ([]byte, error) {
 		value = bytes.TrimSpace(value)
 		switch {
 		case len(value) == 0 || string(field) != "data" && string(field) != "error":
-		case count == 1 && json.Valid(e.data): // the server left out the blank line
+		case count == 1 && valid(e.data): // the server left out the blank line
 			e.again = true
 			return e.data, nil
 		case string(field) == "error":
@@ -112,7 +110,7 @@ func (e *Events) Next() ([]byte, error) {
 	switch {
 	case len(e.data) == 0:
 		return nil, io.EOF
-	case !json.Valid(e.data):
+	case !valid(e.data):
 		return nil, ErrCut
 	}
 	return e.data, nil

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/segmentio/encoding/json"
-
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/tool"
@@ -160,7 +158,7 @@ func Files(m *llm.Message) []agent.Attachment {
 // Arguments returns a call's arguments if they are a JSON object, and otherwise an empty one.
 // Some servers refuse every later request once a history holds broken arguments.
 func Arguments(text string) string {
-	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)) {
+	if strings.HasPrefix(strings.TrimSpace(text), "{") && valid([]byte(text)) {
 		return text
 	}
 	return "{}"

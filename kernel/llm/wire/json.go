@@ -7,17 +7,32 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/tool"
 )
 
 // Decode reads an event into v. The strings and raw values in v point into data, so whatever
 // outlives the event must be copied.
 func Decode(data []byte, v any) error {
+	if err := checkNesting(data); err != nil {
+		return &fault{what: "sent an event that cannot be read", detail: err.Error(), advice: "Try again, or try another model"}
+	}
 	rest, err := json.Parse(data, v, json.ZeroCopy|json.DontMatchCaseInsensitiveStructFields)
 	if err != nil || len(rest) > 0 {
 		return &fault{what: "sent something that is not part of a reply", detail: string(data), advice: "Check that the base URL is that of this provider's API"}
 	}
 	return nil
 }
+
+// checkNesting guards the JSON library, which recurses until the stack overflows and the process
+// ends. A short text cannot do that, so it is spared the scan.
+func checkNesting(data []byte) error {
+	if len(data) <= 4<<10 {
+		return nil
+	}
+	return tool.CheckNesting(data)
+}
+
+func valid(data []byte) bool { return checkNesting(data) == nil && json.Valid(data) }
 
 // Encode returns the JSON of an adapter's own value, whose raw parts are known to be valid.
 func Encode(v any) []byte {
