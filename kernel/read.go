@@ -23,6 +23,9 @@ import (
 // MaxAttachments is the most that the files of one prompt may hold together.
 const MaxAttachments = 20 << 20
 
+// maxFile is the most that is read of a notebook, a session file or a recording.
+const maxFile = 128 << 20
+
 // ioError gives a failure of the file system its kind.
 func ioError(err error) error {
 	if _, ours := errors.AsType[*agent.Error](err); ours || err == nil {
@@ -38,7 +41,11 @@ func readFile(path string, read func(io.Reader) error) error {
 		return ioError(err)
 	}
 	defer file.Close()
-	if err := read(transform.NewReader(file, unicode.BOMOverride(transform.Nop))); err != nil {
+	limited := &io.LimitedReader{R: file, N: maxFile + 1}
+	if err = read(transform.NewReader(limited, unicode.BOMOverride(transform.Nop))); limited.N == 0 {
+		err = tooLarge(maxFile)
+	}
+	if err != nil {
 		return agent.IoError.Errorf("%s: %w", path, err)
 	}
 	return nil
@@ -48,9 +55,13 @@ func readFile(path string, read func(io.Reader) error) error {
 func ReadAll(r io.Reader, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if len(data) > limit {
-		return nil, fmt.Errorf("it is larger than the limit of %g MiB", float64(limit)/(1<<20))
+		return nil, tooLarge(limit)
 	}
 	return data, err
+}
+
+func tooLarge(limit int) error {
+	return fmt.Errorf("it is larger than the limit of %g MiB", float64(limit)/(1<<20))
 }
 
 // ReadFile reads a caller's file of at most limit bytes.

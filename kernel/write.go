@@ -130,10 +130,12 @@ func (o *output) noted() (string, error) {
 
 // fact names the note for the destination when it has the content of a file.
 func (o *output) fact(content string) (string, error) {
+	file, err := os.Open(content)
+	if err != nil {
+		return "", ioError(err)
+	}
+	defer file.Close()
 	digest := sha256.New()
-	err := readFile(content, func(r io.Reader) error {
-		_, err := io.Copy(digest, r)
-		return err
-	})
-	return "file:" + hex.EncodeToString(digest.Sum(nil)[:16]) + ":" + o.path, err
+	_, err = io.Copy(digest, file)
+	return "file:" + hex.EncodeToString(digest.Sum(nil)[:16]) + ":" + o.path, ioError(err)
 }

@@ -105,6 +105,15 @@ func ReadJSONL(r io.Reader) (s *Session, messages []*llm.Message, err error) {
 func EachLine(r io.Reader, read func(line []byte) error) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, MaxLine)
+	searched := 0 // so that a long line is not searched from its start after every read
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	})
 	number := 1
 	for ; lines.Scan(); number++ {
 		line := bytes.TrimSpace(lines.Bytes())
