@@ -202,11 +202,16 @@ func (m *mapping) ask(ctx context.Context, task batch.Task) (batch.Result, error
 	if result.Error == "" {
 		recordings = append(recordings, m.rowRecording(task, result, recordings))
 	}
-	if stopsAll := agent.IsInterrupt(err) || errors.Is(err, llm.ErrBudgetSpent) || errors.Is(err, tool.ErrNobodyToAsk) ||
-		err != nil && agent.KindOf(err) == agent.ConfigError; !stopsAll {
+	if !stopsEveryRow(err) {
 		err = nil
 	}
 	return result, cmp.Or(m.journal.add(recordings), err)
+}
+
+// stopsEveryRow reports whether the other rows would fail as this one has.
+func stopsEveryRow(err error) bool {
+	return agent.IsInterrupt(err) || agent.KindOf(err) == agent.ConfigError ||
+		errors.Is(err, llm.ErrBudgetSpent) || errors.Is(err, llm.ErrBarred) || errors.Is(err, tool.ErrNobodyToAsk)
 }
 
 // price fills in the costs that the provider did not state. Only a comparison shows them, so

@@ -72,6 +72,10 @@ const (
 // ErrContextOverflow is a cause of the error for a request that is too long for its model.
 var ErrContextOverflow = errors.New("the context is too long for the model")
 
+// ErrBarred is a cause of the error for a request that fails whatever it asks: its key is wrong,
+// its quota is spent, its model is unknown or its server is not there.
+var ErrBarred = errors.New("the provider takes no request")
+
 // Choice is what a user says about the model that they want. Every field is optional.
 type Choice struct {
 	// Model is PROVIDER:NAME, PROVIDER/NAME, a bare OpenAI name or "echo".

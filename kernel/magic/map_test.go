@@ -53,6 +53,14 @@ func TestMapFailsBeforeAnyRequest(t *testing.T) {
 	u.equal(u.read("mine.csv"), "precious")
 }
 
+func TestMapStopsAtAWrongKey(t *testing.T) {
+	u := newUser(t)
+	u.Key = "another"
+	u.writeRows(50)
+	u.fails("%%map t.csv --concurrency 2\n{{n}}", agent.LLMError, "401")
+	u.equal(len(u.requests()) < 5, true)
+}
+
 func TestMapResumesAndNeverMixes(t *testing.T) {
 	u := newUser(t)
 	u.writeRows(20)
