@@ -119,11 +119,16 @@ func (s *stream) flush() {
 
 // text streams a reply's text a word at a time.
 func (s *stream) text(reply *Reply, delta func(text string) object) {
+	// The event is encoded once, around a mark, so that a benchmark does not time this server.
+	const mark = "TEXT OF THE DELTA"
+	var model stream
+	model.event(delta(mark))
+	before, after, _ := bytes.Cut(model.pending.Bytes(), []byte(`"`+mark+`"`))
 	for piece := range strings.SplitAfterSeq(reply.Text, " ") {
 		if piece == "" {
 			continue
 		}
-		s.event(delta(piece))
+		s.pending.Write(append(json.AppendEscape(append(s.pending.AvailableBuffer(), before...), piece, 0), after...))
 		if reply.gapMS > 0 {
 			s.flush()
 			sleep(s.ctx, reply.gapMS)

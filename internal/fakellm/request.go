@@ -75,9 +75,11 @@ func withoutHistory(body []byte) []byte {
 			if first < 0 {
 				continue
 			}
-			// The role must come first in its message, or right after plain text.
+			// The role must come first in its message, or right after its type or plain text.
 			last := bytes.LastIndex(body, []byte(`"role":`+gap+`"user"`)) - 1
-			if last > 0 && body[last] != '{' {
+			if typed := `{"type":"message",`; last > 0 && bytes.HasSuffix(body[:last+1], []byte(typed)) {
+				last -= len(typed) - 1
+			} else if last > 0 && body[last] != '{' {
 				last = bytes.LastIndex(body[:last], []byte(`{"content":`+gap+`"`))
 			}
 			if last > first {
