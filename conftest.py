@@ -17,10 +17,12 @@ from tests.support.kernel import Kernel  # noqa: E402
 
 @pytest.fixture(scope="session")
 def mofa_binary(tmp_path_factory) -> Path:
-    """MOFA_BINARY, or else a new build."""
+    """MOFA_BINARY, or else a new build, as `mofa` in a folder of its own."""
+    binary = tmp_path_factory.mktemp("bin") / "mofa"
     if given := environment.OUTSIDE.get("MOFA_BINARY"):
-        return Path(given).resolve()
-    return go_build("./cmd/mofa", tmp_path_factory.mktemp("bin") / "mofa")
+        binary.symlink_to(Path(given).resolve(strict=True))
+        return binary
+    return go_build("./cmd/mofa", binary)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 import zmq
 from jupyter_client.session import Session
 
-from tests.support import PATIENCE
+from tests.support import PATIENCE, wait_for
 
 CHANNELS = ["shell", "control", "stdin", "iopub", "hb"]
 
@@ -25,6 +25,10 @@ def ready_command(channel: str) -> bytes:
 
 def port(kernel, channel: str) -> int:
     return getattr(kernel.manager, f"{channel}_port")
+
+
+def cell(session: Session, code: str) -> list[bytes]:
+    return session.serialize(session.msg("execute_request", {"code": code, "silent": False}))
 
 
 @pytest.fixture
@@ -97,16 +101,14 @@ def test_a_subscriber_that_never_reads(notebook_kernel, connect):
     assert_serves(notebook_kernel)
 
 
-def test_a_client_that_never_reads_its_replies(notebook_kernel, connect):
+def test_a_client_that_never_reads_its_replies(notebook_kernel, connect, fake):
     idler = connect(zmq.DEALER, "shell", rcvhwm=1, rcvbuf=4096, sndhwm=0)
     session = Session(key=notebook_kernel.manager.session.key)
     for _ in range(2000):
         session.send(idler, "inspect_request", {"code": "%agent", "cursor_pos": 3, "detail_level": 0})
+    idler.send_multipart(cell(session, "%ask the last"))
+    wait_for(fake.requests, "the kernel to read all of those")
     assert_serves(notebook_kernel)
-
-
-def cell(session: Session, code: str) -> list[bytes]:
-    return session.serialize(session.msg("execute_request", {"code": code, "silent": False}))
 
 
 @pytest.mark.parametrize("key", [b"another key", b""])

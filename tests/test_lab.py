@@ -200,6 +200,27 @@ def test_saved_cells_count_in_their_order_on_the_page(lab, create, fake, name):
     assert fake.prompts()[-2:] == [["A", "inserted"], ["A", "inserted", "C", "B", "D"]]
 
 
+def test_the_same_rule_holds_in_ipython(lab, create, fake, name):
+    create("%load_ext mofa", "%chat A", "%chat B", "%chat C", kernel="python3")
+    lab.run_all()
+    lab.restart_and_run_all()
+    assert fake.prompts() == [["A"], ["A", "B"], ["A", "B", "C"]] * 2
+
+    lab.select(2)
+    lab.command("notebook:delete-cell")
+    lab.append("%chat D")
+    assert fake.prompts()[-1] == ["A", "C", "D"]
+
+    lab.select(3)
+    lab.command("notebook:move-cell-up")
+    lab.save()
+    lab.close()
+    lab.open(name)
+    lab.run(0)
+    lab.append("%chat E")
+    assert fake.prompts()[-1] == ["A", "D", "C", "E"]
+
+
 def test_turns_from_elsewhere_are_left_alone(lab, create, fake, name, cli):
     session = Path(name).stem
     create(f"%session use {session}", "A")
