@@ -106,7 +106,7 @@ func (c *client) callerOf(ctx context.Context, x *call) *kernel.Caller {
 	}
 	if above := kernel.CallerOf(ctx); above != nil {
 		caller.Ask = above.Ask
-	} else if x.Site.Asks {
+	} else if x.Asks {
 		caller.Ask = c.askUser
 	}
 	owner := c.Owner

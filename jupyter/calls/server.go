@@ -46,8 +46,6 @@ type Host interface {
 type site struct {
 	Client string   `json:"client"`
 	Env    env.Vars `json:"env"`
-	// Asks says that the client has a user who can be asked.
-	Asks bool `json:"asks"`
 }
 
 type request struct {
@@ -62,6 +60,8 @@ type request struct {
 	User    string `json:"user"`
 	Session string `json:"session"`
 
+	// Asks says that the client has a user who can be asked.
+	Asks    bool     `json:"asks"`
 	Parent  uint64   `json:"parent"`
 	Release []string `json:"release"`
 	Relay   bool     `json:"relay"`

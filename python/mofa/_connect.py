@@ -16,8 +16,14 @@ def get_version() -> str:
 
 
 def is_dora_available() -> bool:
-    """Report whether agents can run as Dora nodes."""
-    return False
+    """Report whether `python -m mofa.dora` has what it needs, which the extra `dora` installs."""
+    from importlib.machinery import PathFinder
+    from importlib.util import find_spec
+
+    # Other projects, and any folder, may be named dora. Only Dora's has this extension module.
+    package = find_spec("dora")
+    folders = package and package.submodule_search_locations
+    return bool(folders and PathFinder.find_spec("dora.dora", folders) and find_spec("pyarrow"))
 
 
 def execute(cell: str) -> str:

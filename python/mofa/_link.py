@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from . import _jobs
 from ._errors import KINDS, ConfigError, MoFaError, RuntimeError
 from ._process import PrivateKernel
-from ._screen import show
+from ._screen import can_ask, show
 
 if TYPE_CHECKING:
     from ._wire import Channel
@@ -173,7 +173,7 @@ class Link:
                 raise
 
     def _request(self, op: str, args: object, where: Json | None = None) -> Json:
-        request = {"op": op, "args": args, "dir": _directory(), **(where or {})}
+        request = {"op": op, "args": args, "dir": _directory(), "asks": can_ask(), **(where or {})}
         if (job := _jobs.current.get()) is not None:
             request["parent"] = job.id
         if released := self.released:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any
 
@@ -14,6 +15,12 @@ def ipython() -> Any:
     """Return the running IPython shell, or None."""
     module = sys.modules.get("IPython")
     return module and module.get_ipython()
+
+
+def can_ask() -> bool:
+    """Report whether input() would reach a user."""
+    kernel = getattr(ipython(), "kernel", None)
+    return os.isatty(0) if kernel is None else bool(getattr(kernel, "_allow_stdin", False))
 
 
 def show(reply: dict[str, Any]) -> None:

@@ -14,7 +14,6 @@ import zmq
 from zmq.backend import Context, Socket, zmq_poll
 
 from ._errors import InvalidArgument, RuntimeError
-from ._screen import ipython
 from ._values import encode
 
 #: The kernel disconnects a peer that sends more than 64 MiB at once.
@@ -69,7 +68,7 @@ class Channel:
         environment = os.environ._data  # type: ignore[attr-defined]  # comparing this is 30 times faster
         if changed := environment != self._environment:
             environment = environment.copy()
-            content["site"] = {"client": self._endpoint.client, "env": dict(os.environ), "asks": _can_ask()}
+            content["site"] = {"client": self._endpoint.client, "env": dict(os.environ)}
         body = encode(content).encode()
         if len(body) > MAX_MESSAGE_BYTES:
             raise InvalidArgument(f"this is {len(body) >> 20} MiB of data, and one call takes 63; use a file")
@@ -113,8 +112,3 @@ class Channel:
         self._socket.close(0 if self._endpoint.lost else 1000)
         if hasattr(self, "_losses"):
             self._losses.close(0)
-
-
-def _can_ask() -> bool:
-    kernel = getattr(ipython(), "kernel", None)
-    return os.isatty(0) if kernel is None else bool(getattr(kernel, "_allow_stdin", False))

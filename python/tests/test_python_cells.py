@@ -1,0 +1,150 @@
+"""%%python and %%tool, in the MoFA kernel."""
+
+import os
+import sys
+import venv
+from pathlib import Path
+
+import psutil
+import pytest
+import zmq
+
+from tests.support import PATIENCE, has_ended, wait_for
+
+STUBBORN = """
+    Path("started").touch()
+    while True:
+        try:
+            time.sleep(600)
+        except KeyboardInterrupt:
+            Path("ignored").touch()
+"""
+
+
+@pytest.fixture
+def kernel(notebook_kernel):
+    notebook_kernel.execute("%%python\nimport os, subprocess, time\nfrom pathlib import Path\nx = 41")
+    return notebook_kernel
+
+
+def stop_once_started(kernel, cell):
+    request = kernel.send(cell)
+    wait_for(Path("started").exists, "the work to start")
+    Path("started").unlink()
+    kernel.manager.interrupt_kernel()
+    return request
+
+
+def test_output_errors_input_and_help(kernel):
+    run = kernel.execute("%%python\nprint('out')\ndisplay('shown')\nx + 1")
+    assert [o["output_type"] for o in run.outputs] == ["stream", "display_data", "execute_result"]
+    assert run.data("text/plain") == ["'shown'", "42"]
+    assert kernel.execute("%%python\n1 / 0", status="error").error == "ZeroDivisionError: division by zero"
+    assert kernel.execute("%%python\ninput('Name? ')", answers=["Bo"]).text == "'Bo'"
+    assert "number of items" in kernel.execute("%%python\nlen?").text
+    code = "%%python\n'é'; x.bit_le"
+    reply = kernel.client.complete(code, reply=True, timeout=PATIENCE)["content"]
+    assert code[: reply["cursor_start"]] + reply["matches"][0] == code + "ngth"
+    assert "number of items" in str(kernel.client.inspect("%%python\nlen", reply=True, timeout=PATIENCE))
+
+
+def test_variables_and_the_environment(notebook_kernel, fake):
+    kernel = notebook_kernel
+    kernel.execute("%ask --into early say before")
+    assert not psutil.Process(kernel.pid).children()
+    kernel.execute("%%python\nimport os, pandas\ndf = pandas.DataFrame({'n': range(100), 'w': early})")
+    kernel.execute("%env LATE=yes\n%ask {{df}} {{unknown}}")
+    assert fake.prompts()[-1] == ["n,w\n" + "".join(f"{n},before\n" for n in range(100)) + " {{unknown}}"]
+    kernel.execute("%%map df --limit 1 --into rows\nsay {{w}}")
+    assert kernel.execute("%%python\nos.environ['LATE'], rows[0]['reply']").text == "('yes', 'before')"
+
+
+def test_tools(kernel):
+    kernel.execute("%%tool\ndef peek():\n    return 'old'")
+    kernel.execute(
+        "%%tool\ndef _help():\n    return x\ndef peek():\n    print('peeking')\n    return _help()"
+    )
+    run = kernel.execute("call peek {}")
+    assert "Result: 41" in run.text
+    assert [o["text"] for o in run.outputs if o["output_type"] == "stream"] == ["peeking\n"]
+    assert "defines no function" in kernel.execute("%%tool\ny = 1", status="error").error
+    kernel.execute("%%python\nasync def later():\n    return 'awaited'")
+    assert "Result: awaited" in kernel.execute("%tool add later\ncall later {}").text
+
+
+def test_plots_show_from_cells_and_tools(kernel):
+    plot = "import matplotlib.pyplot as plt; plt.plot([1, 2]);"
+    kernel.execute(f"%tool add python\n%tool allow python\n%%tool\ndef draw():\n    {plot}")
+    for cell in (f"%%python\n{plot}", "call draw {}", f'call python {{"code": "{plot}"}}'):
+        assert len(kernel.execute(cell).data("image/png")) == 1, cell
+
+
+def test_a_cell_calls_agents_that_call_python(kernel, fake):
+    kernel.execute("%tool add python\n%%tool\ndef peek():\n    return x")
+    cell = "%%python\nimport mofa\nagent = mofa.get_agent()\nprint(agent.chat('call peek {}'))"
+    for _ in range(2):
+        assert kernel.execute(cell, cell_id="a").text == "Result: 41\n"
+    assert fake.prompts()[-1] == ["call peek {}"]
+    run = kernel.execute(
+        """%%python\nawait agent.ask_async('call python {"code": "x + 1"}')""", answers=["y"]
+    )
+    assert "Result: 42" in run.text
+
+
+def test_stop_interrupts_a_cell_and_a_tool(kernel):
+    slow = "subprocess.run('echo $$ > pid; touch started; exec sleep 600', shell=True)"
+    kernel.execute(f"%%tool\ndef slow():\n    {slow}")
+    for cell in (f"%%python\n{slow}", "call slow {}", "%%python\nimport mofa; mofa.execute('call slow {}')"):
+        assert kernel.collect(stop_once_started(kernel, cell)).reply["ename"] == "KeyboardInterrupt"
+        wait_for(
+            lambda: (
+                not psutil.pid_exists(pid := int(Path("pid").read_text())) or has_ended(psutil.Process(pid))
+            ),
+            "sleep",
+        )
+    assert "41" in kernel.execute("%chat say {{x}}").text
+
+
+@pytest.mark.parametrize("cell", ["%%python\nstubborn()", "call stubborn {}"])
+def test_a_second_stop_restarts(kernel, cell):
+    kernel.execute(f"%%tool\ndef stubborn():{STUBBORN}")
+    request = stop_once_started(kernel, cell)
+    wait_for(Path("ignored").exists, "the first Stop")
+    kernel.manager.interrupt_kernel()
+    assert "restarts" in kernel.collect(request).text
+    assert kernel.execute("%%python\n'x' in dir()").text == "False"
+    assert "run its cell again" in kernel.execute("call stubborn {}").text
+
+
+def test_deadlines(kernel):
+    kernel.execute(f"%%tool\ndef slow():\n    time.sleep(600)\ndef stubborn():{STUBBORN}")
+    assert "deadline" in kernel.execute("%env MOFA_TOOL_TIMEOUT=0.5\ncall slow {}").text
+    assert kernel.execute("%%python\nx").text == "41"
+    assert "restarts" in kernel.execute("call stubborn {}").text
+
+
+def test_death_is_reported(kernel):
+    assert "exit status 3" in kernel.execute("%%python\nos._exit(3)", status="error").error
+    child = psutil.Process(int(kernel.execute("%%python\nimport os; os.getpid()").text))
+    folder = Path(child.cmdline()[-2]).parent
+    child.kill()
+    wait_for(lambda: not folder.exists(), "its folder to be removed")
+    assert "Python has ended" in kernel.execute("%%python\n1").text
+
+
+def test_python_never_outlives_the_kernel(kernel):
+    child = psutil.Process(int(kernel.execute("%%python\nos.getpid()").text))
+    psutil.Process(kernel.pid).kill()
+    wait_for(lambda: has_ended(child), "Python to end")
+
+
+def test_other_pythons(cli, tmp_path):
+    venv.create("bare", symlinks=True)
+    bare = {"MOFA_PYTHON": str(tmp_path / "bare/bin/python"), "PYTHONPATH": ""}
+    assert "mofa-kernel[python]" in cli("run", "-e", "%%python\n1", env=bare, status=1).stderr
+    # With ipykernel and without the mofa package, the binary's own copy of that serves.
+    site = tmp_path / f"bare/lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
+    for entry in Path(zmq.__file__).parents[1].iterdir():
+        if "mofa" not in entry.name:
+            os.symlink(entry, site / entry.name)
+    assert "Result: 7" in cli("run", "-e", "%%tool\ndef f(): return 7", "-e", "call f {}", env=bare).stdout

@@ -1,0 +1,135 @@
+import asyncio
+import datetime
+import functools
+import json
+import threading
+import time
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import pytest
+
+import mofa
+from mofa import FfiToolCallback, FfiToolResult, MoFaError, ToolRegistry
+
+
+class Divide(FfiToolCallback):
+    def name(self):
+        return "divide"
+
+    def description(self):
+        return "Divide a by b."
+
+    def parameters_schema_json(self):
+        number = {"type": "number"}
+        return json.dumps(
+            {"type": "object", "properties": {"a": number, "b": number}, "required": ["a", "b"]}
+        )
+
+    def execute(self, arguments_json):
+        args = json.loads(arguments_json)
+        if args["b"] == 0:
+            return FfiToolResult(success=False, output_json="null", error="b is zero")
+        return FfiToolResult(success=True, output_json=json.dumps({"q": args["a"] / args["b"]}), error=None)
+
+
+def test_a_registry_of_callbacks():
+    registry = ToolRegistry()
+    registry.register_tool(Divide())
+    assert registry.execute_tool("divide", '{"a": 1, "b": 4}') == (True, '{"q":0.25}', None)
+    assert registry.execute_tool("divide", '{"a": 1, "b": 0}') == (False, "{}", "b is zero")
+    assert "invalid arguments" in registry.execute_tool("divide", '{"a": 1}').error
+    with pytest.raises(MoFaError.InvalidArgument):
+        registry.execute_tool("divide", "{")
+    assert [(tool.name, tool.description) for tool in registry.list_tools()] == [("divide", "Divide a by b.")]
+    assert (registry.has_tool("divide"), registry.tool_count(), ToolRegistry().tool_count()) == (True, 1, 0)
+    assert [registry.unregister_tool("divide"), registry.unregister_tool("divide")] == [True, False]
+    with pytest.raises(MoFaError.InvalidArgument, match="cannot name a tool"):
+        registry.register_tool(lambda: 1)
+
+
+def test_a_registry_can_be_re_entered_and_gives_whole_values():
+    registry = ToolRegistry()
+    registry.register_tool(lambda: "é" * 100_000, "long")
+    registry.register_tool(lambda: len(json.loads(registry.execute_tool("long", "{}").output_json)), "outer")
+    assert registry.execute_tool("outer", "").output_json == "100000"
+
+
+def test_an_agent_sees_its_registry_as_it_is(builder):
+    registry = ToolRegistry()
+    agent = builder.set_tool_registry(registry).build()
+    registry.register_tool(Divide())
+    assert agent.ask('call divide {"a": 6, "b": 3}') == 'Result: {"q":2.0}'
+
+
+@dataclass
+class Point:
+    x: float
+
+
+GOOGLE = "Plan a trip.\n\nArgs:\n    day (date): When to\n        leave.\n"
+NUMPY = "Plan a trip.\n\nParameters\n----------\nday : date\n    When to\n    leave.\n"
+SPHINX = "Plan a trip.\n\n:param day: When to\n    leave.\n"
+
+
+@pytest.mark.parametrize("docstring", [GOOGLE, NUMPY, SPHINX])
+def test_a_function_is_described_by_its_signature(builder, fake, docstring):
+    seen = []
+
+    def plan(
+        day: datetime.date, via: list[Point], by: Annotated[Literal["bus", "foot"], "How."] = "bus", n=1
+    ):
+        seen.append((day, via, by, threading.current_thread()))
+
+    plan.__doc__ = docstring
+    builder.add_tool(plan).build().ask('call plan {"day": "2027-01-02", "via": [{"x": 1}]}')
+    assert seen == [(datetime.date(2027, 1, 2), [Point(1.0)], "bus", threading.main_thread())]
+    told = fake.requests()[0]["body"]["tools"][0]["function"]
+    properties = told["parameters"]["properties"]
+    assert (told["description"], told["parameters"]["required"]) == ("Plan a trip.", ["day", "via"])
+    assert properties["day"] == {"type": "string", "format": "date", "description": "When to leave."}
+    assert properties["by"] == {"enum": ["bus", "foot"], "type": "string", "description": "How."}
+
+
+def test_a_failure_goes_back_to_the_model(builder):
+    agent = builder.add_tool(functools.partial(lambda a, b: a / b, b=0), "broken").build()
+    assert "ZeroDivisionError: division by zero" in agent.ask('call broken {"a": 1}')
+    assert not agent.get_last_output().tools_used[0].success
+
+
+def test_async_tools(builder):
+    loops = []
+
+    async def where():
+        loops.append(asyncio.get_running_loop())
+        return await mofa.LLMAgentBuilder().build().ask_async("say inner")
+
+    async def main():
+        assert await agent.ask_async("call where {}") == agent.ask("call where {}") == "Result: inner"
+        return asyncio.get_running_loop()
+
+    agent = builder.add_tool(where).build()
+    assert asyncio.run(main()) is loops[0]
+    assert agent.ask("call where {}") == "Result: inner"
+    assert loops[1] is loops[2]
+
+
+def test_a_tool_may_call_agents_but_not_chat_inside_its_own_turn(builder):
+    builder.add_tool(lambda: agent.ask("say asked"), "asks").add_tool(lambda: agent.chat("again"), "chats")
+    agent = builder.build()
+    assert agent.chat("call asks {}") == "Result: asked"
+    assert "in the middle of the turn" in agent.chat("call chats {}")
+
+
+def test_a_tool_is_interrupted_at_its_deadline(builder, monkeypatch):
+    monkeypatch.setenv("MOFA_TOOL_TIMEOUT", "0.2")
+    agent = builder.add_tool(lambda: time.sleep(600), "slow").build()
+    assert "deadline" in agent.ask("call slow {}")
+
+
+def test_built_in_tools_need_approval(builder):
+    agent = builder.add_tool("shell").build()
+    with pytest.raises(MoFaError.ToolError, match="%tool allow shell"):
+        agent.ask('call shell {"command": "echo ran"}')
+    mofa.execute("%tool allow shell")
+    assert "ran" in agent.ask('call shell {"command": "echo ran"}')
