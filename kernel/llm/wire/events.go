@@ -62,6 +62,9 @@ func (e *Events) splitLine(data []byte, atEOF bool) (advance int, line []byte, e
 	case atEOF && start < end:
 		e.searched = 0
 		return end, data[start:], nil
+	case atEOF:
+		e.searched = 0
+		return end, nil, nil
 	}
 	e.searched = end
 	return 0, nil, nil
