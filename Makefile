@@ -9,7 +9,7 @@ OR_ECHO = if bin/mofa run -e '%chat' | grep -q '^model  *none$$'; then \
 	echo 'For a real one, set a key such as OPENAI_API_KEY or ANTHROPIC_API_KEY, or MOFA_MODEL=ollama:llama3.2.'; \
 	fi;
 
-.PHONY: bench run build lab local test test-live lint
+.PHONY: bench run build lab local test test-live lint soak
 
 run: build
 	@$(OR_ECHO) exec bin/mofa
@@ -38,6 +38,10 @@ test-live: build .venv/dev.installed $(if $(MOFA_MODEL),,.tools/local/installed)
 test: lint
 	go test -race ./...
 	$(BIN)/pytest
+
+# SEED=n repeats a run, and FUZZTIME sets the time for each fuzz target.
+soak: .venv/dev.installed
+	SOAK=full $(BIN)/pytest tests/soak --timeout=3600
 
 lint: .venv/dev.installed
 	.tools/golangci-lint version --short 2>/dev/null | grep -qx $(LINTER_VERSION) || \
