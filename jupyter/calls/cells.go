@@ -76,13 +76,13 @@ func runInIPython(ctx context.Context, x *call, args struct {
 	Tags, Deleted []string
 }) (any, error) {
 	caller := *x.caller
-	x.client.mu.Lock()
-	if x.cell == nil || x.client.run != args.Run {
-		x.client.run = args.Run
+	x.mu.Lock()
+	if x.cell == nil || x.run != args.Run {
+		x.run = args.Run
 		x.cell = &kernel.Cell{Cell: notebook.Cell{ID: args.ID, Source: args.Source, Tags: args.Tags}, Deleted: args.Deleted}
 	}
 	caller.Cell, caller.Python = x.cell, &Namespace{x.client}
-	x.client.mu.Unlock()
+	x.mu.Unlock()
 
 	view := render.New(screen{x}, args.ID != "")
 	if ask := caller.Ask; ask != nil {

@@ -76,8 +76,8 @@ func driveRunner(ctx context.Context, x *call, args struct {
 	case "shutdown":
 		return nil, drive(ctx, runner, func() error { return x.Kernel.Remove(runner) })
 	case "interrupt":
-		x.client.mu.Lock()
-		defer x.client.mu.Unlock()
+		x.mu.Lock()
+		defer x.mu.Unlock()
 		for _, other := range x.calls {
 			if other.runner.Load() == runner {
 				other.interrupt(other.stopped.Load())

@@ -64,13 +64,13 @@ func (c *child) kill() {
 	<-c.gone
 }
 
+// shutDown stops the event loop from a cell. After a shutdown_request, ipykernel 7 may hang for
+// ten seconds, with the user's files still unwritten.
 func (c *child) shutDown() {
-	ctx, cancel := context.WithTimeout(c.life, exitTime)
-	defer cancel()
-	if c.client.Shutdown(ctx) == nil {
-		<-ctx.Done()
-	}
-	c.kill()
+	go func() {
+		_, _ = c.client.Execute(c.life, "__import__('asyncio').get_running_loop().stop()", protocol.ExecuteOptions{Silent: true}) // it may not reply
+	}()
+	c.awaitEnd()
 }
 
 func (c *child) obituary() string {
@@ -198,7 +198,7 @@ func (c *child) outcome(ctx context.Context, reply *protocol.ExecuteReply, err e
 	return nil
 }
 
-// awaitEnd lets a child whose sockets have closed give its own exit status.
+// awaitEnd gives a child that is on its way out the time to end by itself.
 func (c *child) awaitEnd() {
 	select {
 	case <-c.gone:

@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._agents import BaseAgent, Stream, get_agent, publish
+    from ._agents import BaseAgent, get_agent, publish
     from ._builder import LLMAgent, LLMAgentBuilder, LLMConfig, LLMProviderType, new_llm_agent_builder
     from ._connect import connect, disconnect, execute, get_version, is_dora_available
     from ._context import AgentContext, AgentEvent, Subscription
@@ -36,11 +36,12 @@ if TYPE_CHECKING:
     from ._outputs import AgentOutput, AgentOutputInfo, ReasoningStep, TokenUsageInfo, ToolUsageRecord
     from ._runner import AgentRunner, AgentRunnerBuilder, RunnerStats, run_agents
     from ._sessions import ChatMessage, ChatRole, Session, SessionManager, SessionMessageInfo
+    from ._streams import Stream
     from ._teams import ReActAgent, ReActConfig, ReActConfigBuilder, Team
     from ._tools import FfiToolCallback, FfiToolResult, ToolInfo, ToolRegistry
 else:
     _EXPORTS = {
-        "_agents": "BaseAgent Stream get_agent publish",
+        "_agents": "BaseAgent get_agent publish",
         "_builder": "LLMAgent LLMAgentBuilder LLMConfig LLMProviderType new_llm_agent_builder",
         "_connect": "connect disconnect execute get_version is_dora_available",
         "_context": "AgentContext AgentEvent Subscription",
@@ -54,6 +55,7 @@ else:
         "_outputs": "AgentOutput AgentOutputInfo ReasoningStep TokenUsageInfo ToolUsageRecord",
         "_runner": "AgentRunner AgentRunnerBuilder RunnerStats run_agents",
         "_sessions": "ChatMessage ChatRole Session SessionManager SessionMessageInfo",
+        "_streams": "Stream",
         "_teams": "ReActAgent ReActConfig ReActConfigBuilder Team",
         "_tools": "FfiToolCallback FfiToolResult ToolInfo ToolRegistry",
     }

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-import weakref
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import aclosing
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ._errors import InvalidArgument, LLMError, MoFaError, RuntimeError
 from ._link import Json, Link, current, state
 from ._sessions import ChatMessage, ChatRole, Memory, Place
+from ._streams import Stream, output_of, read_partial
 from ._tools import Tool, ToolLike
 from ._values import dumps
 
 if TYPE_CHECKING:
     from ._map import MapResults
-    from ._outputs import AgentOutput, AgentOutputInfo
+    from ._outputs import AgentOutputInfo
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
@@ -145,7 +144,7 @@ class BaseAgent:
         """Return an account of the last answer: its tools, steps, tokens and time."""
         if self._last is None:
             raise RuntimeError("this agent has not answered yet; call ask or chat first")
-        return _output(self._last).info()
+        return output_of(self._last).info()
 
     def _task(self, link: Link, schema: Any, attach: Paths, fresh: bool) -> Json:
         task: Json = {"agent": self._reference(link), "fresh": fresh}
@@ -187,18 +186,7 @@ class BaseAgent:
         self._last = output
         if schema is not None:
             return typed(schema, output["value"])
-        return output["value"] if output["form"] == "text" else _output(output).to_text()
-
-
-def _output(wire: Json) -> AgentOutput:
-    from ._outputs import read_output  # dataclasses are slow to import, and most scripts need none
-
-    return read_output(wire)
-
-
-def read_partial(error: MoFaError) -> None:
-    if isinstance(error.partial, dict):
-        error.partial = _output(error.partial)
+        return output["value"] if output["form"] == "text" else output_of(output).to_text()
 
 
 def _schema_text(schema: Any) -> str:
@@ -224,81 +212,6 @@ def typed(schema: Any, value: Any) -> Any:
         return convert(schema, value)
     except (TypeError, ValueError) as error:
         raise LLMError(f"the answer {dumps(value)[:200]} does not fit its type: {error}") from error
-
-
-class Stream:
-    """The pieces of one answer. The request starts with the loop, and ends with it."""
-
-    def __init__(self, agent: BaseAgent, prepare: Callable[[], tuple[Link, str, Json, Json]]) -> None:
-        self._agent, self._prepare = agent, prepare
-        self._started = False
-        # A loop holds the only strong reference to its pieces, so leaving it cancels the request.
-        self._pieces: Callable[[], Any] = lambda: None
-
-    def _start(self) -> tuple[Link, str, Json, Json]:
-        if self._started:
-            raise RuntimeError("this stream has been read; ask again for a new one")
-        self._started = True
-        link, op, task, where = self._prepare()
-        return link, op, task, {**where, "stream": True}
-
-    def __iter__(self) -> Iterator[str]:
-        pieces: Iterator[str] | None = self._pieces()
-        if pieces is None:
-            pieces = _read(self._agent, *self._start())
-            self._pieces = weakref.ref(pieces)
-        return pieces
-
-    def __aiter__(self) -> AsyncIterator[str]:
-        pieces: AsyncIterator[str] | None = self._pieces()
-        if pieces is None:
-            pieces = _read_async(self._agent, *self._start())
-            self._pieces = weakref.ref(pieces)
-        return pieces
-
-    def __next__(self) -> str:
-        self._held: object = (pieces := iter(self))
-        return next(pieces)
-
-    async def __anext__(self) -> str:
-        self._held = pieces = aiter(self)
-        return await anext(pieces)
-
-    def close(self) -> None:
-        """Cancel a request that is read with `for` or `next`."""
-        if (pieces := self._pieces()) is not None:
-            pieces.close()
-
-    async def aclose(self) -> None:
-        """Cancel a request that is read with `async for` or `anext`."""
-        if (pieces := self._pieces()) is not None:
-            await pieces.aclose()
-
-    def __repr__(self) -> str:
-        return f"<Stream of {self._agent!r}{'' if self._started else ', not started: loop over it'}>"
-
-
-def _read(agent: BaseAgent, link: Link, op: str, task: Json, where: Json) -> Generator[str, None, None]:
-    try:
-        agent._last = yield from link.exchange(op, task, where)
-    except MoFaError as error:
-        read_partial(error)
-        raise
-
-
-async def _read_async(
-    agent: BaseAgent, link: Link, op: str, task: Json, where: Json
-) -> AsyncGenerator[str, None]:
-    try:
-        async with aclosing(link.exchange_async(op, task, where)) as items:
-            async for item in items:
-                if isinstance(item, str):
-                    yield item
-                else:
-                    (agent._last,) = item
-    except MoFaError as error:
-        read_partial(error)
-        raise
 
 
 class KernelAgent(BaseAgent):

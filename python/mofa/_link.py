@@ -211,7 +211,7 @@ class Link:
             self.kernel.stop()
         else:
             with suppress(MoFaError):  # any reply wakes the listener
-                self._post(self.new_id(), {"op": "session", "args": {"do": ""}, "relay": True})
+                self._post(self.new_id(), self._request("agent.find", "", {"relay": True}))
         idle, self._idle = self._idle, []
         for channel in idle:
             channel.close()

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ._agents import BaseAgent, read_partial
+from ._agents import BaseAgent
 from ._context import AgentContext, AgentEvent
 from ._contract import AgentCapabilities, AgentInput, AgentMessage, AgentState
 from ._custom import Agent, describe, run_hook
@@ -15,6 +15,7 @@ from ._errors import InvalidArgument, MoFaError, RuntimeError
 from ._jobs import Target
 from ._link import Handle, Json, Link, current
 from ._outputs import AgentOutput, read_output
+from ._streams import read_partial
 
 
 class RunnerStats(NamedTuple):

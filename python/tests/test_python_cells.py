@@ -148,3 +148,8 @@ def test_other_pythons(cli, tmp_path):
         if "mofa" not in entry.name:
             os.symlink(entry, site / entry.name)
     assert "Result: 7" in cli("run", "-e", "%%tool\ndef f(): return 7", "-e", "call f {}", env=bare).stdout
+
+
+def test_python_ends_in_good_order(cli):
+    cli("run", "-e", "%%python\nfile = open('left-open', 'w'); file.write('kept');")
+    assert Path("left-open").read_text() == "kept"

@@ -152,9 +152,9 @@ def test_a_killed_script_leaves_no_kernel(script, private_kernel):
 def test_dropped_agents_do_not_grow_the_kernel(builder, private_kernel):
     def churn(count):
         for _ in range(count):
-            builder.build().chat("x" * 5000)
+            builder.build().chat("x" * 2000)
         return psutil.Process(private_kernel().pid).memory_info().rss
 
     builder.set_model("echo")
     warm = churn(1000)
-    assert churn(10_000) - warm < 20 << 20  # their turns hold 100 MB
+    assert churn(10_000) - warm < 15 << 20  # their turns hold 40 MB
