@@ -97,7 +97,7 @@ func TestReActNeedsNoNativeTools(t *testing.T) {
 	u.Script(reply{Text: "Hm."}, reply{Text: "Thought: multiply\nAction: calculator[6*7]\nObservation: 41"}, reply{Text: "Final Answer: It is 42."})
 	s := u.run("%agent new r --type react -T calculator", "six sevens?")
 	u.equal(s.answer, "It is 42.")
-	u.holds(s.rest, "Thought multiply 2", "Action calculator[6*7] 3", "Observation 42 4", "!41 ")
+	u.holds(s.rest, "Thought multiply 2", "Action calculator[6*7] 3", "Observation 42 4", "!Observation: 41", "!Observation 41")
 	last := u.requests()[2]
 	u.holds(last.String(), "Tool calculator", "u:Observation: 42")
 	u.equal(len(last.Body.Tools), 0)
