@@ -74,6 +74,9 @@ def run_map(link: Link, job: Json, where: Json, rows: Any, schema: Any) -> MapRe
         raise InvalidArgument("rows is a list of strings or dicts, a DataFrame or a file, not one dict")
     else:
         job["rows"] = to_plain(list(rows) if frame is None else frame)
+    if job.get("rows") == []:  # which names no column to hold the template to
+        nothing = {"results": [], "columns": [], "inputs": 0, "scores": [], "summary": "There were no rows."}
+        return MapResults(nothing, frame, schema)
     try:
         return MapResults(link.call("map", job, where), frame, schema)
     except MoFaError as error:

@@ -51,3 +51,8 @@ def test_mistakes_and_budgets_stop_the_job(agent, fake):
     with pytest.raises(MoFaError, match="budget") as caught:
         agent.map(["a", "b", "c"], budget=1, concurrency=1)
     assert [result.error is None for result in caught.value.partial] == [True, False, False]
+
+
+def test_no_rows_give_no_results(agent):
+    assert agent.map([]) == []
+    assert list(agent.map(pandas.DataFrame({"n": []}), "{{n}}").to_pandas()) == ["n"]
