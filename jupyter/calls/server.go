@@ -83,7 +83,7 @@ func (s *Server) Call(ctx context.Context, message *protocol.Call) {
 	case x.client == nil:
 		go x.finish(nil, agent.RuntimeError.Errorf("this client has not said hello, or has gone"))
 	default:
-		x.client.receive(ctx, x)
+		x.receive(ctx, x)
 	}
 }
 
