@@ -80,7 +80,7 @@ def test_a_pickled_agent_is_a_copy_with_its_history(agent, fake):
 def assert_was_cancelled(agent):
     """A turn that still hung would keep the next from starting."""
     assert agent.chat("say next") == "next"
-    assert [message.content for message in agent.get_history()][::2] == ["hang", "say next"]
+    assert [m.content for m in agent.get_history() if m.role.name == "USER"] == ["hang", "say next"]
 
 
 def test_keyboard_interrupt_cancels(agent, fake):
