@@ -2,7 +2,6 @@ import os
 from functools import cache
 
 import mofa
-
 from bench.clients import add
 
 agent = mofa.LLMAgentBuilder.create().build()
