@@ -24,8 +24,8 @@ const (
 	drainTime = time.Second
 	// watch reads a process group's id, and kills that group when its input ends. Only this process
 	// holds the other end, so that happens however it dies. Linux's parent-death signal would reach
-	// the child alone, and macOS has none.
-	watch = `read group || exit; read _; kill -s KILL -- "-$group"`
+	// the child alone, and macOS has none. It then removes the folder in its argument, if any.
+	watch = `read group || exit; read _; kill -s KILL -- "-$group"; [ -z "$1" ] || command -p rm -rf -- "$1"`
 )
 
 // Command describes a child.
@@ -40,6 +40,8 @@ type Command struct {
 	Pipes bool
 	// Head and Tail are how many bytes of the output's start and end to keep. Tail defaults to 4 KiB.
 	Head, Tail int
+	// Scratch is a folder to remove if this process dies before the child.
+	Scratch string
 }
 
 // Child leads a session and a process group of its own, so the terminal's signals pass it by and
@@ -74,7 +76,7 @@ func Start(command Command) (_ *Child, err error) {
 		c.Stdin, cmd.Stdin = p.to()
 		c.Stdout, cmd.Stdout = p.from()
 	}
-	watcher := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", watch}, Env: []string{}, SysProcAttr: cmd.SysProcAttr}
+	watcher := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", watch, "sh", command.Scratch}, Env: []string{}, SysProcAttr: cmd.SysProcAttr}
 	var lifeline *os.File
 	lifeline, watcher.Stdin = p.to()
 	if p.err != nil {

@@ -92,7 +92,7 @@ func (c *child) launch(dir, python string, site *tool.Site, handler *calls.Serve
 	c.process, err = proc.Start(proc.Command{
 		// With no history, IPython writes no cell to disk.
 		Args: []string{python, "-m", "ipykernel_launcher", "-f", file, "--HistoryManager.enabled=False"},
-		Dir:  site.Dir, Env: vars,
+		Dir:  site.Dir, Env: vars, Scratch: dir,
 	})
 	if err != nil {
 		return info, agent.ConfigError.Errorf("cannot start Python: %w; name one that has ipykernel in MOFA_PYTHON", err)
