@@ -32,6 +32,8 @@ type call struct {
 	stop    func()
 	stopped atomic.Bool
 	ended   atomic.Bool
+	// thread is held while a tool runs on the client's thread that waits for the call.
+	thread chan struct{}
 	// runner is the agent that the call runs, if the client holds it.
 	runner atomic.Pointer[agent.Runner]
 
@@ -66,7 +68,7 @@ var operations = sync.OnceValue(func() map[string]operation {
 		"context.new": withArgs(newContext), "context": withArgs(useContext), "signal": withArgs(nextSignal),
 		"tool.check": withArgs(checkTool), "tool.call": withArgs(callTool), "tool.publish": withArgs(publishTool),
 		"session": withArgs(useSession), "session.put": withArgs(putSession),
-		"cell": withArgs(runCell), "ipython": withArgs(runInIPython), "complete": withArgs(complete),
+		"cell": withArgs(runCell), "ipython": withArgs(runInIPython), "complete": withArgs(complete), "input": withArgs(readLine),
 	}
 })
 

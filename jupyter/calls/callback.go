@@ -168,6 +168,17 @@ func (c *client) askUser(ctx context.Context, prompt string, hidden bool) (line 
 	return line, err
 }
 
+// readLine is the input of a tool in the kernel's own Python. It asks the user whose cell has led there.
+func readLine(ctx context.Context, x *call, args struct {
+	Prompt string
+	Hidden bool
+}) (any, error) {
+	if x.caller.Ask == nil {
+		return nil, agent.ToolError.Errorf("the tool asks for input, and nobody can be asked here")
+	}
+	return x.caller.Ask(ctx, args.Prompt, args.Hidden)
+}
+
 // Output returns the event for one of a Python kernel's output messages, or nil if it shows nothing.
 func Output(messageType string, content []byte) agent.Event {
 	var output struct {

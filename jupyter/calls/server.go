@@ -70,7 +70,7 @@ type request struct {
 
 // Call implements [protocol.CallHandler].
 func (s *Server) Call(ctx context.Context, message *protocol.Call) {
-	x := &call{id: message.ID, send: message.Reply}
+	x := &call{id: message.ID, send: message.Reply, thread: make(chan struct{}, 1)}
 	err := json.Unmarshal(message.Content, &x.request)
 	if err == nil {
 		err = s.place(ctx, message.Peer, x)

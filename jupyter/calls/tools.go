@@ -16,12 +16,32 @@ type function struct {
 	Name        string
 	Description string
 	Schema      json.RawMessage
+	Async       bool
+}
+
+// queue waits for the one thread that will run the function: that of the blocking call which has
+// led here, or the main thread of the kernel's own Python. Other calls run side by side.
+func (f function) queue(ctx context.Context, c *client) (leave func(), err error) {
+	x := c.origin(ctx)
+	switch {
+	case x == nil && c.hosted:
+		x = c.hello
+	case x == nil || x.Relay || f.Async:
+		return func() {}, nil
+	}
+	select {
+	case x.thread <- struct{}{}:
+		return func() { <-x.thread }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // tool returns the function as a tool. returned, when set, gets each value as it came.
 func (f function) tool(c *client, returned *atomic.Pointer[json.RawMessage]) *tool.Tool {
 	return &tool.Tool{
 		Name: f.Name, Description: f.Description, Schema: f.Schema, Source: kernel.PythonSource,
+		Queue: func(ctx context.Context) (func(), error) { return f.queue(ctx, c) },
 		Run: func(ctx context.Context, args json.RawMessage) (tool.Result, error) {
 			if c.hosted {
 				if err := c.Host.Refresh(ctx); err != nil {

@@ -24,6 +24,8 @@ const (
 	grace = 3 * time.Second
 )
 
+var errNotStarted = errors.New("not started: the turn ended first")
+
 // Call is a model's request to run a tool.
 type Call struct {
 	ID   string `json:"id"`
@@ -72,7 +74,7 @@ func RunAll(ctx context.Context, tools []*Tool, calls []Call) (Batch, error) {
 		slots <- struct{}{}
 		use := &batch.Uses[i]
 		if fatal != nil || ctx.Err() != nil {
-			t, failures[i] = nil, errors.New("not started: the turn ended first")
+			t, failures[i] = nil, errNotStarted
 		}
 		batch.Started = batch.Started || t != nil
 		running.Go(func() {
@@ -121,6 +123,13 @@ func (s *Site) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, erro
 
 // run fills in use. It returns even if the tool never does.
 func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *agent.ToolUse) error {
+	if t.Queue != nil {
+		leave, err := t.Queue(ctx)
+		if err != nil {
+			return errNotStarted
+		}
+		defer leave()
+	}
 	limited := ctx
 	if timeout > 0 {
 		var cancel func()

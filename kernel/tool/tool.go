@@ -26,6 +26,9 @@ type Tool struct {
 	Asks bool
 	// Timeout is the deadline of one call. Zero means the caller's default, and a negative value none.
 	Timeout time.Duration
+	// Queue, if set, waits until a call can start, and returns what ends its turn. The deadline
+	// starts afterwards.
+	Queue func(ctx context.Context) (leave func(), err error)
 	// Run gets arguments that satisfy Schema. It may be called concurrently, and must return
 	// soon after ctx ends. Its error goes back to the model.
 	Run func(ctx context.Context, args json.RawMessage) (Result, error)

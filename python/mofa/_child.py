@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import builtins
+import getpass
 import os
 import signal
 from contextlib import suppress
@@ -24,9 +26,18 @@ def join(connection_file: str) -> None:
         nonlocal busy
         busy = value
 
+    def ask(prompt: object, hidden: bool) -> str:
+        return str(link.call("input", {"prompt": str(prompt), "hidden": hidden}))
+
     def perform(callback: Json) -> object:
-        with captured():
-            return _jobs.perform_callback(callback)
+        usual = builtins.input, getpass.getpass  # ipykernel's own work only in a cell
+        builtins.input = lambda prompt="": ask(prompt, False)
+        getpass.getpass = lambda prompt="Password: ", stream=None, **_: ask(prompt, True)
+        try:
+            with captured():
+                return _jobs.perform_callback(callback)
+        finally:
+            builtins.input, getpass.getpass = usual
 
     def run_here(callback: Json) -> None:
         with suppress(KeyboardInterrupt):  # the kernel has been told

@@ -10,7 +10,7 @@ import threading
 import weakref
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any
 
 from ._errors import MoFaError, RuntimeError
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
 Json = dict[str, Any]
+
+_LOOP_THREAD = "mofa-async"
 
 _targets: weakref.WeakValueDictionary[int, Target] = weakref.WeakValueDictionary()
 _numbers = itertools.count(1)
@@ -34,6 +36,8 @@ class Target:
         return target
 
     number: int
+    #: Whether its answers need no thread in particular, and can be made side by side.
+    is_async = False
 
     def __getstate__(self) -> Json:
         return {name: value for name, value in vars(self).items() if name != "number"}
@@ -96,7 +100,15 @@ class Jobs:
             with suppress(KeyboardInterrupt):  # the kernel has been told
                 self.run(callback, loop)
 
-        threading.Thread(target=work, name="mofa-worker", daemon=True).start()
+        threading.Thread(target=copy_context().run, args=(work,), name="mofa-worker", daemon=True).start()
+
+    def take(self, callback: Json) -> BaseException | None:
+        """Like `run`, for a thread that waits in a blocking call. It does not wait for an async tool."""
+        is_async = getattr(_targets.get(callback["target"]), "is_async", False)
+        if is_async and threading.current_thread().name != _LOOP_THREAD:  # else its loop is stopped here
+            self.start(callback)
+            return None
+        return self.run(callback)
 
     def run(
         self,
@@ -209,7 +221,7 @@ def _start_loop() -> AbstractEventLoop:
         loop.run_forever()
         loop.close()
 
-    threading.Thread(target=run, name="mofa-async", daemon=True).start()
+    threading.Thread(target=run, name=_LOOP_THREAD, daemon=True).start()
     return loop
 
 

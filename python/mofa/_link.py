@@ -95,7 +95,7 @@ class Link:
                 if kind == "text":
                     yield reply["text"]
                 elif kind == "callback":
-                    cause = self.jobs.run(reply) or cause
+                    cause = self.jobs.take(reply) or cause
                 else:
                     show(reply)
         except BaseException:

@@ -82,7 +82,8 @@ class Tool(Target):
         parameters = [p for p in all_parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         parameters = [p for p in parameters if p.name not in bound]
         is_object = not (inspect.isroutine(plain) or isinstance(plain, type))
-        self._hints = hints_of(type(plain).__call__ if is_object else plain)
+        code = type(plain).__call__ if is_object else plain
+        self._hints, self.is_async = hints_of(code), inspect.iscoroutinefunction(code)
         self._positional = [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY]
         self.description, notes = read_docstring(inspect.getdoc(plain) or "", [p.name for p in parameters])
         schemas, properties = Schemas(), {}
@@ -99,6 +100,7 @@ class Tool(Target):
             "name": self.name,
             "description": self.description,
             "schema": self.schema,
+            "async": self.is_async,
         }
 
     def answer(self, op: str, args: Json) -> object:

@@ -48,6 +48,25 @@ def test_output_errors_input_and_help(kernel):
     assert "number of items" in str(kernel.client.inspect("%%python\nlen", reply=True, timeout=PATIENCE))
 
 
+def test_a_tool_can_ask_the_user(kernel):
+    kernel.execute("%%tool\ndef name():\n    import getpass\n    return input('First? ') + getpass.getpass()")
+    assert "Result: BoEk" in kernel.execute("call name {}", answers=["Bo", "Ek"]).text
+    assert "nobody can be asked" in kernel.execute("call name {}").text
+
+
+def test_tools_take_turns_with_a_deadline_each(kernel, fake):
+    kernel.execute("%%tool\ndef slow():\n    time.sleep(0.4)\n    return x")
+    kernel.execute("%env MOFA_TOOL_TIMEOUT=2\n" + "call slow {}\n" * 8)
+    assert [message["content"] for message in fake.requests()[-1]["body"]["messages"][-8:]] == ["41"] * 8
+
+
+def test_a_killed_kernel_leaves_no_files_of_its_python(kernel):
+    folder = Path(kernel.execute("%%python\nimport sys\nprint(sys.path[-1])").text.strip())
+    assert (folder / "python.json").exists()
+    psutil.Process(kernel.pid).kill()
+    wait_for(lambda: not folder.exists(), "the folder to go")
+
+
 def test_variables_and_the_environment(notebook_kernel, fake):
     kernel = notebook_kernel
     kernel.execute("%ask --into early say before")

@@ -127,6 +127,39 @@ def test_a_tool_is_interrupted_at_its_deadline(builder, monkeypatch):
     assert "deadline" in agent.ask("call slow {}")
 
 
+def test_a_wait_for_the_thread_is_no_part_of_the_deadline(builder, monkeypatch):
+    monkeypatch.setenv("MOFA_TOOL_TIMEOUT", "2")
+
+    def slow(n: int) -> str:
+        time.sleep(0.4)
+        return threading.current_thread().name
+
+    results = builder.add_tool(slow).build().map(range(8), 'call slow {"n": {{text}}}')
+    assert [result.content for result in results] == ["Result: MainThread"] * 8
+
+
+def test_async_tools_run_side_by_side_under_a_blocking_call(builder):
+    everyone = threading.Barrier(3, timeout=30)
+
+    async def meet(n: int) -> int:
+        await asyncio.to_thread(everyone.wait)
+        return n
+
+    results = builder.add_tool(meet).build().map(range(3), 'call meet {"n": {{text}}}')
+    assert [result.content for result in results] == ["Result: 0", "Result: 1", "Result: 2"]
+
+
+def test_an_async_tool_may_make_a_blocking_call_that_needs_another(builder):
+    async def inner():
+        return "deep"
+
+    async def outer():
+        return agent.ask("call inner {}")
+
+    agent = builder.add_tool(inner).add_tool(outer).build()
+    assert agent.ask("call outer {}") == "Result: Result: deep"
+
+
 def test_built_in_tools_need_approval(builder):
     agent = builder.add_tool("shell").build()
     with pytest.raises(MoFaError.ToolError, match="%tool allow shell"):
