@@ -14,6 +14,16 @@ import pytest
 
 from tests.support import PATIENCE, wait_for
 
+pytestmark = pytest.mark.skipif(sys.version_info < (3, 11), reason="Dora needs Python 3.11")
+
+QUEUE = {"queue_size": 100, "queue_policy": "backpressure"}
+# Between daemons, zenoh drops a message that it cannot send within 1 ms, unless given longer.
+ZENOH = {
+    "transport": {
+        "link": {"tx": {"queue": {"congestion_control": {"drop": {"wait_before_drop": 30_000_000}}}}}
+    }
+}
+
 # Sends one message at a time, and notes what comes of it. It ends once it is told to.
 DRIVER = """
 import json, pathlib, time
@@ -71,12 +81,14 @@ class Cluster:
         port, zenoh_a, zenoh_b, local_a, local_b = free_ports(5)
         monkeypatch.setenv("DORA_COORDINATOR_ADDR", "127.0.0.1")
         monkeypatch.setenv("DORA_COORDINATOR_PORT", str(port))
+        Path("zenoh.json5").write_text(json.dumps(ZENOH))
         self.start("coordinator", "--interface", "127.0.0.1", "--port", port, "--store", "memory")
         wait_for(lambda: port in (c.laddr.port for c in self.sockets()), "the coordinator")
         for machine, own, other, local in ("a", zenoh_a, zenoh_b, local_a), ("b", zenoh_b, zenoh_a, local_b):
             self.start(
                 *("daemon", "--machine-id", machine, "--local-listen-port", local, "--zenoh-no-multicast"),
                 *("--zenoh-listen", f"127.0.0.1:{own}", "--zenoh-connect", f"tcp/127.0.0.1:{other}"),
+                *("--zenoh-config-overlay", "zenoh.json5"),
             )
 
         def linked() -> bool:
@@ -106,7 +118,7 @@ class Cluster:
                 "deploy": deploy,
                 "path": sys.executable,
                 "args": args,
-                "inputs": {port: {"source": source, "queue_size": 100} for port, source in inputs.items()},
+                "inputs": {port: {"source": source, **QUEUE} for port, source in inputs.items()},
                 "outputs": outputs,
             }
 
@@ -196,6 +208,14 @@ def test_a_python_agent(cluster):
     assert "as asked" in failure["text"]
     assert [answer["text"] for answer in answers] == [text.upper() for text in burst]
     assert Path("shut-down").exists()
+
+
+def test_prompts_still_queued_when_their_source_ends_are_answered(cluster, cli):
+    cluster.run(
+        "--model openai:m", "--model echo --session heard", [([f"wait 300 say {n}"], 0) for n in range(8)]
+    )
+    turns = cli.json("session", "show", "heard")
+    assert [turn["messages"][0]["content"] for turn in turns] == [str(n) for n in range(8)]
 
 
 def python(*args) -> subprocess.CompletedProcess:

@@ -82,7 +82,8 @@ def _serve(answer: Callable[[str], str]) -> None:
         node.send_output("error", arrow.array([str(error)]), metadata | {"error_kind": error.kind})
 
     for event in node:
-        if event["type"] == "STOP":
+        # The news that all inputs have closed overtakes those that are still queued.
+        if event["type"] == "STOP" and event["id"] != "ALL_INPUTS_CLOSED":
             return
         if event["type"] != "INPUT":
             continue

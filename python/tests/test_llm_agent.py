@@ -19,7 +19,7 @@ from tests.support.environment import API_KEY, forget_model
 
 def test_module_functions(cli):
     assert cli("--version").stdout.split() == ["mofa", mofa.get_version()]
-    assert mofa.is_dora_available() is True  # the extra dev includes it
+    assert mofa.is_dora_available() is (sys.version_info >= (3, 11))  # as the extra dev has it
     assert isinstance(mofa.new_llm_agent_builder(), mofa.LLMAgentBuilder)
     assert all(getattr(mofa, name) for name in mofa.__all__)
 
