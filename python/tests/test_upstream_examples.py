@@ -8,10 +8,10 @@ import pytest
 
 from tests.support import ROOT
 
-PAGE = ROOT.parent / "shared/seeds/000_7edcf6361a2e9185.txt"
+PAGE = next(ROOT.parent.glob("shared/*/000_7edcf6361a2e9185.txt"), None)
 
 
-@pytest.mark.skipif(not PAGE.exists(), reason=f"{PAGE} is missing")
+@pytest.mark.skipif(PAGE is None, reason="no copy of the page lies in ../shared")
 def test_the_examples_run_unchanged(monkeypatch, tmp_path, capsys):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setitem(sys.modules, "dotenv", types.SimpleNamespace(load_dotenv=lambda: None))
