@@ -1,5 +1,6 @@
 BIN := .venv/bin
 SERVE := .tools/local/bin/python local/serve.py
+LAB_SETTINGS := .venv/share/jupyter/lab/settings/overrides.json
 LINTER_VERSION := 2.12.2
 
 # Put before a command, this names the echo model for it if no model is set up.
@@ -11,15 +12,23 @@ OR_ECHO = if bin/mofa run -e '%chat' | grep -q '^model  *none$$'; then \
 
 .PHONY: bench run build lab local test test-live lint soak
 
+# %%python finds its ipykernel in .venv, once `make lab` has made that.
+run local: export MOFA_PYTHON ?= $(abspath $(wildcard $(BIN)/python))
+
 run: build
 	@$(OR_ECHO) exec bin/mofa
 
 build:
 	CGO_ENABLED=1 go build -o bin/mofa ./cmd/mofa
 
-lab: build .venv/lab.installed
+lab: build .venv/lab.installed $(LAB_SETTINGS)
 	@$(OR_ECHO) MOFA_BINARY="$(CURDIR)/bin/mofa" PATH="$(CURDIR)/$(BIN):$$PATH" \
 		exec jupyter lab --allow-root notebooks/tour.ipynb
+
+# Prompts are prose, so their lines wrap.
+$(LAB_SETTINGS): | .venv/lab.installed
+	mkdir -p $(@D)
+	echo '{"@jupyterlab/notebook-extension:tracker": {"codeCellConfig": {"lineWrap": true}}}' > $@
 
 # MODEL may name a .gguf file or a Hugging Face repository.
 local: build .tools/local/installed

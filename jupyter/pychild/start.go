@@ -123,7 +123,7 @@ func explain(ctx context.Context, python, output string, err error) error {
 	case ctx.Err() != nil:
 		return agent.ErrInterrupted
 	case strings.Contains(output, "No module named ipykernel"):
-		return agent.ConfigError.Errorf(`%s has no ipykernel; run %[1]s -m pip install "mofa-kernel[python]", or name another Python in MOFA_PYTHON`, python)
+		return agent.ConfigError.Errorf("%s has no ipykernel; run %[1]s -m pip install ipykernel, or name another Python in MOFA_PYTHON", python)
 	}
 	return agent.RuntimeError.Errorf("%s did not start as a kernel: %s", python, strings.TrimSpace(err.Error()+"\n"+output))
 }
