@@ -84,6 +84,7 @@ func (k *Kernel) Map(ctx context.Context, c *Caller, job MapJob) (*batch.Report,
 		return nil, err
 	}
 	report := batch.NewReport(m.layout)
+	report.Rows, report.AllRows = run.Limit, job.Rows.Len()
 	run.Each = func(task batch.Task, result batch.Result) error {
 		row := m.layout.Row(task, result)
 		if task.Index < run.Limit {
@@ -214,10 +215,10 @@ func stopsEveryRow(err error) bool {
 		errors.Is(err, llm.ErrBudgetSpent) || errors.Is(err, llm.ErrBarred) || errors.Is(err, tool.ErrNobodyToAsk)
 }
 
-// price fills in the costs that the provider did not state. Only a comparison shows them, so
-// nothing else loads the catalogue.
+// price fills in the costs that the provider did not state. Only a comparison and a trial on
+// the first rows show them, so nothing else loads the catalogue.
 func (m *mapping) price(report *batch.Report) {
-	if m.Expect == "" && len(m.Models) < 2 {
+	if m.Expect == "" && len(m.Models) < 2 && report.Rows == report.AllRows {
 		return
 	}
 	for i, l := range m.leads {

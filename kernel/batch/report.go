@@ -25,6 +25,8 @@ type Report struct {
 	Scores []Score
 	// Wrote names the file that the rows were written to, if any.
 	Wrote string
+	// Rows is how many rows the job took, of the table's AllRows.
+	Rows, AllRows int
 	// Head holds the first rows of the output, and Failures the first tasks that did not pass.
 	Head, Failures agent.Table
 }
@@ -123,7 +125,24 @@ func (r *Report) String() string {
 	if text += fmt.Sprintf("; %d tokens spent.", r.Spent.Total()); r.Wrote != "" {
 		text += " Wrote " + r.Wrote + "."
 	}
-	return text
+	return text + r.forecast()
+}
+
+// forecast scales a trial on the first rows up to the whole table.
+func (r *Report) forecast() string {
+	tokens, cost := 0, new(0.0)
+	for _, score := range r.Scores {
+		tokens, cost = tokens+score.Usage.Total(), session.SumCosts(cost, score.Cost)
+	}
+	if r.Rows >= r.AllRows || tokens == 0 || r.Failed+r.Counts[Unasked]+r.Counts[Replayed] > 0 {
+		return ""
+	}
+	scale := float64(r.AllRows) / float64(r.Rows)
+	text := fmt.Sprintf(" At this rate, all %d rows take %.0f tokens", r.AllRows, float64(tokens)*scale)
+	if cost != nil && *cost > 0 {
+		text += " and " + Dollars(new(*cost*scale))
+	}
+	return text + "."
 }
 
 // Check returns an error if a row has failed, or if a model's pass rate is below minPass.

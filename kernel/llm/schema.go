@@ -18,6 +18,9 @@ func ParseSchema(text string) (json.RawMessage, error) {
 		if _, err := tool.Compile([]byte(text)); err != nil {
 			return nil, agent.InvalidArgument.Errorf("--schema: %w", err)
 		}
+		if isExample(text) {
+			return nil, agent.InvalidArgument.Errorf(`this is no JSON Schema, so any reply would fit; give it a "type" and "properties", or write it as 'name, age int'`)
+		}
 		return agent.Encode(json.RawMessage(text)), nil
 	}
 	separator := ","
@@ -46,33 +49,51 @@ func ParseSchema(text string) (json.RawMessage, error) {
 		strings.Join(properties, ","), agent.Encode(names)), nil
 }
 
+// isExample reports whether an object has fields, but none that says what a value may be.
+func isExample(text string) bool {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(text), &fields) // it has been compiled
+	keywords := []string{"type", "properties", "required", "items", "prefixItems", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "not", "if"}
+	return len(fields) > 0 && !slices.ContainsFunc(keywords, func(word string) bool { return fields[word] != nil })
+}
+
 func parseField(field string) (name string, property map[string]any, err error) {
 	head, description, _ := strings.Cut(field, ":")
 	name, kind, _ := strings.Cut(strings.TrimSpace(head), " ")
-	property = map[string]any{"type": "string"}
-	if description = strings.TrimSpace(description); description != "" {
-		property["description"] = description
+	kind, description = strings.TrimSpace(kind), strings.TrimSpace(description)
+	if kind == "" && !strings.Contains(strings.ReplaceAll(description, " | ", "|"), " ") && parseType(description) != nil { // as in "age: int"
+		kind, description = description, ""
 	}
-	switch kind = strings.TrimSpace(kind); strings.ToLower(kind) {
-	case "", "str", "string":
-	case "int", "integer":
-		property["type"] = "integer"
-	case "float", "number":
-		property["type"] = "number"
-	case "bool", "boolean":
-		property["type"] = "boolean"
-	default:
-		choices := strings.Split(kind, "|")
-		for i := range choices {
-			choices[i] = strings.TrimSpace(choices[i])
-		}
-		if len(choices) < 2 || slices.Contains(choices, "") {
-			return "", nil, agent.InvalidArgument.Errorf("--schema: %q is no type for %s; use str, int, float, bool or choices such as a|b", kind, name)
-		}
-		property["enum"] = choices
+	if property = parseType(kind); property == nil {
+		return "", nil, agent.InvalidArgument.Errorf("--schema: %q is no type for %s; use str, int, float, bool or choices such as a|b", kind, name)
+	}
+	if description != "" {
+		property["description"] = description
 	}
 	if name == "" || strings.Contains(name, "|") {
 		return "", nil, agent.InvalidArgument.Errorf("--schema: %q needs a field name first, as in 'label bug|other'", field)
 	}
 	return name, property, nil
+}
+
+// parseType returns the schema of a type or of some choices, or nil if the text is neither.
+func parseType(kind string) map[string]any {
+	switch strings.ToLower(kind) {
+	case "", "str", "string":
+		return map[string]any{"type": "string"}
+	case "int", "integer":
+		return map[string]any{"type": "integer"}
+	case "float", "number":
+		return map[string]any{"type": "number"}
+	case "bool", "boolean":
+		return map[string]any{"type": "boolean"}
+	}
+	choices := strings.Split(kind, "|")
+	for i := range choices {
+		choices[i] = strings.TrimSpace(choices[i])
+	}
+	if len(choices) < 2 || slices.Contains(choices, "") {
+		return nil
+	}
+	return map[string]any{"type": "string", "enum": choices}
 }

@@ -62,11 +62,15 @@ func promptCommand(name, summary string, flags []flag, answer operation) command
 			return err
 		}
 		if text = joinText("\n\n", text, x.piped); strings.TrimSpace(text) == "" && !x.has("attach") {
-			if len(x.values) > 0 || x.commandLine || x.form.body != "" {
+			if x.commandLine {
+				return agent.InvalidArgument.Errorf("%s needs a prompt, as an argument or piped in", name)
+			}
+			if len(x.values) > 0 || x.form.body != "" {
 				return agent.InvalidArgument.Errorf("%s needs a prompt. Its flags last one cell; %%agent set makes them last", name)
 			}
 			return showStatus(x)
 		}
+		x.noteLateFlag()
 		p, err := x.prompt()
 		if err == nil {
 			p.Input.Content = agent.Text(text)
@@ -78,6 +82,18 @@ func promptCommand(name, summary string, flags []flag, answer operation) command
 		{args: "[TEXT]", doc: "Flags come first. The text is sent as typed, with each {{name}} that names a variable filled in.", flags: flags, subcommand: true, run: run},
 		{args: "[TEXT]", doc: "The same, for a prompt of many lines, or one that starts with %.", body: "the prompt", flags: flags, run: run},
 	}}
+}
+
+// noteLateFlag says so if the magic's line ends in a flag and its value, which are part of the prompt.
+func (x *call) noteLateFlag() {
+	if x.commandLine {
+		return
+	}
+	if words := strings.Fields(x.arg(0)); len(words) > 2 {
+		if word := words[len(words)-2]; strings.HasPrefix(word, "--") && awaitsValue(x.form.flags, word) != nil {
+			x.emit(agent.Notice(word + " was sent as part of the prompt. To use it as a flag, put it before the text."))
+		}
+	}
 }
 
 func joinText(separator, first, second string) string {

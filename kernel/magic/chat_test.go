@@ -263,3 +263,13 @@ func TestFlagsMayStandBeforeTheCommand(t *testing.T) {
 		u.equal(fmt.Sprint(magic.CutCommand(strings.Fields(line))), want)
 	}
 }
+
+func TestSlipsOfHabit(t *testing.T) {
+	u := newUser(t)
+	u.holds(u.run("%ask --schema 'age: int, kind: a | b, bio: x|y in words' who").answer, `"kind":"a"`, `"bio":"text"`)
+	u.equal(strings.Contains(u.run("%ask --schema 'age: int' who").answer, `"text"`), false)
+	u.fails(`%ask --schema '{"name": "string"}' who`, agent.InvalidArgument, "no JSON Schema")
+	u.holds(u.run("%chat What is this? --attach a.csv").rest, "--attach was sent as part of the prompt")
+	u.fails("%pip install pandas", agent.InvalidArgument, "put %%python on a line above it")
+	u.fails("%session fork other 4", agent.InvalidArgument, "%session fork NAME [--at N]")
+}

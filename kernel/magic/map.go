@@ -39,6 +39,9 @@ func runMap(x *call) error {
 	if x.has("min-pass") && !x.has("expect") {
 		return agent.InvalidArgument.Errorf("--min-pass needs --expect COLUMN, the column of the right answers")
 	}
+	if len(x.values["prompt"]) > 1 {
+		return agent.InvalidArgument.Errorf("map takes one --prompt; to compare prompts, run it once for each")
+	}
 	job, err := mapJob(x)
 	if err != nil {
 		return err
@@ -99,7 +102,9 @@ func showReport(x *call, report *batch.Report, compares bool) {
 	case compares:
 		scores, chart := report.Comparison()
 		x.emit(scores)
-		x.emit(chart)
+		if len(report.Scores) > 1 {
+			x.emit(chart)
+		}
 		if failures := report.Tasks() - report.Counts[batch.Unasked] - report.Passed(); failures > 0 {
 			x.infof("%s", firstOf(len(report.Failures.Rows), failures, "that did not pass"))
 			x.emit(report.Failures)

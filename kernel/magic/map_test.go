@@ -158,3 +158,14 @@ func TestANewCustomAgentGetsNoOldRows(t *testing.T) {
 		runtime.GC() // so that a later agent gets an earlier one's address
 	}
 }
+
+func TestMapForecastsFromATrial(t *testing.T) {
+	u := newUser(t)
+	u.writeRows(100)
+	var spent, all int
+	summary := u.run("%%map t.csv --limit 4\nrow {{n}}").rest
+	_, summary, _ = strings.Cut(summary, "4 of 4 answered; ")
+	must(fmt.Sscanf(summary, "%d tokens spent. At this rate, all 100 rows take %d tokens.", &spent, &all))
+	u.equal(all, spent*25)
+	u.equal(strings.Contains(u.run("%%map t.csv\nrow {{n}}").rest, "At this rate"), false)
+}

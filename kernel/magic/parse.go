@@ -74,6 +74,8 @@ func parseLine(h head) (*call, error) {
 	name, wantsHelp := strings.CutSuffix(h.name, "?")
 	cmd := lookUp(name)
 	switch {
+	case cmd == nil && slices.Contains([]string{"pip", "conda", "matplotlib", "load_ext", "time", "timeit", "run", "bash", "writefile"}, name):
+		return nil, agent.InvalidArgument.Errorf("%%%s is a magic of IPython, and this is MoFA; put %%%%python on a line above it", name)
 	case cmd == nil:
 		line, _ := Names()
 		for i := range line {
@@ -192,5 +194,14 @@ func (x *call) misuse(prefix string, err error) error {
 	if x.commandLine {
 		f.body = ""
 	}
-	return agent.InvalidArgument.Errorf("%w; write it as %s, and see %shelp %s", err, f.synopsis(prefix, x.command.name), prefix, x.command.name)
+	synopsis := f.synopsis(prefix, x.command.name)
+	switch {
+	case slices.Contains(f.flags, promptFlag):
+		synopsis += " " + promptFlag.synopsis()
+	case len(f.flags) <= 4: // more are for the help
+		for _, one := range f.flags {
+			synopsis += " [" + strings.TrimSpace("--"+one.name+" "+one.value) + "]"
+		}
+	}
+	return agent.InvalidArgument.Errorf("%w; write it as %s, and see %shelp %s", err, synopsis, prefix, x.command.name)
 }
