@@ -51,7 +51,9 @@ func withArgs[T any](run func(context.Context, *call, T) (any, error)) operation
 		var args T
 		if err := json.Unmarshal(x.Args, &args); err != nil {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				return nil, agent.InvalidArgument.Errorf("%s must be of type %s, not %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Type, wrong.Value)
+				field := strings.ToLower(wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:])
+				inPython := strings.NewReplacer("float64", "float", "[]string", "list of str", "string", "str", "array", "list", "object", "dict")
+				return nil, agent.InvalidArgument.Errorf("%s must be of type %s", field, inPython.Replace(wrong.Type.String()+", not "+wrong.Value))
 			}
 			return nil, agent.InvalidArgument.Errorf("the arguments of %s: %w", x.Op, err)
 		}

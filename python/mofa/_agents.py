@@ -160,6 +160,8 @@ class BaseAgent:
     ) -> tuple[Link, str, Json, Json]:
         if not isinstance(text, str):
             raise InvalidArgument(f"a prompt is text, not {type(text).__name__}")
+        if not (attach or text.strip()):
+            raise InvalidArgument("the prompt is empty")
         link = current()
         task = self._task(link, schema, attach, fresh)
         task["input"] = {"form": "text", "value": text}
@@ -199,7 +201,10 @@ def _schema_text(schema: Any) -> str:
         if not (described := schemas.of(schema)):
             raise InvalidArgument(f"{schema!r} is no schema; pass a dataclass, a Pydantic model or a dict")
         schema = schemas.whole(described)
-    return dumps(schema)
+    try:
+        return dumps(schema)
+    except TypeError:
+        raise InvalidArgument("a dict must be a JSON Schema; for Python's types, pass a dataclass") from None
 
 
 def typed(schema: Any, value: Any) -> Any:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from . import _jobs
 from ._connect import read_connection
 from ._link import Json, Link, state
-from ._namespace import captured
+from ._namespace import captured, follow_tools
 from ._screen import ipython
 
 
@@ -51,6 +51,7 @@ def join(connection_file: str) -> None:
             link.jobs.start(callback)
 
     ipython().events.register("pre_execute", lambda: set_busy(True))
+    ipython().events.register("post_execute", follow_tools)
     ipython().events.register("post_execute", lambda: set_busy(False))
     link.jobs.dispatch = dispatch
     link.jobs.interrupt_main = lambda: os.killpg(0, signal.SIGINT)  # which ends a tool's processes too

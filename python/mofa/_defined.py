@@ -64,7 +64,9 @@ class DefinedAgent(BaseAgent):
 
     _runner: AgentRunner | None = None
 
-    def __init__(self, definition: Definition) -> None:
+    def __init__(self, definition: Definition | None = None) -> None:
+        if not isinstance(definition, Definition):
+            raise InvalidArgument('make an agent with LLMAgentBuilder().set_model("NAME").build()')
         self._definition = definition
 
     def agent_id(self) -> str:

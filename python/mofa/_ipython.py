@@ -11,6 +11,7 @@ from typing import Any
 
 from ._errors import MoFaError
 from ._link import Json, current
+from ._namespace import follow_tools
 
 #: These stay IPython's.
 _LEFT_ALONE = {"env", "python"}
@@ -51,9 +52,12 @@ class _Extension:
         def magic(line: str, cell: str | None = None) -> None:
             first = head + (line if line.startswith("?") and not line[1:].strip() else f" {line}")
             try:
-                self._run(first if cell is None else f"{first}\n{cell}")
-            except MoFaError as error:
-                shown = error.traceback or [str(error)]
+                follow_tools()
+                self._run(first if cell in (None, "\n") else f"{first}\n{cell}")
+            except (MoFaError, KeyboardInterrupt) as error:
+                shown = (
+                    (error.traceback or [str(error)]) if isinstance(error, MoFaError) else ["Interrupted."]
+                )
                 vars(error)["_render_traceback_"] = lambda: shown  # the frames of this package say nothing
                 raise
 

@@ -13,10 +13,13 @@ from typing import Any
 
 from . import _jobs
 from ._agents import keep_tool
-from ._link import Json
+from ._link import Json, current
 from ._screen import ipython
 from ._tools import FfiToolCallback, Tool
 from ._values import is_frame, to_csv, to_plain
+
+#: What each tool was made of, by the name of its variable.
+_adopted: Json = {}
 
 
 def answer(op: str, args: Any) -> object:
@@ -59,7 +62,17 @@ def _tools(variables: Json, names: list[str]) -> list[Json]:
     ]
     for tool in tools:
         keep_tool(tool)
+        _adopted[tool.name] = found[tool.name]
     return [tool.describe() for tool in tools]
+
+
+def follow_tools() -> None:
+    """Replace each tool whose function has been defined again."""
+    variables = ipython().user_ns
+    for name in [name for name, value in _adopted.items() if variables.get(name, value) is not value]:
+        _adopted[name] = variables[name]  # so that one which can be no tool is refused once
+        for tool in _tools(variables, [name]):
+            current().call("tool.publish", tool)
 
 
 def _run(code: str, variables: Json) -> None:

@@ -35,7 +35,8 @@ def test_display_errors_and_completion(ipython):
     request = ipython.send("%chat hang", cell_id="b")
     ipython.until(request, lambda run: "Hanging" in run.text)
     ipython.manager.interrupt_kernel()
-    assert ipython.collect(request).reply["ename"] == "KeyboardInterrupt"
+    stopped = ipython.collect(request).reply
+    assert (stopped["ename"], stopped["traceback"]) == ("KeyboardInterrupt", ["Interrupted."])
     assert "Hanging" in ipython.execute("%session show").text
 
 
@@ -46,6 +47,10 @@ def test_the_users_namespace(ipython, fake):
     ipython.execute("%tool add rows python\n%ask --into answer call rows {}\n%ask {{df}}")
     assert fake.prompts()[-1] == ["n\n" + "".join(f"{n}\n" for n in range(100))]
     assert ipython.execute("answer").text == "'Result: 100'"
+    ipython.execute("def rows(step: int):\n    return len(df) // step")
+    assert "Result: 50" in ipython.execute('%ask call rows {"step": 2}').text
+    ipython.execute("%%ask no body")
+    assert fake.prompts()[-1] == ["no body"]
     ipython.execute("%%tool\ndef first():\n    return df.n[0]")
     assert "Result: 0" in ipython.execute("%ask call first {}").text
     run = ipython.execute('%ask call python {"code": "print(answer); df.n.sum() + 0.5"}', answers=["y"])

@@ -136,6 +136,21 @@ def test_errors_hold_their_kind(builder, agent, monkeypatch):
         mofa.LLMAgentBuilder().build()
 
 
+def test_slips_are_refused_before_any_request(builder, fake):
+    agent = builder.build()
+    slips = {
+        "the prompt is empty": lambda: agent.ask(" "),
+        "no JSON Schema": lambda: agent.ask("who", schema={"name": "string"}),
+        "pass a dataclass": lambda: agent.ask("who", schema={"name": str}),
+        "template must be of type str, not list": lambda: agent.map("{{text}}", ["a"]),
+        "LLMAgentBuilder": lambda: LLMAgent("a-model"),
+    }
+    for message, slip in slips.items():
+        with pytest.raises(MoFaError.InvalidArgument, match=message):
+            slip()
+    assert fake.requests() == []
+
+
 def test_a_missing_binary_is_named(monkeypatch):
     monkeypatch.setenv("MOFA_BINARY", "/nowhere/mofa")
     with pytest.raises(MoFaError.ConfigError, match="/nowhere/mofa"):

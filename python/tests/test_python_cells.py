@@ -54,6 +54,13 @@ def test_a_tool_can_ask_the_user(kernel):
     assert "nobody can be asked" in kernel.execute("call name {}").text
 
 
+def test_a_tool_follows_its_function(kernel):
+    kernel.execute("%%python\ndef f():\n    return 'old'")
+    kernel.execute("%tool add f")
+    kernel.execute("%%python\ndef f(n: int):\n    return n + 1")
+    assert "Result: 2" in kernel.execute('call f {"n": 1}').text
+
+
 def test_tools_take_turns_with_a_deadline_each(kernel, fake):
     kernel.execute("%%tool\ndef slow():\n    time.sleep(0.4)\n    return x")
     kernel.execute("%env MOFA_TOOL_TIMEOUT=2\n" + "call slow {}\n" * 8)
@@ -160,7 +167,7 @@ def test_python_never_outlives_the_kernel(kernel):
 def test_other_pythons(cli, tmp_path):
     venv.create("bare", symlinks=True)
     bare = {"MOFA_PYTHON": str(tmp_path / "bare/bin/python"), "PYTHONPATH": ""}
-    assert "mofa-kernel[python]" in cli("run", "-e", "%%python\n1", env=bare, status=1).stderr
+    assert "pip install ipykernel" in cli("run", "-e", "%%python\n1", env=bare, status=1).stderr
     # With ipykernel and without the mofa package, the binary's own copy of that serves.
     site = tmp_path / f"bare/lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
     for entry in Path(zmq.__file__).parents[1].iterdir():
