@@ -39,7 +39,7 @@ def small_disk(mofa_home):
         ballast.unlink()
 
     mofa_home.mkdir()
-    with mounted(mofa_home, "-t", "tmpfs", "-o", "size=32m", "tmpfs"):
+    with mounted(mofa_home, "-t", "tmpfs", "-o", f"size={size(16, 192)}m", "tmpfs"):
         yield fill
 
 
@@ -74,7 +74,7 @@ def test_a_kernel_outlives_a_full_disk(request, way, start_kernel, cli, mofa_hom
 
     for _ in range(rounds):
         assert chat().status == "ok"
-        with fill(kernel, rng.randrange(100_000)):
+        with fill(kernel, rng.randrange(1_000_000)):
             failure = next(run for run in (chat() for _ in range(1000)) if run.status != "ok")
             assert failure.error.startswith("SessionError: this turn was not stored")
             assert "space" in failure.error

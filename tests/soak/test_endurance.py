@@ -7,13 +7,14 @@ import signal
 import statistics
 import time
 
+import nbformat
 import psutil
 import pytest
 
 from tests.soak import FULL, SEED, assert_sound, size
 from tests.support import has_ended, wait_for
 
-CELLS = size(1500, 100_000)
+CELLS = int(os.environ.get("CELLS") or size(1500, 100_000))
 BATCH = 50
 MIB = 1 << 20
 
@@ -50,7 +51,7 @@ def console(rng: random.Random):
 
 
 def notebook(rng: random.Random):
-    """A page of 200 cells that are edited and run again, in four sessions that are cleared in turn.
+    """A saved page of 200 cells that are edited and run again, in four sessions that are cleared in turn.
     Between them come cells that are run once, each with a new id."""
     for number in range(CELLS):
         if number % 250 == 249:
@@ -78,7 +79,11 @@ def goroutines(kernel, capfd) -> int:
 
 
 @pytest.mark.parametrize("cells", [console, notebook])
-def test_a_kernel_stays_flat(cells, start_kernel, fake, mofa_home, capfd, report):
+def test_a_kernel_stays_flat(cells, start_kernel, fake, mofa_home, capfd, monkeypatch, report):
+    if cells is notebook:
+        page = [nbformat.v4.new_code_cell(id=f"cell-{place}") for place in range(200)]
+        nbformat.write(nbformat.v4.new_notebook(cells=page), "page.ipynb")
+        monkeypatch.setenv("JPY_SESSION_NAME", os.path.abspath("page.ipynb"))
     young = prepare(start_kernel())
     young.execute("%chat --agent pair hello")
     young_goroutines = goroutines(young, capfd)
@@ -95,7 +100,7 @@ def test_a_kernel_stays_flat(cells, start_kernel, fake, mofa_home, capfd, report
         fake.reset()
         samples.append((process.memory_info().rss, process.num_threads(), process.num_fds()))
 
-    # The bounded caches, of sessions, signatures and requests, are full by the middle of the full form.
+    # Bounded caches fill in the first half. That of signatures goes on to 131,072 messages.
     tenth = len(samples) // 10
     middle, end = (
         [statistics.median(column) for column in zip(*samples[at * tenth : (at + 1) * tenth], strict=True)]

@@ -54,6 +54,9 @@ def gateway(isolated, monkeypatch):
         "--KernelGatewayApp.port=0",
     ]
     options = ["--KernelGatewayApp.default_kernel_name=mofa", "--KernelManager.transport=ipc"]
+    # A request that has "env", as JupyterLab's has, passes on only the variables that are listed.
+    for name in ("MOFA_HOME", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL"):
+        options.append(f"--KernelGatewayApp.env_process_whitelist={name}")
     with subprocess.Popen([*command, *options]) as process:
         try:
             yield Gateway(psutil.Process(process.pid), token)
@@ -86,7 +89,7 @@ def test_many_kernels_at_once(gateway, cli, mofa_home, report):
         return [(child, child.memory_info().rss) for child in gateway.process.children()]
 
     def work(user: int) -> None:
-        kernel = json.loads(gateway.request("POST", body=b"{}"))["id"]
+        kernel = json.loads(gateway.request("POST", body=b'{"env": {}}'))["id"]
         with closing(gateway.connect(kernel)) as channels:
             execute(channels, f"%session use user-{user}\n%tool add calculator")
             all_up.wait()
