@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -97,4 +98,12 @@ func (a *app) withKernel(ctx context.Context, seat *kernel.Seat, work func(*kern
 		seat.FirstAgent = own.ID()
 	}
 	return work(k, kernel.Caller{Seat: seat, Dir: dir, Env: a.Env})
+}
+
+// collectLessOften suits a process that serves many requests. Its heap is a few megabytes, so by
+// default the collector would run every few turns.
+func (a *app) collectLessOften() {
+	if a.Env["GOGC"] == "" {
+		debug.SetGCPercent(250)
+	}
 }

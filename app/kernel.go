@@ -23,6 +23,7 @@ func (a *app) serveKernel(ctx context.Context, args []string) error {
 	if file == "" {
 		return agent.InvalidArgument.Errorf("mofa kernel needs -f CONNECTION_FILE; Jupyter runs it so after mofa install")
 	}
+	a.collectLessOften()
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	info, err := protocol.ReadConnectionFile(file)

@@ -19,6 +19,7 @@ func (a *app) serve(ctx context.Context, args []string) error {
 	if err := parseFlags("serve", args, func(*pflag.FlagSet) {}); err != nil {
 		return err
 	}
+	a.collectLessOften()
 	dir, err := os.MkdirTemp("", "mofa-")
 	if err != nil {
 		return agent.IoError.Errorf("%w", err)

@@ -108,17 +108,21 @@ func (k *Kernel) describe(c *Caller, l *lead) ([]string, error) {
 	return parts, nil
 }
 
-// journal stores recordings as they arrive. Those that come during one commit share the next.
+// commitInterval is the least time between a journal's commits. Each one syncs the disk, and
+// rewrites pages all over an index.
+const commitInterval = 10 * time.Millisecond
+
+// journal stores recordings as they arrive. Those that come soon after one commit share the next.
 type journal struct {
-	queue chan []session.Recording
-	done  chan struct{}
+	queue         chan []session.Recording
+	closing, done chan struct{}
 
 	mu  sync.Mutex
 	err error
 }
 
 func startJournal(rec *recorder) *journal {
-	j := &journal{queue: make(chan []session.Recording, 256), done: make(chan struct{})}
+	j := &journal{queue: make(chan []session.Recording, 1024), closing: make(chan struct{}), done: make(chan struct{})}
 	go func() {
 		defer close(j.done)
 		for recordings := range j.queue {
@@ -129,6 +133,10 @@ func startJournal(rec *recorder) *journal {
 				j.mu.Lock()
 				j.err = err
 				j.mu.Unlock()
+			}
+			select {
+			case <-time.After(commitInterval):
+			case <-j.closing:
 			}
 		}
 	}()
@@ -145,6 +153,7 @@ func (j *journal) add(recordings []session.Recording) error {
 
 func (j *journal) close() error {
 	close(j.queue)
+	close(j.closing)
 	<-j.done
 	return j.err
 }
