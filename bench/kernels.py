@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -30,10 +30,10 @@ def launch(rig: Rig, spec: Path) -> float:
         return kernel.launch_ms
 
 
-def idle_memory(rig: Rig, spec: Path) -> float:
+def idle(measure: Callable[[Launched], float], rig: Rig, spec: Path) -> float:
     with Launched(rig, spec) as kernel:
         time.sleep(1)
-        return kernel.memory_mib()
+        return measure(kernel)
 
 
 def cell_cpu(rig: Rig, spec: Path, cells: int = 3000) -> float:
@@ -50,8 +50,9 @@ def run(rig: Rig) -> Iterator[Race]:
     all_specs = specs(rig)
     for job, measure, rounds, target, unit in [
         ("Kernel launch to `kernel_info_reply`", launch, 9, 5, "ms"),
-        ("Idle kernel memory", idle_memory, 1, 2, "MiB"),
-        ("Kernel CPU for a trivial cell", cell_cpu, 1, 2, "ms"),
+        ("Idle kernel memory, resident", partial(idle, Launched.memory_mib), 1, 2, "MiB"),
+        ("The same, without shared program files", partial(idle, Launched.private_mib), 1, None, "MiB"),
+        ("Kernel CPU for a trivial cell", cell_cpu, 3, 2, "ms"),
     ]:
         sides = {name: partial(measure, rig, spec) for name, spec in all_specs.items()}
         yield Race(job, in_turns(sides, rounds), target, unit)

@@ -91,6 +91,11 @@ class Launched:
     def memory_mib(self) -> float:
         return float(psutil.Process(self._process.pid).memory_info().rss / 2**20)
 
+    def private_mib(self) -> float:
+        """Leaves out the pages of program files, which all kernels on a machine share."""
+        memory = psutil.Process(self._process.pid).memory_info()
+        return float((memory.rss - memory.shared) / 2**20)
+
     def cpu_ms(self) -> float:
         times = psutil.Process(self._process.pid).cpu_times()
         return float(times.user + times.system) * 1000

@@ -51,7 +51,10 @@ def run_adapters(rig: Rig) -> Iterator[Race]:
     ]:
         for title, name, size in [
             ("stream of 2,000 chunks", "stream", 2000),
-            ("turn after 1,000 turns", "chat", 1000),
+            ("turn after 1,000 turns, in memory", "chat", 1000),
         ]:
-            figures = {OURS: job(rig, CLIENTS[OURS], name, size, env), peer: job(rig, client, name, size)}
+            figures = {
+                OURS: job(rig, CLIENTS[OURS], name, size, env | {"IN_MEMORY": "1"}),
+                peer: job(rig, client, name, size),
+            }
             yield Race(f"{api}: {title}", figures, 5)

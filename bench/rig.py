@@ -76,9 +76,25 @@ class Rig:
     def time(
         self, command: Sequence[Any], expect: str, piped: str = "", env: dict[str, str] | None = None
     ) -> float:
-        """Returns the milliseconds of a whole process, which must print what is expected."""
-        start = time.perf_counter()
-        out = self.output(command, piped, env)
-        took = (time.perf_counter() - start) * 1000
-        assert expect in out, f"{command} printed {out[:200]!r}"
+        """Returns the milliseconds of a whole process, which must print what is expected.
+
+        It does without subprocess, which would add a millisecond to every side.
+        """
+        given, variables = self.dir / "input", self.env | (env or {})
+        given.write_text(piped)
+        reader, writer = os.pipe()
+        files = [
+            (os.POSIX_SPAWN_OPEN, 0, given, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_DUP2, writer, 1),
+            (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+        ]
+        with open(reader, "rb", buffering=0) as pipe:
+            start = time.perf_counter()
+            process = os.posix_spawn(command[0], command, variables, file_actions=files)
+            os.close(writer)
+            out = pipe.read()
+            _, status = os.waitpid(process, 0)
+            took = (time.perf_counter() - start) * 1000
+        assert status == 0, f"{command} failed"
+        assert expect in out.decode(), f"{command} printed {out[:200]!r}"
         return took

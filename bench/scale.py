@@ -112,8 +112,9 @@ def replies_and_sessions(rig: Rig) -> Iterator[Growth]:
 
 def stores(rig: Rig) -> Iterator[Growth]:
     homes = {"100 sessions": 100, "large": 100_000}
+    at = {home: {"MOFA_HOME": str(rig.dir / home)} for home in homes}
     for home, sessions in homes.items():
-        rig.output([MOFA, "chat", "xylophone"], env={"MOFA_HOME": home})
+        rig.output([MOFA, "chat", "xylophone"], env=at[home])
         with closing(sqlite3.connect(rig.dir / home / "mofa.db")) as db:
             db.executescript(
                 "PRAGMA cache_size = -500000; BEGIN;" + FILL_STORE.format(sessions=sessions) + "COMMIT;"
@@ -124,9 +125,7 @@ def stores(rig: Rig) -> Iterator[Growth]:
         ("`session list`", ["session", "list"], "hello"),
         ("search for a rare word", ["session", "search", "xylophone"], "xylophone"),
     ]:
-        sides = {
-            home: partial(rig.time, [MOFA, *arguments], expect, env={"MOFA_HOME": home}) for home in homes
-        }
+        sides = {home: partial(rig.time, [MOFA, *arguments], expect, env=at[home]) for home in homes}
         yield Growth(f"Store of 100,000 sessions and a million turns: {job}", in_turns(sides, 41), 2)
 
 

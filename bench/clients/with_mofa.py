@@ -18,10 +18,13 @@ def use_tool(prompt):
 
 
 def conversation(turns):
-    stored = mofa.LLMAgentBuilder.create().set_session_id(os.urandom(8).hex()).build()
+    builder = mofa.LLMAgentBuilder.create()
+    if "IN_MEMORY" not in os.environ:
+        builder.set_session_id(os.urandom(8).hex())
+    chat = builder.build().chat
     for prompt, _ in turns:
-        stored.chat(prompt)
-    return stored.chat
+        chat(prompt)
+    return chat
 
 
 def batch(prompts, concurrency):
