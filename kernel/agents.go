@@ -11,7 +11,7 @@ import (
 	"mofa/kernel/spec"
 )
 
-// Edit changes a copy of a definition. It must replace slices, not change them, and may be run twice.
+// Edit changes a copy of a definition. It must replace slices, not change them, and may be run again later.
 type Edit func(*spec.Agent)
 
 // Define makes an agent of the kernel, in place of any with its id.
@@ -19,6 +19,11 @@ func (k *Kernel) Define(c *Caller, definition *spec.Agent) error {
 	if err := k.check(c, definition); err != nil {
 		return err
 	}
+	var before *spec.Agent
+	if runner := k.agents.Get(definition.ID); runner != nil {
+		before = Definition(runner)
+	}
+	c.noteRevision(before, definition, revision{definition: definition})
 	return k.Adopt(k.start(definition))
 }
 
@@ -67,6 +72,7 @@ func (k *Kernel) EditAgent(c *Caller, id string, edit Edit) error {
 	}
 	definition, err := k.edited(c, runner, edit)
 	if err == nil {
+		c.noteRevision(Definition(runner), definition, revision{edit: edit})
 		runner.Agent().(*defined).redefine(definition)
 	}
 	return err
@@ -140,6 +146,11 @@ func (k *Kernel) edited(c *Caller, runner *agent.Runner, edit Edit) (*spec.Agent
 	if old == nil {
 		return nil, agent.InvalidArgument.Errorf("%s is a custom agent, with no model or tools to set here; change its code instead", runner.Agent().ID())
 	}
+	changed := k.apply(c, old, edit)
+	return changed, k.check(c, changed)
+}
+
+func (k *Kernel) apply(c *Caller, old *spec.Agent, edit Edit) *spec.Agent {
 	changed, named := *old, spec.Agent{}
 	edit(&changed)
 	edit(&named)
@@ -151,7 +162,7 @@ func (k *Kernel) edited(c *Caller, runner *agent.Runner, edit Edit) (*spec.Agent
 	if changed.BaseURL != old.BaseURL || otherProvider && changed.BaseURL == "" || changed.APIKeyEnv != old.APIKeyEnv {
 		changed.APIKey, changed.APIKeyEnv = named.APIKey, named.APIKeyEnv
 	}
-	return &changed, k.check(c, &changed)
+	return &changed
 }
 
 func (k *Kernel) providerOf(c *Caller, choice llm.Choice) string {

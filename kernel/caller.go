@@ -49,6 +49,9 @@ type Seat struct {
 	notebook *notebook.Notebook
 	slots    replay.Slots
 
+	revising  sync.Mutex
+	revisions map[string]*revisions // by agent
+
 	// mu is never held while the notebook is used, since the notebook reads the seat's variables.
 	mu      sync.Mutex
 	current notebook.Current
@@ -63,7 +66,9 @@ func NewSeat(notebookPath string) *Seat {
 	if !isNotebook {
 		stem, notebookPath = unnamed, ""
 	}
-	return &Seat{id: uuid.NewString(), policy: tool.NewPolicy(), notebook: notebook.New(notebookPath, newName(stem))}
+	return &Seat{
+		id: uuid.NewString(), policy: tool.NewPolicy(), notebook: notebook.New(notebookPath, newName(stem)), revisions: map[string]*revisions{},
+	}
 }
 
 // unnamed starts the name of a session that the user has not named.

@@ -37,6 +37,7 @@ func (k *Kernel) RunCell(c *Caller, work func() error) error {
 	if err := c.notebook.Enter(k.shelf(c), c.Cell.Cell, c.Cell.Deleted, &current); err != nil {
 		return err
 	}
+	k.followPage(c)
 	c.slots.Begin(c.Cell.ID, c.notebook.Holds)
 	c.mu.Lock()
 	c.current = current

@@ -249,3 +249,41 @@ func TestRandomEditsKeepTheRule(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentsSettingsHoldForTheCellsBelow(t *testing.T) {
+	u := newUser(t)
+	cells := []string{"%replay on", "count", "%tool add calculator", "count 2", "%agent set -s Hush", "count 3"}
+	for _, want := range []int{3, 0} {
+		for _, source := range cells {
+			u.cell(id(source), source)
+		}
+		u.asked(want)
+	}
+	u.cell(id(cells[0]), "%agent set -m other")
+	u.cell(id(cells[2]), "%tool add datetime shell")
+	u.cell(id(cells[5]), "last")
+	last := u.sent("s:Hush u:count u:count 2 u:last").Body
+	u.equal(last.Model, "other")
+	u.equal(len(last.Tools), 2)
+
+	u.cell(id("new"), "%ask after a deletion", id(cells[4]))
+	u.sent("s:Hush u:after a deletion")
+	u.run("%agent set -s Outside")
+	u.cell(id(cells[1]), "first")
+	u.sent("s:Outside u:first")
+}
+
+func TestANewSetUpCellHoldsForTheCellThatRunsAgain(t *testing.T) {
+	for _, setUp := range []string{"%agent set -s Hush", "%agent new x -s Hush"} {
+		u := newUser(t).restart("n.ipynb")
+		u.runAll("A", "B")
+		u.cell(id("S"), setUp)
+		u.runAll("A", "B")
+		u.sent("s:Hush u:A u:B")
+		u.save("n.ipynb", "A", "S", "B")
+		u.runAll("A")
+		u.sent("u:A")
+		u.runAll("B")
+		u.sent("s:Hush u:A u:B")
+	}
+}

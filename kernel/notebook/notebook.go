@@ -123,6 +123,7 @@ func (n *Notebook) Claim(shelf Shelf, cell Cell, sessionName string) error {
 		n.Sessions = append(n.Sessions, sessionName)
 	}
 	n.Cells[cell.ID] = llm.Hash(cell.Source)
+	n.page.noteTurn()
 	return n.save(shelf)
 }
 
@@ -187,6 +188,7 @@ func (n *Notebook) PickSession(cell, name string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.Picks.pick(cell, name)
+	n.page.noteChoice(cell)
 }
 
 // PickAgent notes that a cell, which may be "", has chosen an agent.
@@ -194,6 +196,7 @@ func (n *Notebook) PickAgent(cell, name string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.agents.pick(cell, name)
+	n.page.noteChoice(cell)
 }
 
 // EarlierSession returns the session that the running cell chose when it last ran, or "".

@@ -23,6 +23,10 @@ type page struct {
 	// restored holds cells that ran after they were reported deleted. JupyterLab repeats such a
 	// report throughout a Run All.
 	restored map[string]bool
+	// newest is the running cell if this is its first run. setUp holds the new cells that have
+	// made a choice and no turn, since the last turn or the last run of an older cell.
+	newest string
+	setUp  []string
 }
 
 func newPage(path string) *page {
@@ -40,6 +44,40 @@ func (p *page) isSaved(cell string) bool {
 	return known && position < len(p.saved)
 }
 
+// mayBeAbove reports whether the position of other says nothing of its order against cell.
+func (p *page) mayBeAbove(other, cell string) bool {
+	_, present := p.at(other)
+	return !present || !p.isSaved(other) && p.isSaved(cell)
+}
+
+func (p *page) noteChoice(cell string) {
+	if cell != "" && cell == p.newest && !slices.Contains(p.setUp, cell) {
+		p.setUp = append(p.setUp, cell)
+	}
+}
+
+// noteTurn fixes the positions of the cells so far.
+func (p *page) noteTurn() { p.newest, p.setUp = "", nil }
+
+// liftSetUp moves the new set-up cells to just above an unsaved cell that runs again. Whoever sets
+// something up and then goes back to a cell means it for that cell.
+func (p *page) liftSetUp(cell string) {
+	lifted := slices.DeleteFunc(p.setUp, func(id string) bool { return p.mayBeAbove(id, cell) || p.isSaved(id) })
+	if p.setUp = nil; len(lifted) == 0 {
+		return
+	}
+	here := p.positions[cell]
+	for id, position := range p.positions {
+		if position >= here {
+			p.positions[id] += len(lifted)
+		}
+	}
+	for i, id := range lifted {
+		p.positions[id] = here + i
+	}
+	p.next += len(lifted)
+}
+
 // enter notes that a cell is about to run, and reports whether the other cells have changed.
 func (p *page) enter(cell string, deleted []string, matters func(cell string) bool) (changed bool) {
 	changed = p.reload()
@@ -52,11 +90,16 @@ func (p *page) enter(cell string, deleted []string, matters func(cell string) bo
 		}
 	}
 	delete(p.deleted, cell)
-	if _, known := p.positions[cell]; !known {
+	p.newest = ""
+	if _, known := p.positions[cell]; known && !slices.Contains(p.setUp, cell) {
+		p.liftSetUp(cell)
+	} else if !known {
+		p.newest = cell
 		if p.next++; p.next%maxUnsaved == 0 {
 			maps.DeleteFunc(p.positions, func(id string, position int) bool {
 				return position >= len(p.saved) && position < p.next-maxUnsaved && !matters(id)
 			})
+			p.setUp = nil
 		}
 		p.positions[cell] = p.next
 	}

@@ -1,5 +1,7 @@
 package notebook
 
+import "slices"
+
 // picks remember which cell chose which session or agent. A choice holds for the cells below it,
 // so a second Run All goes as the first did.
 type picks struct {
@@ -29,7 +31,7 @@ func (p *picks) pick(cell, value string) {
 func (p *picks) enter(page *page, cell string, current *string) {
 	p.earlier = p.ByCell[cell]
 	delete(p.ByCell, cell)
-	if _, present := page.at(p.latest); p.latest != "" && p.latest != cell && (!present || !page.isSaved(p.latest) && page.isSaved(cell)) {
+	if p.latest != "" && p.latest != cell && page.mayBeAbove(p.latest, cell) {
 		return
 	}
 	here, _ := page.at(cell)
@@ -40,4 +42,36 @@ func (p *picks) enter(page *page, cell string, current *string) {
 			nearest, *current = position, value
 		}
 	}
+}
+
+// InForce returns those of some cells' choices that hold for a cell, in the order of the page.
+// They are given in the order in which they were made. The choice of a deleted cell stays in force
+// and in its place, and so does that of an unsaved cell for a saved one, since it may stand above.
+func InForce[T any](n *Notebook, cell string, choices []T, cellOf func(T) string) []T {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	here, _ := n.page.at(cell)
+	var holding, placed []T
+	for _, choice := range choices {
+		position, present := n.page.at(cellOf(choice))
+		if n.page.mayBeAbove(cellOf(choice), cell) || position < here {
+			if holding = append(holding, choice); present {
+				placed = append(placed, choice)
+			}
+		}
+	}
+	slices.SortStableFunc(placed, func(a, b T) int { return n.page.positions[cellOf(a)] - n.page.positions[cellOf(b)] })
+	for i, choice := range holding {
+		if _, present := n.page.at(cellOf(choice)); present {
+			holding[i], placed = placed[0], placed[1:]
+		}
+	}
+	return holding
+}
+
+// NoteChoice notes that the running cell has chosen a session or an agent, or has changed an agent.
+func (n *Notebook) NoteChoice(cell string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.page.noteChoice(cell)
 }
