@@ -48,7 +48,7 @@ def stream(client: Any, size: int, _: random.Random) -> float:
 def chat(client: Any, size: int, rng: random.Random) -> float:
     prompt, *earlier = (prose(rng, 200) for _ in range(size + 1))
     say = client.conversation([(text, f"You said: {text}") for text in earlier])
-    return typical(lambda: say(prompt).endswith(prompt), most=15)
+    return typical(lambda: say(prompt).endswith(prompt), most=50)
 
 
 def batch(client: Any, size: int, rng: random.Random) -> float:

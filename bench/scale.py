@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
+from statistics import median
 
 from bench import libraries
 from bench.launched import Launched, specs
@@ -46,13 +47,14 @@ def map_rows(rig: Rig, rows: int) -> tuple[float, float]:
         "--prompt",
         "Label {{text}}",
         "--out",
-        f"{rows}.csv",
+        "out.csv",
+        "--force",
         "--concurrency",
         "32",
     ]
     start, peak = time.perf_counter(), 0.0
     process = rig.start(
-        command, {"MOFA_HOME": f"map-{rows}"}, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        command, {"MOFA_HOME": f"map-{rig.rng.random()}"}, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     while process.poll() is None:
         with suppress(OSError, IndexError), open(f"/proc/{process.pid}/status") as status:
@@ -130,7 +132,8 @@ def stores(rig: Rig) -> Iterator[Growth]:
 
 
 def run(rig: Rig) -> Iterator[Growth]:
-    (short, little), (long, much) = map_rows(rig, 10_000), map_rows(rig, 100_000)
+    runs = [(*map_rows(rig, 10_000), *map_rows(rig, 100_000)) for _ in range(3)]
+    short, little, long, much = map(median, zip(*runs, strict=True))
     yield Growth("`mofa map`, 100,000 rows", {"10,000 rows": short, "large": long}, LINEAR, "s")
     yield Growth(
         "Its peak memory, which should stay under 100 MiB",
