@@ -26,6 +26,9 @@ func (k *Kernel) maskEvent(event agent.Event) agent.Event {
 		return agent.Document(mask(string(e)))
 	case agent.Data:
 		return agent.Data(mask(string(e)))
+	case agent.Step:
+		e.Content = mask(e.Content)
+		return e
 	case agent.Print:
 		e.Text = mask(e.Text)
 		return e

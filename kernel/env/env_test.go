@@ -39,3 +39,11 @@ func TestSecrets(t *testing.T) {
 		t.Errorf("a child would see %q", got)
 	}
 }
+
+func TestASecretIsMaskedInsideJSON(t *testing.T) {
+	var secrets env.Secrets
+	secrets.Add(`pa"ss\w<rd-123`)
+	if got := secrets.Mask(`{"p":"pa\"ss\\w<rd-123"} pa"ss\w<rd-123`); got != `{"p":"[hidden]"} [hidden]` {
+		t.Errorf("got %q", got)
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"mofa/kernel/agent"
 )
 
 // Masked stands in for a secret.
@@ -30,6 +32,14 @@ func (s *Secrets) Add(value string) {
 	if !plausible || value[0] == '/' {
 		return
 	}
+	s.note(value)
+	if strings.ContainsAny(value, "\"\\\n\r\t") { // JSON, such as a tool's result, spells it otherwise
+		quoted := agent.Encode(value)
+		s.note(string(quoted[1 : len(quoted)-1]))
+	}
+}
+
+func (s *Secrets) note(value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if i := slices.Index(s.noted, value); i >= 0 {

@@ -105,3 +105,9 @@ func TestReActNeedsNoNativeTools(t *testing.T) {
 	u.run("%chat --agent default go on")
 	u.sent("u:six sevens? t:42 u:go on")
 }
+
+func TestStepsShowNoKey(t *testing.T) {
+	u := newUser(t)
+	u.Script(reply{Text: "Thought: try " + apiKey + "\nFinal Answer: no"})
+	u.holds(u.run("%agent new r --type react", "go").rest, "try [hidden]", "!"+apiKey)
+}

@@ -338,3 +338,11 @@ func TestServerWithoutTheOldHandshake(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnEncodedKeyInAURLIsMasked(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
+	defer server.Close()
+	ctx, servers := setUp(t)
+	_, err := servers.Start(ctx, "s", []string{server.URL + "?a=b&api_key=c2Vj%2BcmV0+MTIz%3d"})
+	wantError(t, err, "401", "a=b&api_key=[hidden]")
+}

@@ -76,8 +76,12 @@ func (r *resolver) remote(e entry, kind string) (target, error) {
 	if err != nil || !isWebURL(address.String()) || address.Host == "" {
 		return target{}, errors.New("it needs a URL that starts with http:// or https://")
 	}
-	for name, values := range address.Query() {
-		r.note(name, values[0])
+	for pair := range strings.SplitSeq(address.RawQuery, "&") {
+		// An error quotes a value as it is written, and the server knows it decoded.
+		name, written, _ := strings.Cut(pair, "=")
+		decoded, _ := url.QueryUnescape(written)
+		r.note(name, written)
+		r.note(name, decoded)
 	}
 	t := target{url: address, headers: http.Header{}, sse: kind == "sse" || kind == "" && strings.HasSuffix(strings.TrimRight(address.Path, "/"), "/sse")}
 	for name, value := range e.Headers {
