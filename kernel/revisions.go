@@ -42,7 +42,16 @@ func (c *Caller) noteRevision(before, after *spec.Agent, step revision) {
 	if step.definition != nil {
 		r.steps = slices.DeleteFunc(r.steps, func(old revision) bool { return !c.notebook.Holds(old.cell) })
 	}
-	r.steps, r.applied, r.current = append(r.steps, step), append(r.applied, step.cell), after
+	// The step goes before those of the cells below, for a deleted cell has only its place here.
+	var above, below []revision
+	for _, old := range r.steps {
+		if c.notebook.IsBelow(old.cell, step.cell) {
+			below = append(below, old)
+		} else {
+			above = append(above, old)
+		}
+	}
+	r.steps, r.applied, r.current = slices.Concat(above, []revision{step}, below), append(r.applied, step.cell), after
 	c.notebook.NoteChoice(step.cell)
 }
 

@@ -287,3 +287,12 @@ func TestANewSetUpCellHoldsForTheCellThatRunsAgain(t *testing.T) {
 		u.sent("s:Hush u:A u:B")
 	}
 }
+
+func TestDeletingADefinitionKeepsTheSettingsBelowIt(t *testing.T) {
+	u := newUser(t)
+	u.cell(id("A"), "%agent new x")
+	u.cell(id("B"), "%agent set -m local-one")
+	u.cell(id("A"), "%agent new x -s Hush")
+	u.cell(id("C"), "hi", id("A"))
+	u.equal(u.sent("s:Hush u:hi").Body.Model, "local-one")
+}

@@ -45,8 +45,8 @@ func (p *picks) enter(page *page, cell string, current *string) {
 }
 
 // InForce returns those of some cells' choices that hold for a cell, in the order of the page.
-// They are given in the order in which they were made. The choice of a deleted cell stays in force
-// and in its place, and so does that of an unsaved cell for a saved one, since it may stand above.
+// The choice of a deleted cell stays in force, at the place that it has among those given. That of
+// an unsaved cell holds for a saved one, since it may stand above.
 func InForce[T any](n *Notebook, cell string, choices []T, cellOf func(T) string) []T {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -67,6 +67,13 @@ func InForce[T any](n *Notebook, cell string, choices []T, cellOf func(T) string
 		}
 	}
 	return holding
+}
+
+// IsBelow reports whether other is known to stand below cell.
+func (n *Notebook) IsBelow(other, cell string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return !n.page.mayBeAbove(other, cell) && n.page.positions[other] > n.page.positions[cell]
 }
 
 // NoteChoice notes that the running cell has chosen a session or an agent, or has changed an agent.
