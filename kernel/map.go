@@ -138,7 +138,7 @@ func (m *mapping) plan(ctx context.Context) (err error) {
 	if err := k.inherit(m.recorder, m.Session, base); err != nil {
 		return err
 	}
-	if m.Models == nil {
+	if len(m.Models) == 0 {
 		m.leads = []*lead{base}
 	}
 	for _, model := range m.Models {

@@ -84,7 +84,7 @@ class Tool(Target):
         is_object = not (inspect.isroutine(plain) or isinstance(plain, type))
         code = type(plain).__call__ if is_object else plain
         self._hints, self.is_async = hints_of(code), inspect.iscoroutinefunction(code)
-        self._positional = [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY]
+        self._positional = {p.name: p.default for p in parameters if p.kind is p.POSITIONAL_ONLY}
         self.description, notes = read_docstring(inspect.getdoc(plain) or "", [p.name for p in parameters])
         schemas, properties = Schemas(), {}
         for p in parameters:
@@ -108,7 +108,7 @@ class Tool(Target):
             from ._hints import convert
 
             values = {name: convert(self._hints.get(name), value) for name, value in args.items()}
-            first = [values.pop(name) for name in self._positional if name in values]
+            first = [values.pop(name, default) for name, default in self._positional.items()]
             return to_plain(settle(self._source(*first, **values)))
         result = settle(self._source.execute(dumps(args)))
         if not result.success:

@@ -11,13 +11,13 @@ from typing import Any
 
 from ._errors import InvalidArgument
 
-_encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
+_encoder = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False, check_circular=False)
 
 
-def encode(value: object) -> str:
-    """Return the JSON of a plain value."""
+def encode(value: object) -> bytes:
+    """Return the JSON of a plain value, in UTF-8, since a model may read it as it is."""
     try:
-        return _encoder.encode(value)
+        return _encoder.encode(value).encode(errors="backslashreplace")  # as JSON writes a lone surrogate
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidArgument(f"a value cannot be sent to the kernel: {error}") from None
 

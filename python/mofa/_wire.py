@@ -69,7 +69,7 @@ class Channel:
         if changed := environment != self._environment:
             environment = environment.copy()
             content["site"] = {"client": self._endpoint.client, "env": dict(os.environ)}
-        body = encode(content).encode()
+        body = encode(content)
         if len(body) > MAX_MESSAGE_BYTES:
             raise InvalidArgument(f"this is {len(body) >> 20} MiB of data, and one call takes 63; use a file")
         header = _HEADER % (message_id.encode(), self._endpoint.client.encode())

@@ -56,3 +56,7 @@ def test_mistakes_and_budgets_stop_the_job(agent, fake):
 def test_no_rows_give_no_results(agent):
     assert agent.map([]) == []
     assert list(agent.map(pandas.DataFrame({"n": []}), "{{n}}").to_pandas()) == ["n"]
+
+
+def test_no_models_means_the_agents_own(agent):
+    assert [result.value for result in agent.map(["say a"], model=[])] == ["a"]

@@ -166,3 +166,24 @@ def test_built_in_tools_need_approval(builder):
         agent.ask('call shell {"command": "echo ran"}')
     mofa.execute("%tool allow shell")
     assert "ran" in agent.ask('call shell {"command": "echo ran"}')
+
+
+def test_a_model_reads_a_tools_json_in_its_own_script(builder):
+    agent = builder.add_tool(lambda: {"city": "北京", "file": "a\\\udcff"}, "where").build()
+    assert agent.ask("call where {}") == 'Result: {"city":"北京","file":"a\\\\\\udcff"}'
+
+
+def test_a_key_in_a_tools_json_is_masked(builder, monkeypatch):
+    password = 'pä"ss\\word-123'
+    monkeypatch.setenv("DB_PASSWORD", password)
+    agent = builder.add_tool(lambda: {"p": password}, "settings").build()
+    assert agent.ask("call settings {}") == 'Result: {"p":"[hidden]"}'
+
+
+def test_a_positional_parameter_that_is_left_out_keeps_its_default():
+    def span(start: int = 1, end: int = 2, /):
+        return [start, end]
+
+    registry = ToolRegistry()
+    registry.register_tool(span)
+    assert registry.execute_tool("span", '{"end": 9}').output_json == "[1,9]"
