@@ -57,7 +57,7 @@ func (k *Kernel) create(ctx context.Context, c *Caller, to Destination) (*output
 	if target, err := filepath.EvalSymlinks(out.path); err == nil {
 		out.path = target
 	}
-	mode := os.FileMode(0o666)
+	mode, replaces := os.FileMode(0o666), false
 	switch old, err := os.Stat(out.path); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
@@ -65,7 +65,7 @@ func (k *Kernel) create(ctx context.Context, c *Caller, to Destination) (*output
 	case !old.Mode().IsRegular():
 		return nil, agent.IoError.Errorf("%s is not a file; name a file to write", to.Path)
 	default:
-		mode = old.Mode().Perm()
+		mode, replaces = old.Mode().Perm(), true
 		if out.note, err = out.noted(); err != nil {
 			return nil, err
 		}
@@ -79,6 +79,9 @@ func (k *Kernel) create(ctx context.Context, c *Caller, to Destination) (*output
 	beside := filepath.Join(filepath.Dir(out.path), "."+filepath.Base(out.path)+"."+uuid.NewString()[:8]+".part")
 	if out.file, err = os.OpenFile(beside, os.O_CREATE|os.O_EXCL|os.O_WRONLY, mode); err != nil {
 		return nil, agent.IoError.Errorf("cannot write %s: %w", to.Path, errors.Unwrap(err))
+	}
+	if replaces {
+		_ = out.file.Chmod(mode) // undoes the umask; some file systems have no modes
 	}
 	out.Writer = bufio.NewWriter(out.file)
 	return out, nil

@@ -115,3 +115,18 @@ func TestFlagsMayFollowASearch(t *testing.T) {
 	u.run("pear one", "pear two")
 	u.holds(u.run("%session search pear --limit 1 --json").answer, "pear two", "!pear one")
 }
+
+func TestAnExportClosesOpenCodeBlocks(t *testing.T) {
+	u := newUser(t)
+	u.Script(reply{Text: "~~~\na"}, reply{Text: "~~~\n```\n~~~"}, reply{Text: "```go\nb"})
+	u.run("one", "two", "three", "%session export s.md")
+	u.holds(u.read("s.md"), "~~~\na\n~~~\n", "~~~\n```\n~~~\n\n", "```go\nb\n```")
+}
+
+func TestAnOverwrittenFileKeepsItsMode(t *testing.T) {
+	u := newUser(t)
+	u.write("s.md", "")
+	must(0, os.Chmod(u.path("s.md"), 0o666))
+	u.run("one", "%session export s.md")
+	u.equal(must(os.Stat(u.path("s.md"))).Mode(), os.FileMode(0o666))
+}

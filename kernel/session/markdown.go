@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mofa/internal/marks"
 	"mofa/kernel/llm"
 )
 
@@ -47,7 +48,7 @@ func Transcript(messages []*llm.Message) string {
 	for _, m := range messages {
 		switch {
 		case m.CallID != "":
-			fmt.Fprintf(&text, "**%s returned**\n\n%s\n\n", m.Tool, fenced(m.Content))
+			fmt.Fprintf(&text, "**%s returned**\n\n%s\n\n", m.Tool, marks.Fenced(m.Content))
 		case m.Content != "":
 			fmt.Fprintf(&text, "**%s**\n\n%s\n\n", m.Role, closed(m.Content))
 		}
@@ -55,34 +56,19 @@ func Transcript(messages []*llm.Message) string {
 			fmt.Fprintf(&text, "*Attached: %s (%d bytes)*\n\n", file.Name, len(file.Data))
 		}
 		for _, call := range m.Calls {
-			fmt.Fprintf(&text, "**%s calls %s**\n\n%s\n\n", m.Role, call.Name, fenced(call.Arguments))
+			fmt.Fprintf(&text, "**%s calls %s**\n\n%s\n\n", m.Role, call.Name, marks.Fenced(call.Arguments))
 		}
 	}
 	return text.String()
-}
-
-func fenced(code string) string {
-	longest, run := 2, 0
-	for _, c := range []byte(code) {
-		if run++; c != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + "\n" + strings.TrimRight(code, "\n") + "\n" + fence
 }
 
 // closed ends a code block that an interrupted reply left open, lest it swallow the turns below.
 func closed(markdown string) string {
 	open := ""
 	for line := range strings.Lines(markdown) {
-		rest := strings.TrimLeft(line, "`")
-		switch fence := line[:len(line)-len(rest)]; {
-		case len(fence) < 3 || strings.Contains(rest, "`"):
-		case open == "":
-			open = fence
-		case len(fence) >= len(open) && strings.TrimSpace(rest) == "":
+		if line = strings.TrimRight(line, "\r\n"); open == "" {
+			open = marks.Fence(line)
+		} else if marks.Closes(line, open) {
 			open = ""
 		}
 	}

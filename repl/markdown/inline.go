@@ -3,7 +3,7 @@ package markdown
 import (
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/marks"
 )
 
 // maxSpan is how far ahead the end of emphasis, code or a link is sought.
@@ -79,7 +79,7 @@ func (s span) unclosed(n int) int {
 func runLength(text string) int { return len(text) - len(strings.TrimLeft(text, text[:1])) }
 
 func (s span) code() int {
-	text, n := plain.CodeSpan(s.text)
+	text, n := marks.CodeSpan(s.text)
 	if n == 0 || n == len(s.text) && !s.whole {
 		return s.unclosed(runLength(s.text))
 	}
@@ -96,7 +96,7 @@ func (s span) link(opening int) int {
 	case rest == "":
 		return s.unclosed(1)
 	}
-	address, n := plain.Destination(rest)
+	address, n := marks.Destination(rest)
 	if n == 0 {
 		return s.unclosed(1)
 	}
@@ -124,7 +124,7 @@ func (s span) emphasis(before byte) int {
 		case '\\':
 			i++
 		case '`':
-			_, length := plain.CodeSpan(s.text[i:])
+			_, length := marks.CodeSpan(s.text[i:])
 			if !s.whole && (length == 0 || i+length == len(s.text)) {
 				return 0
 			}

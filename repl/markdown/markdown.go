@@ -8,7 +8,7 @@ import (
 	"bytes"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/marks"
 )
 
 // Writer styles one text. It must be given clean text, in whole characters.
@@ -99,7 +99,7 @@ func (w *Writer) begin(start string) {
 		// Code keeps to the left edge, so that it can be copied.
 		cut := min(w.indent, len(start)-len(rest))
 		w.pending, w.state = w.pending[cut:], inCode
-		if plain.Closes(start[cut:], w.fence) {
+		if marks.Closes(start[cut:], w.fence) {
 			w.fence, w.state = "", held
 		}
 		return
@@ -109,13 +109,13 @@ func (w *Writer) begin(start string) {
 		return
 	}
 	w.endTable()
-	if item := rest[plain.ListMarker(rest):]; strings.HasPrefix(item, "```") || strings.HasPrefix(item, "~~~") {
+	if item := rest[marks.ListMarker(rest):]; strings.HasPrefix(item, "```") || strings.HasPrefix(item, "~~~") {
 		w.state, w.indent = held, -1
 		return
 	}
 	w.state, w.base, w.last = inProse, 0, ' '
-	if marks := strings.ReplaceAll(rest, " ", ""); len(marks) >= 3 && len(start) < maxMarks &&
-		strings.Contains("-*_", marks[:1]) && strings.Trim(marks, marks[:1]) == "" {
+	if rule := strings.ReplaceAll(rest, " ", ""); len(rule) >= 3 && len(start) < maxMarks &&
+		strings.Contains("-*_", rule[:1]) && strings.Trim(rule, rule[:1]) == "" {
 		w.page.verbatim(strings.Repeat("─", min(w.page.width, 80)), faint)
 		w.pending = w.pending[:0]
 		return
@@ -133,7 +133,7 @@ func (w *Writer) begin(start string) {
 // margin writes the indentation, quote bars and list markers at the start of line, and returns the rest.
 func (w *Writer) margin(line string) string {
 	for line != "" && w.page.column < w.page.width/2 {
-		n := plain.ListMarker(line)
+		n := marks.ListMarker(line)
 		switch {
 		case n == 2:
 			w.page.mark("• ", "  ", heading)
@@ -161,8 +161,8 @@ func (w *Writer) wholeLine(line string) {
 		return
 	}
 	if w.indent < 0 {
-		item := rest[plain.ListMarker(rest):]
-		w.fence, w.indent = plain.Fence(item), len(line)-len(item)
+		item := rest[marks.ListMarker(rest):]
+		w.fence, w.indent = marks.Fence(item), len(line)-len(item)
 		if w.fence == "" {
 			w.prose(line)
 			return

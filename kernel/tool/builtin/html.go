@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"golang.org/x/net/html"
+
+	"mofa/internal/marks"
 )
 
 // pageText returns what a page shows, with headings, lists, links and code marked as in Markdown.
@@ -72,7 +74,7 @@ func (w *pageWriter) element(n *html.Node) {
 		}
 	case "pre":
 		w.breaks = 2
-		w.write("```\n" + strings.TrimRight(verbatim(n), "\n") + "\n```")
+		w.write(marks.Fenced(verbatim(n)))
 		w.breaks = 2
 	case "a":
 		before := w.out.Len()

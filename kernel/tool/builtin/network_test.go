@@ -105,3 +105,10 @@ func TestWebSearch(t *testing.T) {
 	site.Env["MOFA_SEARXNG_URL"] = server.URL
 	wantFailure(ctx, t, "web_search", args{"query": "a"}, "did not answer as SearXNG")
 }
+
+func TestAPagesCodeStaysInItsFence(t *testing.T) {
+	const want = "````\n```\nx\n```\n````"
+	if got, err := pageText(strings.NewReader("<pre>```\nx\n```</pre>"), nil); got != want || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

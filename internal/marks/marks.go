@@ -1,9 +1,8 @@
-package plain
+// Package marks recognises the pieces of Markdown that front ends and exports must find, each at
+// the start of one line or of a part of one, and fences code.
+package marks
 
 import "strings"
-
-// These recognise the pieces of Markdown that both front ends must find. Each looks at the start
-// of one line, or of a part of one.
 
 // Fence returns the backticks or tildes with which line opens a code block, if it does.
 func Fence(line string) string {
@@ -19,8 +18,26 @@ func Fence(line string) string {
 
 // Closes reports whether line, less the block's own indentation, ends the block that fence opened.
 func Closes(line, fence string) bool {
-	marks := strings.Trim(line, " \t")
-	return strings.HasPrefix(marks, fence) && strings.Trim(marks, fence[:1]) == "" && !strings.HasPrefix(line, "    ")
+	run := strings.Trim(line, " \t")
+	return strings.HasPrefix(run, fence) && strings.Trim(run, fence[:1]) == "" && !strings.HasPrefix(line, "    ")
+}
+
+// FenceFor returns a fence that no line of code can close.
+func FenceFor(code string) string {
+	longest, run := 2, 0
+	for i := range len(code) {
+		if run++; code[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return strings.Repeat("`", longest+1)
+}
+
+// Fenced returns code as a block.
+func Fenced(code string) string {
+	fence := FenceFor(code)
+	return fence + "\n" + strings.TrimRight(code, "\n") + "\n" + fence
 }
 
 // ListMarker returns the length of a bullet or an item's number, with its space, or 0.
@@ -29,11 +46,11 @@ func ListMarker(line string) int {
 	for n < min(len(line), 9) && line[n] >= '0' && line[n] <= '9' {
 		n++
 	}
-	marks := ".)"
+	ends := ".)"
 	if n == 0 {
-		marks = "-*+"
+		ends = "-*+"
 	}
-	if len(line) < n+2 || strings.IndexByte(marks, line[n]) < 0 || line[n+1] != ' ' {
+	if len(line) < n+2 || strings.IndexByte(ends, line[n]) < 0 || line[n+1] != ' ' {
 		return 0
 	}
 	return n + 2
