@@ -106,14 +106,8 @@ func mediaTypeOf(data []byte) string {
 	switch head := string(data[:min(len(data), 12)]); {
 	case strings.HasPrefix(head, "%PDF-"):
 		return "application/pdf"
-	case strings.HasPrefix(head, "\x89PNG"):
-		return "image/png"
-	case strings.HasPrefix(head, "\xff\xd8\xff"):
-		return "image/jpeg"
-	case strings.HasPrefix(head, "GIF87a"), strings.HasPrefix(head, "GIF89a"):
-		return "image/gif"
-	case strings.HasPrefix(head, "RIFF") && strings.HasSuffix(head, "WEBP"):
-		return "image/webp"
+	case agent.ImageType(data) != "":
+		return agent.ImageType(data)
 	case utf8.Valid(data) && !strings.Contains(head, "\x00"):
 		return "text/plain"
 	}

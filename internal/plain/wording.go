@@ -105,21 +105,8 @@ const maxIndents = 32
 // JSON indents raw. What is not JSON, or nests too deeply to read, is returned as it is.
 // The result is not cleaned, so that it stays the same data.
 func JSON(raw []byte) string {
-	depth, quoted := 0, false
-	for i := 0; i < len(raw) && depth <= maxIndents; i++ {
-		switch c := raw[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case !quoted && (c == '[' || c == '{'):
-			depth++
-		case !quoted && (c == ']' || c == '}'):
-			depth--
-		}
-	}
 	var b bytes.Buffer
-	if depth > maxIndents || json.Indent(&b, bytes.TrimSpace(raw), "", "  ") != nil {
+	if agent.NestsDeeper(raw, maxIndents) || json.Indent(&b, bytes.TrimSpace(raw), "", "  ") != nil {
 		return string(raw)
 	}
 	return b.String()

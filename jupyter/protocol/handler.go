@@ -42,12 +42,11 @@ type KernelInfo struct {
 
 // LanguageInfo describes the language of a kernel's cells.
 type LanguageInfo struct {
-	Name           string `json:"name"`
-	Version        string `json:"version"`
-	MIMEType       string `json:"mimetype"`
-	FileExtension  string `json:"file_extension"` // with its dot
-	PygmentsLexer  string `json:"pygments_lexer,omitempty"`
-	CodeMirrorMode string `json:"codemirror_mode,omitempty"`
+	Name          string `json:"name"`
+	Version       string `json:"version"`
+	MIMEType      string `json:"mimetype"`
+	FileExtension string `json:"file_extension"` // with its dot
+	PygmentsLexer string `json:"pygments_lexer,omitempty"`
 }
 
 // HelpLink is an entry in a front end's Help menu.

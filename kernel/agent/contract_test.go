@@ -96,3 +96,14 @@ func TestRegistryFindsTheBestFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestImageType(t *testing.T) {
+	for start, want := range map[string]string{
+		"\x89PNG\r\n\x1a\n": "image/png", "\xff\xd8\xff\xe0": "image/jpeg", "GIF89a": "image/gif",
+		"RIFF1234WEBPVP8 ": "image/webp", "RIFF1234WAVEfmt ": "", "RIFFWEBP": "", "": "",
+	} {
+		if got := agent.ImageType([]byte(start)); got != want {
+			t.Errorf("%q is %q, want %q", start, got, want)
+		}
+	}
+}

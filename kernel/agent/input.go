@@ -38,3 +38,19 @@ func (a Attachment) IsImage() bool { return strings.HasPrefix(a.MediaType, "imag
 
 // IsText reports whether Data is UTF-8 text.
 func (a Attachment) IsText() bool { return strings.HasPrefix(a.MediaType, "text/") }
+
+// ImageType returns the media type of data that starts as a PNG, JPEG, GIF or WebP image does, which
+// are the kinds that providers take, or else "".
+func ImageType(data []byte) string {
+	switch head := string(data[:min(len(data), 14)]); {
+	case strings.HasPrefix(head, "\x89PNG\r\n\x1a\n"):
+		return "image/png"
+	case strings.HasPrefix(head, "\xff\xd8\xff"):
+		return "image/jpeg"
+	case strings.HasPrefix(head, "GIF87a"), strings.HasPrefix(head, "GIF89a"):
+		return "image/gif"
+	case len(head) == 14 && head[:4] == "RIFF" && head[8:] == "WEBPVP":
+		return "image/webp"
+	}
+	return ""
+}

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"mofa/kernel/agent"
 )
 
 // Limits on a schema, and on the nesting of any JSON value that is checked against one.
@@ -79,21 +81,8 @@ func (s *Schema) Validate(text []byte) error {
 
 // CheckNesting refuses JSON that is nested more than [MaxNesting] deep.
 func CheckNesting(text []byte) error {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quoted && c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			if depth++; depth > MaxNesting {
-				return fmt.Errorf("the JSON is nested more than %d deep", MaxNesting)
-			}
-		case c == '}' || c == ']':
-			depth--
-		}
+	if agent.NestsDeeper(text, MaxNesting) {
+		return fmt.Errorf("the JSON is nested more than %d deep", MaxNesting)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ package picture
 
 import (
 	"fmt"
-	"net/http"
 
 	"mofa/kernel/agent"
 )
@@ -13,13 +12,7 @@ import (
 const MaxSize = 5 << 20
 
 // Is reports whether data starts as a PNG, JPEG, GIF or WebP image does.
-func Is(data []byte) bool {
-	switch http.DetectContentType(data) {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		return true
-	}
-	return false
-}
+func Is(data []byte) bool { return agent.ImageType(data) != "" }
 
 // New returns data as an attachment, or says why a model cannot be shown it.
 func New(name string, data []byte) (agent.Attachment, error) {
@@ -29,5 +22,5 @@ func New(name string, data []byte) (agent.Attachment, error) {
 	case len(data) > MaxSize:
 		return agent.Attachment{}, fmt.Errorf("%s is larger than %d MiB; scale it down", name, MaxSize>>20)
 	}
-	return agent.Attachment{Name: name, MediaType: http.DetectContentType(data), Data: data}, nil
+	return agent.Attachment{Name: name, MediaType: agent.ImageType(data), Data: data}, nil
 }
