@@ -1,6 +1,6 @@
 module mofa
 
-go 1.26.8
+go 1.26.6
 
 require (
 	charm.land/catwalk v0.52.1
