@@ -90,7 +90,7 @@ func (c *client) callBack(ctx context.Context, op string, target int, args, resu
 	case result == nil:
 		return nil
 	}
-	if err := json.Unmarshal(got.Value, result); err != nil {
+	if err := decode(got.Value, result); err != nil {
 		return agent.RuntimeError.Errorf("Python's answer to %s cannot be used: %w", op, err)
 	}
 	return nil

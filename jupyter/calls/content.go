@@ -46,12 +46,17 @@ func (c content) read() (agent.Content, error) {
 
 func readAs[T agent.Content](c content) (agent.Content, error) {
 	var value T
-	decoder := json.NewDecoder(bytes.NewReader(c.Value))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
+	if err := decode(c.Value, &value); err != nil {
 		return nil, agent.InvalidArgument.Errorf("%.60s is not %s content", c.Value, c.Form)
 	}
 	return value, nil
+}
+
+// decode reads JSON, and keeps every digit of its numbers.
+func decode(data []byte, value any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(value)
 }
 
 // output is [agent.Output] as it travels.

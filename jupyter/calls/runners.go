@@ -171,7 +171,7 @@ func nextSignal(ctx context.Context, x *call, args struct {
 	}
 	var late <-chan time.Time
 	if args.Seconds != nil && len(s.signals) == 0 {
-		late = time.After(time.Duration(*args.Seconds * float64(time.Second)))
+		late = time.After(time.Duration(min(*args.Seconds, 1e9) * float64(time.Second)))
 	}
 	select {
 	case signal, open := <-s.signals:

@@ -193,3 +193,20 @@ def test_teams_mix_kinds_of_agent(builder):
 def test_an_agent_is_anothers_tool(builder):
     boss = builder.add_tool(Greeter()).build()
     assert boss.ask('call greeter {"prompt": "Bo"}') == "Result: Hi Bo, guest 1"
+
+
+def test_metadata_keeps_every_digit():
+    class Stamper(mofa.Agent):
+        def execute(self, input, ctx):
+            output = mofa.AgentOutput.of("x")
+            output.metadata = {"id": 2**60 + 1}
+            return output
+
+    assert mofa.run_agents(Stamper(), ["a"])[0].metadata == {"id": 2**60 + 1}
+
+
+def test_a_very_long_timeout_waits():
+    context = mofa.AgentContext()
+    events = context.subscribe()
+    threading.Timer(0.2, context.emit_event, ["late"]).start()
+    assert events.get(timeout=1e10).event_type == "late"
