@@ -45,11 +45,10 @@ func (v Vars) Pairs() []string {
 
 // IsSecret reports whether a variable's name says that it holds a key, a token or a password.
 func IsSecret(name string) bool {
-	for word := range strings.SplitSeq(strings.ToUpper(name), "_") {
-		switch word {
-		case "KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS":
-			return true
-		}
-	}
-	return false
+	name = strings.ToUpper(name)
+	words := strings.Split(name, "_")
+	endings := []string{"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"} // as in PGPASSWORD
+	return slices.Contains(words, "KEY") || slices.ContainsFunc(endings, func(ending string) bool {
+		return strings.HasSuffix(name, ending) || slices.Contains(words, ending)
+	})
 }

@@ -28,7 +28,7 @@ func TestExpand(t *testing.T) {
 func TestSecrets(t *testing.T) {
 	vars := env.Parse([]string{
 		"OPENAI_API_KEY=sk-12345678", "LONGER_TOKEN=sk-12345678-and-more", "OLLAMA_API_KEY=ollama", "SSH_KEY=/home/me/.ssh/id",
-		"URL=https://me:sk-12345678@host", "KEYBOARD=a-long-layout-name",
+		"URL=https://me:sk-12345678@host", "KEYBOARD=a-long-layout-name", "PGPASSWORD=short", "accessToken=short",
 	})
 	var secrets env.Secrets
 	secrets.AddFrom(vars)
