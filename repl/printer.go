@@ -108,6 +108,7 @@ func (p *printer) showWhole(event agent.Event) {
 		p.endPassage()
 		p.heading(event.Name)
 	case agent.Info:
+		p.endProgress()
 		p.note(faint, plain.Clean(string(event)))
 	case agent.Notice:
 		p.note(yellow, plain.Clean(string(event)))
