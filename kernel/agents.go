@@ -120,7 +120,7 @@ func (k *Kernel) ModelName(c *Caller) string {
 		return ""
 	}
 	if l.definition.Model == "" {
-		_, _ = k.recall(c, "", l) // a prompt reports a store that cannot be read
+		_, _ = k.recallSetup(c, "", l) // a prompt reports a store that cannot be read
 	}
 	return k.open(c, l).Info().Name
 }
