@@ -126,13 +126,7 @@ func (k *Kernel) CallTool(ctx context.Context, c *Caller, t *tool.Tool, argument
 	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(arguments), "{}")), &value); err != nil {
 		return agent.ToolUse{}, agent.InvalidArgument.Errorf(`the arguments of %s must be JSON, such as {"name": "value"}: %w`, t.Name, err)
 	}
-	ctx = agent.Without(k.enter(ctx, c), func(event agent.Event) bool {
-		switch event.(type) {
-		case agent.ToolCall, agent.ToolUse:
-			return true
-		}
-		return false
-	})
+	ctx = tool.Unannounced(k.enter(ctx, c))
 	batch, err := tool.RunAll(ctx, []*tool.Tool{t}, []tool.Call{{ID: "call", Name: t.Name, Arguments: arguments}})
 	return batch.Uses[0], err
 }

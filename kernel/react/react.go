@@ -107,13 +107,10 @@ func (r *run) take(ctx context.Context, m move, shape *llm.Shape) (*llm.Message,
 func (r *run) act(ctx context.Context, m move) (*llm.Message, error) {
 	r.step(ctx, agent.Action, m.tool+"["+m.input+"]")
 	call := tool.Call{ID: "call_" + uuid.NewString()[:8], Name: m.tool, Arguments: arguments(r.Agent.Tools, m)}
-	calling := agent.Without(ctx, func(event agent.Event) bool {
-		switch event.(type) {
-		case agent.ToolCall, agent.ToolUse:
-			return r.Verbose // the steps say the same
-		}
-		return false
-	})
+	calling := ctx
+	if r.Verbose {
+		calling = tool.Unannounced(ctx) // the steps say the same
+	}
 	results, err := r.RunCalls(calling, r.Agent.Tools, &llm.Message{Role: llm.Assistant, Content: m.thought, Calls: []tool.Call{call}})
 	r.step(ctx, agent.Observation, results[0].Content)
 	return &llm.Message{Role: llm.User, Content: "Observation: " + results[0].Content, Attachments: results[0].Attachments}, err

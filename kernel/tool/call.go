@@ -92,6 +92,18 @@ func RunAll(ctx context.Context, tools []*Tool, calls []Call) (Batch, error) {
 	return batch, cmp.Or(fatal, mustEnd(ctx, failures...))
 }
 
+// Unannounced keeps [RunAll] from showing its calls and results under ctx. What a tool itself
+// shows still gets through.
+func Unannounced(ctx context.Context) context.Context {
+	return agent.Without(ctx, func(event agent.Event) bool {
+		switch event.(type) {
+		case agent.ToolCall, agent.ToolUse:
+			return true
+		}
+		return false
+	})
+}
+
 func mustEnd(ctx context.Context, failures ...error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
