@@ -52,9 +52,6 @@ func CutCommand(words []string) (name string, rest []string) {
 	return "", words
 }
 
-// Suggest proposes the choice that is nearest to a misspelt word, as text to follow that word.
-func Suggest(word string, choices []string) string { return suggestion(word, choices) }
-
 // startCommand is the REPL, for "", or "run". Their flags set the seat up.
 func startCommand(name string) *command {
 	f := form{flags: union(startFlags, modelFlags), subcommand: true, run: setUp, doc: "Open the REPL. With no terminal, standard input is one prompt."}

@@ -38,7 +38,7 @@ func parseFlags(flags []flag, words []string) (values map[string][]string, args 
 		for _, f := range flags {
 			names = append(names, "--"+f.name)
 		}
-		err = errors.New(err.Error() + suggestion("--"+unknown.GetSpecifiedName(), names))
+		err = errors.New(err.Error() + Suggest("--"+unknown.GetSpecifiedName(), names))
 	}
 	return values, set.Args(), err
 }

@@ -30,7 +30,7 @@ func showHelp(x *call, name string) error {
 	cmd := lookUp(strings.TrimLeft(name, "%"))
 	if cmd == nil {
 		names, _ := Names()
-		return agent.InvalidArgument.Errorf("there is no magic %s%s; %%help lists them", name, suggestion(name, names))
+		return agent.InvalidArgument.Errorf("there is no magic %s%s; %%help lists them", name, Suggest(name, names))
 	}
 	x.emit(agent.Document(cmd.help()))
 	return nil

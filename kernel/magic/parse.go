@@ -81,7 +81,7 @@ func parseLine(h head) (*call, error) {
 		for i := range line {
 			line[i] = "%" + line[i]
 		}
-		return nil, agent.InvalidArgument.Errorf("there is no magic %%%.40s%s; %%help lists them. To send this text as a prompt, put %%%%chat on a line above it", name, suggestion("%"+name, line))
+		return nil, agent.InvalidArgument.Errorf("there is no magic %%%.40s%s; %%help lists them. To send this text as a prompt, put %%%%chat on a line above it", name, Suggest("%"+name, line))
 	case wantsHelp:
 		return helpCall(name), nil
 	}
@@ -112,7 +112,7 @@ func unknownVerb(prefix string, cmd *command, verb string) error {
 	if len(cmd.verbs()) == 0 {
 		return agent.InvalidArgument.Errorf("%s%s takes nothing after it; see %%help %[2]s", prefix, cmd.name)
 	}
-	return agent.InvalidArgument.Errorf("%s%s has no verb %.40s%s; its verbs are: %s", prefix, cmd.name, verb, suggestion(verb, cmd.verbs()), strings.Join(cmd.verbs(), ", "))
+	return agent.InvalidArgument.Errorf("%s%s has no verb %.40s%s; its verbs are: %s", prefix, cmd.name, verb, Suggest(verb, cmd.verbs()), strings.Join(cmd.verbs(), ", "))
 }
 
 // split breaks a line into words. Where the form takes text as it is typed, that is one word,

@@ -121,7 +121,7 @@ func setRules(x *call) error {
 
 func setRule(x *call, name string, rule tool.Rule) {
 	if !x.k.SetRule(x.c, name, rule) {
-		x.emit(agent.Notice(fmt.Sprintf("There is no tool %s yet%s. The rule holds once there is.", name, suggestion(name, tool.Names(x.k.Tools().List())))))
+		x.emit(agent.Notice(fmt.Sprintf("There is no tool %s yet%s. The rule holds once there is.", name, Suggest(name, tool.Names(x.k.Tools().List())))))
 	}
 }
 

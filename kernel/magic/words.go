@@ -41,8 +41,9 @@ func quoted(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
 }
 
-// suggestion proposes the choice that is nearest to a misspelt word, if any is near.
-func suggestion(word string, choices []string) string {
+// Suggest proposes the choice that is nearest to a misspelt word, as text to follow that word.
+// It is empty if none is near.
+func Suggest(word string, choices []string) string {
 	best, least := "", 3
 	for _, choice := range choices {
 		if len(word) > 2*len(choice) {
