@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests import soak  # noqa: E402
 from tests.support import environment, go_build  # noqa: E402
 from tests.support.cli import CLI  # noqa: E402
 from tests.support.fake import Fake  # noqa: E402
@@ -17,12 +18,41 @@ from tests.support.kernel import Kernel  # noqa: E402
 
 @pytest.fixture(scope="session")
 def mofa_binary(tmp_path_factory) -> Path:
+    """A build with the race detector. The full soak measures memory, so it goes without."""
+    return build(tmp_path_factory, *([] if soak.FULL else ["-race"]))
+
+
+@pytest.fixture(scope="session")
+def plain_binary(tmp_path_factory) -> Path:
+    """A build as users have it, for the tests that cap or measure memory."""
+    return build(tmp_path_factory)
+
+
+def build(tmp_path_factory, *flags: str) -> Path:
     """MOFA_BINARY, or else a new build, as `mofa` in a folder of its own."""
     binary = tmp_path_factory.mktemp("bin") / "mofa"
     if given := environment.OUTSIDE.get("MOFA_BINARY"):
         binary.symlink_to(Path(given).resolve(strict=True))
         return binary
-    return go_build("./cmd/mofa", binary)
+    return go_build("./cmd/mofa", binary, *flags)
+
+
+@pytest.fixture(scope="session")
+def race_reports(tmp_path_factory):
+    """The folder in which every process of the tests reports its data races."""
+    folder = tmp_path_factory.mktemp("races")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GORACE", f"log_path={folder}/report atexit_sleep_ms=0")
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_races(race_reports):
+    yield
+    reports = {file: file.read_text() for file in race_reports.iterdir()}
+    for file in reports:
+        file.unlink()
+    assert not reports, "\n".join(reports.values())
 
 
 @pytest.fixture(scope="session")

@@ -25,9 +25,9 @@ CAPS = ["prlimit", f"--data={768 * MIB}", "--cpu=10", "--core=0", "--"]
 
 
 @pytest.fixture
-def capped(mofa_binary):
+def capped(plain_binary):
     def run(*args, stdin=subprocess.DEVNULL) -> subprocess.CompletedProcess:
-        command = [*CAPS, mofa_binary, *args]
+        command = [*CAPS, plain_binary, *args]
         return subprocess.run(command, stdin=stdin, capture_output=True, text=True, timeout=PATIENCE)
 
     return run
@@ -287,8 +287,8 @@ def test_an_endless_answer(refusal, monkeypatch, case):
 
 
 @pytest.fixture
-def kernel(start_kernel, mofa_binary):
-    kernel = start_kernel(command=[*CAPS, mofa_binary])
+def kernel(start_kernel, plain_binary):
+    kernel = start_kernel(command=[*CAPS, plain_binary])
     yield kernel
     assert "You said: still there" in kernel.execute("%ask still there").text
 

@@ -33,6 +33,6 @@ def has_ended(process: psutil.Process) -> bool:
         return True
 
 
-def go_build(package: str, binary: Path) -> Path:
-    subprocess.run(["go", "build", "-buildvcs=false", "-o", binary, package], cwd=ROOT, check=True)
+def go_build(package: str, binary: Path, *flags: str) -> Path:
+    subprocess.run(["go", "build", "-buildvcs=false", *flags, "-o", binary, package], cwd=ROOT, check=True)
     return binary
