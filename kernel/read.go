@@ -9,11 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"mofa/internal/files"
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/notebook"
@@ -34,15 +31,38 @@ func ioError(err error) error {
 	return agent.IoError.Errorf("%w", err)
 }
 
-// readFile gives read the content of a file, as UTF-8 if it starts with a byte-order mark.
+// readFile gives read the text of a file whose encoding no flag names.
 func readFile(path string, read func(io.Reader) error) error {
+	return readRaw(path, func(r io.Reader) error {
+		text := &watchedReader{Reader: files.Text(r)}
+		err := read(text)
+		if _, notText := errors.AsType[files.NotTextError](text.err); notText {
+			return fmt.Errorf("%w; save the file as UTF-8", text.err)
+		}
+		return err
+	})
+}
+
+// watchedReader keeps the last error, which a parser may report as input that breaks off.
+type watchedReader struct {
+	io.Reader
+	err error
+}
+
+func (w *watchedReader) Read(p []byte) (n int, err error) {
+	n, w.err = w.Reader.Read(p)
+	return n, w.err
+}
+
+// readRaw gives read the bytes of a file.
+func readRaw(path string, read func(io.Reader) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return ioError(err)
 	}
 	defer file.Close()
 	limited := &io.LimitedReader{R: file, N: maxFile + 1}
-	if err = read(transform.NewReader(limited, unicode.BOMOverride(transform.Nop))); limited.N == 0 {
+	if err = read(limited); limited.N == 0 {
 		err = tooLarge(maxFile)
 	}
 	if err != nil {
@@ -64,7 +84,7 @@ func tooLarge(limit int) error {
 	return fmt.Errorf("it is larger than the limit of %g MiB", float64(limit)/(1<<20))
 }
 
-// ReadFile reads a caller's file of at most limit bytes.
+// ReadFile reads a caller's text file of at most limit bytes.
 func (c *Caller) ReadFile(path string, limit int) (data []byte, err error) {
 	err = readFile(c.Path(path), func(r io.Reader) (err error) {
 		data, err = ReadAll(r, limit)
@@ -83,10 +103,14 @@ func (c *Caller) ReadNotebook(path string) (cells []notebook.Cell, err error) {
 }
 
 // Attach reads text files, images and PDFs for a prompt.
-func (c *Caller) Attach(paths []string) (files []agent.Attachment, err error) {
+func (c *Caller) Attach(paths []string) (attached []agent.Attachment, err error) {
 	total := 0
 	for _, path := range paths {
-		data, err := c.ReadFile(path, MaxAttachments)
+		var data []byte
+		err := readRaw(c.Path(path), func(r io.Reader) (err error) {
+			data, err = ReadAll(r, MaxAttachments)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -94,12 +118,15 @@ func (c *Caller) Attach(paths []string) (files []agent.Attachment, err error) {
 			return nil, agent.InvalidArgument.Errorf("with %s the attachments are past the limit of %d MiB", path, MaxAttachments>>20)
 		}
 		mediaType := mediaTypeOf(data)
-		if mediaType == "" {
+		if mediaType == "text/plain" {
+			data, err = files.Encoding{}.Decode(data)
+		}
+		if err != nil {
 			return nil, agent.InvalidArgument.Errorf("%s is neither UTF-8 text, a PDF nor a PNG, JPEG, GIF or WebP image; save it as one of those", path)
 		}
-		files = append(files, agent.Attachment{Name: filepath.Base(path), MediaType: mediaType, Data: data})
+		attached = append(attached, agent.Attachment{Name: filepath.Base(path), MediaType: mediaType, Data: data})
 	}
-	return files, nil
+	return attached, nil
 }
 
 func mediaTypeOf(data []byte) string {
@@ -108,10 +135,8 @@ func mediaTypeOf(data []byte) string {
 		return "application/pdf"
 	case agent.ImageType(data) != "":
 		return agent.ImageType(data)
-	case utf8.Valid(data) && !strings.Contains(head, "\x00"):
-		return "text/plain"
 	}
-	return ""
+	return "text/plain"
 }
 
 // Schema reads a JSON Schema, its short form, or the name of a .json file that holds one.

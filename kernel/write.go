@@ -1,20 +1,14 @@
 package kernel
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/google/uuid"
-
+	"mofa/internal/files"
 	"mofa/kernel/agent"
 )
 
@@ -25,13 +19,12 @@ type Destination struct {
 	Force bool
 }
 
-// output is a file that is being written beside its destination, which it replaces once it is whole.
+// output is a draft of a file, of which MoFA keeps a note in the store.
 type output struct {
-	*bufio.Writer
+	*files.Draft
 	kernel *Kernel
 	caller *Caller
 	path   string
-	file   *os.File
 	// note is what was noted when MoFA wrote the file that is there now, if it did.
 	note string
 }
@@ -57,34 +50,27 @@ func (k *Kernel) create(ctx context.Context, c *Caller, to Destination) (*output
 	if target, err := filepath.EvalSymlinks(out.path); err == nil {
 		out.path = target
 	}
-	mode, replaces := os.FileMode(0o666), false
-	switch old, err := os.Stat(out.path); {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
-		return nil, ioError(err)
-	case !old.Mode().IsRegular():
-		return nil, agent.IoError.Errorf("%s is not a file; name a file to write", to.Path)
-	default:
-		mode, replaces = old.Mode().Perm(), true
-		if out.note, err = out.noted(); err != nil {
-			return nil, err
-		}
-		if out.note == "" && !to.Force && old.Size() > 0 {
-			if err := c.confirm(ctx, to.Path+" exists, and MoFA did not write what it holds"); err != nil {
-				return nil, err
-			}
-		}
-	}
 	var err error
-	beside := filepath.Join(filepath.Dir(out.path), "."+filepath.Base(out.path)+"."+uuid.NewString()[:8]+".part")
-	if out.file, err = os.OpenFile(beside, os.O_CREATE|os.O_EXCL|os.O_WRONLY, mode); err != nil {
-		return nil, agent.IoError.Errorf("cannot write %s: %w", to.Path, errors.Unwrap(err))
+	if out.Draft, err = files.Create(out.path, 0o666); err != nil {
+		return nil, writeError(to.Path, err)
 	}
-	if replaces {
-		_ = out.file.Chmod(mode) // undoes the umask; some file systems have no modes
+	if out.Replaces.Size > 0 {
+		if out.note, err = out.noted(); err == nil && out.note == "" && !to.Force {
+			err = c.confirm(ctx, to.Path+" exists, and MoFA did not write what it holds")
+		}
 	}
-	out.Writer = bufio.NewWriter(out.file)
+	if err != nil {
+		out.discard()
+		return nil, err
+	}
 	return out, nil
+}
+
+func writeError(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return agent.IoError.Errorf("cannot write %s: %w", path, failure.Err)
+	}
+	return ioError(err)
 }
 
 // confirm asks whether to overwrite a file in spite of a problem.
@@ -98,47 +84,26 @@ func (c *Caller) confirm(ctx context.Context, problem string) error {
 	return agent.IoError.Errorf("%s; name another file, or overwrite it with --force", problem)
 }
 
+// commit puts the file in place. If the destination has been edited since create, it stays as it is,
+// and the error, a [files.EditedError], says where the new content is.
 func (o *output) commit(note string) error {
-	if err := cmp.Or(o.Flush(), o.file.Sync(), o.file.Close()); err != nil {
-		return ioError(err)
-	}
-	fact, err := o.fact(o.file.Name())
-	if err != nil {
-		return err
-	}
 	store, err := o.kernel.store(o.caller)
 	if err == nil {
-		err = store.SetFact(o.caller.scope(), fact, note)
+		err = store.SetFact(o.caller.scope(), o.fact(o.Digest()), note)
 	}
 	// The file matters more than the note of it.
-	return cmp.Or(ioError(os.Rename(o.file.Name(), o.path)), err)
+	return cmp.Or(writeError(o.path, o.Commit()), err)
 }
 
-func (o *output) discard() {
-	o.file.Close()
-	os.Remove(o.file.Name())
-}
+func (o *output) discard() { o.Discard() }
 
 func (o *output) noted() (string, error) {
-	fact, err := o.fact(o.path)
-	if err != nil {
-		return "", err
-	}
 	store, err := o.kernel.store(o.caller)
 	if err != nil {
 		return "", err
 	}
-	return store.Fact(o.caller.scope(), fact)
+	return store.Fact(o.caller.scope(), o.fact(o.Replaces.Digest))
 }
 
-// fact names the note for the destination when it has the content of a file.
-func (o *output) fact(content string) (string, error) {
-	file, err := os.Open(content)
-	if err != nil {
-		return "", ioError(err)
-	}
-	defer file.Close()
-	digest := sha256.New()
-	_, err = io.Copy(digest, file)
-	return "file:" + hex.EncodeToString(digest.Sum(nil)[:16]) + ":" + o.path, ioError(err)
-}
+// fact names the note for the destination when its content has a digest.
+func (o *output) fact(digest string) string { return "file:" + digest[:32] + ":" + o.path }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"mofa/internal/files"
 )
 
 // Cell is a code cell of a saved notebook.
@@ -36,7 +38,7 @@ func Read(r io.Reader) (cells []Cell, err error) {
 			Metadata struct{ Tags []string }
 		}
 	}
-	if err := json.NewDecoder(r).Decode(&file); err != nil {
+	if err := json.NewDecoder(files.Text(r)).Decode(&file); err != nil {
 		return nil, fmt.Errorf("not a notebook: %w", err)
 	}
 	if file.Cells == nil {

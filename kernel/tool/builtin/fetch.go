@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"mime"
 	"net/http"
 	"strings"
 
 	"golang.org/x/net/html/charset"
 
+	"mofa/internal/files"
 	"mofa/kernel/tool"
 	"mofa/kernel/tool/internal/picture"
 )
@@ -45,11 +45,7 @@ func fetch(ctx context.Context, args fetchArgs, allowed guard) (tool.Result, err
 	if err != nil {
 		return tool.Result{}, err
 	}
-	var result tool.Result
-	content, err := d.readable()
-	if err == nil {
-		result, err = present(ctx, address.Redacted(), content, args.Offset)
-	}
+	result, err := d.present(ctx, address.Redacted(), args.Offset)
 	if failure := d.failure(); failure != nil {
 		return tool.Result{}, fmt.Errorf("%w\n%s", failure, result.Text)
 	}
@@ -57,17 +53,31 @@ func fetch(ctx context.Context, args fetchArgs, allowed guard) (tool.Result, err
 	return result, err
 }
 
-// readable returns the body, with text as UTF-8 and HTML as the text that it shows.
-func (d *download) readable() (content io.Reader, err error) {
-	content = bytes.NewReader(d.body)
-	mediaType, parameters, _ := mime.ParseMediaType(cmp.Or(d.contentType, http.DetectContentType(d.body)))
-	isHTML := mediaType == "text/html" || mediaType == "application/xhtml+xml"
-	if len(d.body) == 0 || picture.Is(d.body) || !isHTML && parameters["charset"] == "" {
-		return content, nil
+// present returns a part of the body, with HTML as the text that it shows.
+func (d *download) present(ctx context.Context, name string, offset int64) (tool.Result, error) {
+	mediaType, _, _ := mime.ParseMediaType(cmp.Or(d.contentType, http.DetectContentType(d.body)))
+	isHTML := (mediaType == "text/html" || mediaType == "application/xhtml+xml") && !picture.Is(d.body)
+	encoding, err := d.encoding(isHTML)
+	if err != nil {
+		return tool.Result{}, err
 	}
-	if content, err = charset.NewReader(content, d.contentType); err != nil || !isHTML {
-		return content, err
+	if !isHTML {
+		return present(ctx, name, bytes.NewReader(d.body), encoding, offset)
 	}
-	text, err := pageText(content, d.url)
-	return strings.NewReader(text), err
+	text, err := pageText(encoding.Reader(bytes.NewReader(d.body)), d.url)
+	if err != nil {
+		return tool.Result{}, explainNotText(name, err)
+	}
+	return textPage(ctx, name, strings.NewReader(text), offset)
+}
+
+// encoding returns the encoding that the response's header or a page's meta tag declares, or else UTF-8.
+func (d *download) encoding(isHTML bool) (files.Encoding, error) {
+	// Where none is declared, the library answers UTF-8 only if it sees some, so the sample starts with it.
+	sample := []byte("é ")
+	if isHTML {
+		sample = append(sample, bytes.ToValidUTF8(d.body[:min(len(d.body), 1024)], nil)...)
+	}
+	_, name, _ := charset.DetermineEncoding(sample, d.contentType)
+	return files.EncodingNamed(name)
 }

@@ -3,8 +3,6 @@ package builtin
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,9 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"mofa/internal/files"
 	"mofa/kernel/tool"
 )
 
@@ -57,28 +53,27 @@ func readFile(ctx context.Context, args struct {
 	Offset int64
 }) (tool.Result, error) {
 	return inWorkspace(ctx, args.Path, func(w workspace, path string) (tool.Result, error) {
-		file, _, err := w.openRegular(path, os.O_RDONLY)
+		file, err := w.openRegular(path)
 		if err != nil {
 			return tool.Result{}, err
 		}
 		defer file.Close()
-		return present(ctx, args.Path, transform.NewReader(file, unicode.BOMOverride(transform.Nop)), args.Offset)
+		return present(ctx, args.Path, file, files.Encoding{}, args.Offset)
 	})
 }
 
 // openRegular refuses anything but an ordinary file, and never waits for the other end of a FIFO.
-func (w workspace) openRegular(path string, flag int) (*os.File, fs.FileMode, error) {
+func (w workspace) openRegular(path string) (*os.File, error) {
 	info, err := w.Stat(path)
 	switch {
 	case err != nil:
-		return nil, 0, err
+		return nil, err
 	case info.IsDir():
-		return nil, 0, fmt.Errorf("%s is a folder; list_files shows what it holds", path)
+		return nil, fmt.Errorf("%s is a folder; list_files shows what it holds", path)
 	case !info.Mode().IsRegular():
-		return nil, 0, fmt.Errorf("%s is a pipe, a socket or a device, not an ordinary file", path)
+		return nil, fmt.Errorf("%s is a pipe, a socket or a device, not an ordinary file", path)
 	}
-	file, err := w.OpenFile(path, flag|syscall.O_NONBLOCK, 0)
-	return file, info.Mode().Perm(), err
+	return w.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
 func listFiles(ctx context.Context, args struct {
@@ -136,35 +131,17 @@ func writeFile(ctx context.Context, args struct{ Path, Content string }) (tool.R
 	})
 }
 
-// replace writes beside the file and then renames, so that a failure leaves the old text whole.
 func (w workspace) replace(path, content string) error {
-	// A rename would replace a read-only file too, so first see that this one may be written.
-	old, mode, err := w.openRegular(path, os.O_WRONLY)
-	switch {
-	case err == nil:
-		old.Close()
-	case errors.Is(err, fs.ErrNotExist):
-		mode = 0o666
-	default:
-		return err
-	}
 	if err := w.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	draft := filepath.Join(filepath.Dir(path), ".mofa-"+rand.Text())
-	file, err := w.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	draft, err := files.CreateIn(w.Root, path, 0o666)
 	if err != nil {
 		return err
 	}
-	if old != nil {
-		_ = file.Chmod(mode) // undoes the umask; some file systems have no modes
+	defer draft.Discard()
+	if _, err := draft.WriteString(content); err != nil {
+		return err
 	}
-	_, err = file.WriteString(content)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err == nil {
-		err = w.Rename(draft, path)
-	}
-	if err != nil {
-		_ = w.Remove(draft)
-	}
-	return err
+	return draft.Commit()
 }

@@ -67,10 +67,10 @@ func TestReadEachKindOfFile(t *testing.T) {
 	if got, err := run(ctx, "read_file", args{"path": "a.png"}); err != nil || len(got.Images) != 1 || string(got.Images[0].Data) != png {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	for path, want := range map[string]string{"wide": "hi", "empty": "", "latin": "caf?\n[bytes that are not UTF-8 are shown as ?]"} {
+	for path, want := range map[string]string{"wide": "hi", "empty": ""} {
 		wantText(ctx, t, "read_file", args{"path": path}, want)
 	}
-	for path, want := range map[string]string{"huge.png": "larger", "bin": "neither text", "fifo": "pipe", ".": "folder", "none": "none: no such file"} {
+	for path, want := range map[string]string{"huge.png": "larger", "bin": "neither text", "latin": "not UTF-8", "fifo": "pipe", ".": "folder", "none": "none: no such file"} {
 		wantFailure(ctx, t, "read_file", args{"path": path}, want)
 	}
 	wantFailure(ctx, t, "read_file", args{"path": "wide", "offset": 9}, "past the end")

@@ -53,6 +53,9 @@ func TestFetchEachKindOfAnswer(t *testing.T) {
 			day</h2><script>x()</script><p hidden>no<p>See <a href="/x">this &amp; that</a>.<ul><li><p>one<li>10<sup>2</sup></ul>
 			<pre>if x:` + "\n  y</pre><table><tr><td>a<td>b<tr><td>1<td>2</table>"},
 		"/latin": {"text/plain; charset=iso-8859-1", "caf\xe9"},
+		"/meta":  {"text/html", "<meta charset=shift_jis>\x8c\xea"},
+		"/bare":  {"text/html", strings.Repeat(" ", 2000) + "é"},
+		"/wrong": {"text/html", "caf\xe9"},
 		"/json":  {"application/json", `{"a": "<é>"}`},
 		"/image": {"image/png", png},
 		"/huge":  {"text/plain", strings.Repeat("x", maxDownload+1)},
@@ -72,6 +75,9 @@ func TestFetchEachKindOfAnswer(t *testing.T) {
 	wantText(ctx, t, "fetch", args{"url": server.URL + "/page"},
 		"T\n\n## A big day\n\nSee this & that ("+server.URL+"/x).\n\n- one\n\n- 10^2\n\n```\nif x:\n  y\n```\n\n| a | b\n| 1 | 2")
 	wantText(ctx, t, "fetch", args{"url": server.URL + "/latin", "offset": 1}, "afé")
+	wantText(ctx, t, "fetch", args{"url": server.URL + "/meta"}, "語")
+	wantText(ctx, t, "fetch", args{"url": server.URL + "/bare"}, "é")
+	wantFailure(ctx, t, "fetch", args{"url": server.URL + "/wrong"}, "not UTF-8")
 	wantText(ctx, t, "fetch", args{"url": server.URL + "/json"}, `{"a": "<é>"}`)
 	wantFailure(ctx, t, "fetch", args{"url": server.URL + "/huge"}, "larger than 10 MiB")
 	wantFailure(ctx, t, "fetch", args{"url": server.URL + "/gone"}, "404 Not Found\nit moved")

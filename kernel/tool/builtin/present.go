@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mofa/internal/files"
 	"mofa/kernel/agent"
 	"mofa/kernel/tool"
 	"mofa/kernel/tool/internal/picture"
@@ -21,7 +22,9 @@ const pageSize = tool.MaxOutput - 4<<10
 const offsetProperty = `"offset":{"type":"integer","minimum":0,"description":"Where to read on, as the end of the part before says."}`
 
 // present returns an image whole, or the page of a text that starts offset bytes into it.
-func present(ctx context.Context, name string, content io.Reader, offset int64) (tool.Result, error) {
+func present(
+	ctx context.Context, name string, content io.Reader, encoding files.Encoding, offset int64,
+) (tool.Result, error) {
 	r := bufio.NewReader(content)
 	start, _ := r.Peek(1024) // an error comes again with the next read
 	switch {
@@ -34,9 +37,20 @@ func present(ctx context.Context, name string, content io.Reader, offset int64) 
 		return tool.Result{Text: "The image " + name, Images: []agent.Attachment{image}}, err
 	case bytes.HasPrefix(start, []byte("%PDF-")):
 		return tool.Result{}, fmt.Errorf("%s is a PDF, which this tool cannot read; the user can send it with --attach", name)
-	case bytes.IndexByte(start, 0) >= 0:
-		return tool.Result{}, fmt.Errorf("%s is neither text nor a PNG, JPEG, GIF or WebP image", name)
 	}
+	result, err := textPage(ctx, name, encoding.Reader(r), offset)
+	return result, explainNotText(name, err)
+}
+
+func explainNotText(name string, err error) error {
+	if _, notText := errors.AsType[files.NotTextError](err); notText {
+		return fmt.Errorf("%s is neither text nor a PNG, JPEG, GIF or WebP image (%w); "+
+			"the user can send a workbook with --attach, or other text with --attach and --encoding", name, err)
+	}
+	return err
+}
+
+func textPage(ctx context.Context, name string, r io.Reader, offset int64) (tool.Result, error) {
 	for skipped := int64(0); skipped < offset; {
 		n, err := io.CopyN(io.Discard, r, min(offset-skipped, 1<<20))
 		if skipped += n; errors.Is(err, io.EOF) {
@@ -55,10 +69,8 @@ func present(ctx context.Context, name string, content io.Reader, offset int64) 
 		page = page[:pageEnd(page)]
 		notes = fmt.Sprintf("\n[there is more: call again with offset %d]", offset+int64(len(page)))
 	}
-	if !utf8.Valid(page) {
-		notes = "\n[bytes that are not UTF-8 are shown as ?]" + notes
-	}
-	return tool.Result{Text: strings.ToValidUTF8(string(page), "?") + notes}, nil
+	// An offset that the model made up may fall inside a character.
+	return tool.Result{Text: strings.ToValidUTF8(string(page), "") + notes}, nil
 }
 
 // pageEnd finds a place to stop: after a line, else after a word, else between characters.
