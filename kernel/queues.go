@@ -2,52 +2,70 @@ package kernel
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/session"
 )
 
-// queues let one turn at a time run in each session.
+// queues let one turn at a time run in each session, in order of arrival.
 type queues struct {
-	mu      sync.Mutex
-	running map[place]chan struct{} // closed when the turn ends
+	mu    sync.Mutex
+	inUse map[place]*sessionQueue
 }
 
-// place is a session in a store. As a context key it marks the work below that session's turn.
+type sessionQueue struct {
+	agent.Queue
+	users int // the holder and the waiters
+}
+
+// place is a session in a store.
 type place struct {
 	store session.Store
 	key   session.Key
 }
 
-// join waits until the session is free, and takes it until leave is called.
+// join waits for the turns that came before, and holds the session until leave is called.
+// It fails at once if one of those turns is itself waiting for the caller.
 func (q *queues) join(ctx context.Context, at place) (inside context.Context, leave func(), err error) {
-	for {
-		q.mu.Lock()
-		ended, busy := q.running[at]
-		if !busy {
-			ended = make(chan struct{})
-			if q.running == nil {
-				q.running = map[place]chan struct{}{}
-			}
-			q.running[at] = ended
-		}
-		q.mu.Unlock()
-		switch {
-		case !busy:
-			return context.WithValue(ctx, at, ended), func() {
-				q.mu.Lock()
-				defer q.mu.Unlock()
-				delete(q.running, at)
-				close(ended)
-			}, nil
-		case ctx.Value(at) == any(ended):
-			return nil, nil, agent.SessionError.Errorf("session %s is in the middle of the turn that made this call; use ask, or another session", at.key.Name)
-		}
-		select {
-		case <-ended:
-		case <-ctx.Done():
-			return nil, nil, agent.ErrInterrupted
-		}
+	queue := q.acquire(at)
+	inside, leaveQueue, err := queue.Join(ctx)
+	if err == nil {
+		return inside, func() {
+			leaveQueue()
+			q.release(at, queue)
+		}, nil
+	}
+	q.release(at, queue)
+	const busy = "session %s is in the middle of %s; use ask, or another session"
+	switch {
+	case errors.Is(err, agent.ErrReentered):
+		err = agent.SessionError.Errorf(busy, at.key.Name, "the turn that made this call")
+	case errors.Is(err, agent.ErrDeadlock):
+		err = agent.SessionError.Errorf(busy, at.key.Name, "a turn that is waiting for this one, so neither could end")
+	}
+	return nil, nil, err
+}
+
+func (q *queues) acquire(at place) *sessionQueue {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.inUse == nil {
+		q.inUse = map[place]*sessionQueue{}
+	}
+	if q.inUse[at] == nil {
+		q.inUse[at] = &sessionQueue{}
+	}
+	q.inUse[at].users++
+	return q.inUse[at]
+}
+
+func (q *queues) release(at place, queue *sessionQueue) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	queue.users--
+	if queue.users == 0 {
+		delete(q.inUse, at)
 	}
 }
