@@ -53,7 +53,8 @@ func (h *Handler) Execute(ctx context.Context, cell *protocol.Execution) (err er
 		}
 	}
 	for event, failure := range magic.Run(ctx, h.Kernel, &c) {
-		if err = failure; err == nil {
+		err = failure
+		if err == nil {
 			view.Show(event)
 		}
 	}

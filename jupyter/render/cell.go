@@ -36,6 +36,8 @@ type Cell struct {
 	remarked bool // a member has spoken since the last heading
 	second   time.Time
 	sent     int // messages since second
+
+	heldPanic any // from the timer or from Flush
 }
 
 type passageKind int
@@ -149,15 +151,20 @@ func (c *Cell) showWhole(event agent.Event) {
 func (c *Cell) Flush() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer c.holdPanic()
 	if !c.closed {
 		c.settle()
 	}
 }
 
 // Close gives every output its final form. The caller reports err, which ended the cell.
+// If rendering has panicked on another goroutine, Close panics with the same value.
 func (c *Cell) Close(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.heldPanic != nil {
+		panic(c.heldPanic)
+	}
 	if c.closed {
 		return
 	}

@@ -1,7 +1,9 @@
 package render
 
 import (
+	"log"
 	"math/rand/v2"
+	"runtime/debug"
 	"strconv"
 	"time"
 )
@@ -54,11 +56,21 @@ func (c *Cell) refreshSoon() {
 	c.timer = time.AfterFunc(tick, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.timer = nil; !c.closed {
+		defer c.holdPanic()
+		c.timer = nil
+		if !c.closed {
 			c.sendPrinted()
 			c.refresh()
 		}
 	})
+}
+
+// holdPanic keeps a panic for Close to raise. It is deferred on goroutines where nothing would recover it.
+func (c *Cell) holdPanic() {
+	if cause := recover(); cause != nil {
+		log.Printf("panic: %v\n%s", cause, debug.Stack())
+		c.closed, c.heldPanic = true, cause
+	}
 }
 
 // settle ends the text or the prints that were arriving, so that what comes next follows them.

@@ -1,13 +1,19 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"log"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
 
 type listenerKey struct{}
+
+// streamKey holds the innermost [Stream] that a context runs under.
+type streamKey struct{}
 
 // Emit sends an event to whoever listens to ctx, if anyone does. Any goroutine may call it.
 func Emit(ctx context.Context, event Event) { Listener(ctx)(event) }
@@ -21,8 +27,16 @@ func Listener(ctx context.Context) func(Event) {
 }
 
 // WithListener sends the events of ctx to listen instead, which must be safe for concurrent use.
+// Under a [Stream], a panic in listen fails that stream, whichever goroutine emitted the event.
 func WithListener(ctx context.Context, listen func(Event)) context.Context {
-	return context.WithValue(ctx, listenerKey{}, listen)
+	s, ok := ctx.Value(streamKey{}).(*stream)
+	if !ok {
+		return context.WithValue(ctx, listenerKey{}, listen)
+	}
+	return context.WithValue(ctx, listenerKey{}, func(event Event) {
+		defer s.recoverListener()
+		listen(event)
+	})
 }
 
 // Muted drops the events of ctx.
@@ -62,29 +76,74 @@ func Without(ctx context.Context, drop func(Event) bool) context.Context {
 }
 
 // Stream runs work and yields its events one at a time, then its error if it has one.
-// Leaving the loop cancels the work, and waits for it. A panic in work becomes its error.
+// Leaving the loop cancels the work, and waits for it. A panic in work or in one of its listeners
+// becomes its error.
+//
+// The loop's body runs on whichever goroutine emits an event. If the body panics, the work is
+// cancelled, and the panic resumes on the loop's own goroutine, where the caller can recover it.
 func Stream(ctx context.Context, work func(context.Context) error) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		var mu sync.Mutex
-		open := true
-		err := func() (err error) {
-			defer Recover(&err)
-			return work(WithListener(ctx, func(event Event) {
-				mu.Lock()
-				defer mu.Unlock()
-				if open && !yield(event, nil) {
-					open = false
-					cancel()
-				}
-			}))
-		}()
-		mu.Lock()
-		defer mu.Unlock()
-		if open && err != nil {
-			yield(nil, err)
-		}
-		open = false // an abandoned agent may still be emitting
+		s := &stream{yield: yield, cancel: cancel}
+		ctx = context.WithValue(context.WithValue(ctx, streamKey{}, s), listenerKey{}, s.send)
+		s.end(guarded(func() error { return work(ctx) }))
 	}
 }
+
+type stream struct {
+	yield  func(Event, error) bool
+	cancel func()
+
+	mu          sync.Mutex
+	closed      bool
+	listenerErr error
+	bodyPanic   any
+}
+
+func (s *stream) send(event Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			logPanic(cause)
+			s.closed, s.bodyPanic = true, cause
+		}
+		if s.closed {
+			s.cancel()
+		}
+	}()
+	s.closed = !s.yield(event, nil)
+}
+
+func (s *stream) recoverListener() {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	logPanic(cause)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listenerErr = cmp.Or(s.listenerErr, RuntimeError.Errorf("panic: %v", cause))
+	s.cancel()
+}
+
+func (s *stream) end(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bodyPanic != nil {
+		panic(s.bodyPanic)
+	}
+	err = cmp.Or(s.listenerErr, err)
+	open := !s.closed
+	s.closed = true // an abandoned agent may still be emitting
+	if open && err != nil {
+		s.yield(nil, err)
+	}
+}
+
+// logPanic keeps the stack of a panic that is reported on another goroutine.
+func logPanic(cause any) { log.Printf("panic: %v\n%s", cause, debug.Stack()) }

@@ -11,7 +11,8 @@ import (
 
 func (t *Team) parallel(ctx context.Context, in agent.Input, sum *total) error {
 	if in.Schema != nil {
-		return agent.InvalidArgument.Errorf("team %s gives several answers, so it takes no schema; chain it with an agent that merges them", t.Name())
+		return agent.InvalidArgument.Errorf(
+			"team %s gives several answers, so it takes no schema; chain it with an agent that merges them", t.Name())
 	}
 	working, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

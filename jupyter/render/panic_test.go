@@ -1,0 +1,33 @@
+package render
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"mofa/kernel/agent"
+)
+
+type brokenScreen struct{ Screen }
+
+func (brokenScreen) Stream(_, _ string) { panic("in the screen") }
+
+func TestAPanicOnAnotherGoroutineIsRaisedByClose(t *testing.T) {
+	for name, send := range map[string]func(*Cell){
+		"timer": func(*Cell) {},
+		"flush": func(c *Cell) { go c.Flush() },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			cell := New(brokenScreen{}, true)
+			cell.Show(agent.Print{Stream: "stdout", Text: "held back"})
+			send(cell)
+			time.Sleep(time.Second)
+			defer func() {
+				if cause := recover(); cause != "in the screen" {
+					t.Errorf("%s: recovered %v", name, cause)
+				}
+			}()
+			cell.Close(nil)
+		})
+	}
+}
