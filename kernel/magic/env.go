@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
-
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
@@ -73,13 +71,16 @@ func loadEnv(x *call) error {
 	if err != nil {
 		return err
 	}
-	vars, err := godotenv.UnmarshalBytes(data)
-	if err != nil { // its message quotes the rest of the file, keys and all
-		return agent.ConfigError.Errorf("%s has a line that is not NAME=VALUE, or a quote that is not closed; nothing was set", path)
+	file, err := env.ParseDotenv(string(data), x.c.Vars())
+	if err != nil {
+		return agent.ConfigError.Errorf("%s: %w; nothing was set", path, err)
 	}
-	delete(vars, "")
-	x.k.SetEnv(x.c.Seat, vars)
-	x.infof("Set %s from %s: %s.", kernel.Count(len(vars), "variable", "variables"), path, strings.Join(slices.Sorted(maps.Keys(vars)), ", "))
+	x.k.SetEnv(x.c.Seat, file.Vars)
+	names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(file.Vars)), ", "), "none")
+	x.infof("Set %s from %s: %s.", kernel.Count(len(file.Vars), "variable", "variables"), path, names)
+	for _, note := range file.Notes() {
+		x.emit(agent.Notice(note))
+	}
 	return nil
 }
 
