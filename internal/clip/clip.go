@@ -1,51 +1,92 @@
-package proc
+// Package clip shortens a long output to its start and its end, in bounded memory.
+package clip
 
 import (
-	"bytes"
 	"fmt"
+	"strings"
 	"sync"
 )
 
-// longestWord is how far a cut moves to fall between words. Half a key could not be masked.
-const longestWord = 512
+// margin is how much is kept past each cut, so that a secret which spans the cut is masked whole.
+// Linux passes no longer environment variable to a program.
+const margin = 128 << 10
 
-// clip keeps the start and the end of what is written to it.
-type clip struct {
+// Buffer keeps the start and the end of what is written to it. It is safe for concurrent use.
+type Buffer struct {
 	headSize, tailSize int
+	mask               func(string) string
 
 	mu         sync.Mutex
 	head, tail []byte
 	total      int64
 }
 
-func (c *clip) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.total += int64(len(p))
-	room := min(c.headSize-len(c.head), len(p))
-	c.head, c.tail = append(c.head, p[:room]...), append(c.tail, p[room:]...)
-	if len(c.tail) > 2*c.tailSize {
-		c.tail = append(c.tail[:0], c.tail[len(c.tail)-c.tailSize:]...)
+// New returns a buffer that shows head bytes of the start and tail bytes of the end. Before it cuts
+// a text it passes it through mask, since half of a secret could not be recognised later.
+// The mask may be nil for text that is masked already.
+func New(head, tail int, mask func(string) string) *Buffer {
+	if mask == nil {
+		mask = func(text string) string { return text }
 	}
+	return &Buffer{headSize: head, tailSize: tail, mask: mask}
+}
+
+// Write implements [io.Writer]. It never fails.
+func (b *Buffer) Write(p []byte) (int, error) {
+	write(b, p)
 	return len(p), nil
 }
 
-func (c *clip) String() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	head, tail := c.head, c.tail[max(0, len(c.tail)-c.tailSize):]
-	if int64(len(head)+len(tail)) == c.total {
-		return string(head) + string(tail)
+// Add is Write for a string.
+func (b *Buffer) Add(text string) { write(b, text) }
+
+func write[T string | []byte](b *Buffer, p T) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.total += int64(len(p))
+	room := min(b.headSize+margin-len(b.head), len(p))
+	b.head, p = append(b.head, p[:room]...), p[room:]
+	keep := b.tailSize + margin
+	b.tail = append(b.tail, p[max(0, len(p)-keep):]...)
+	if len(b.tail) > 2*keep {
+		b.tail = append(b.tail[:0], b.tail[len(b.tail)-keep:]...)
 	}
-	if i := bytes.LastIndexAny(head, " \n"); i >= 0 && len(head)-i <= longestWord {
-		head = head[:i]
+}
+
+// String returns the text so far as valid UTF-8. If it is cut, a note there gives its true size.
+// A text that fits is not masked.
+func (b *Buffer) String() string {
+	b.mu.Lock()
+	kept, total := string(b.head)+string(b.tail), b.total
+	b.mu.Unlock()
+	if len(kept) <= b.headSize+b.tailSize {
+		return strings.ToValidUTF8(kept, "\uFFFD")
 	}
-	if i := bytes.IndexAny(tail, " \n"); i < longestWord {
-		tail = tail[i+1:]
+
+	// Each end is masked with its margin and without. The two differ only where a secret spans the cut.
+	head, tail := b.mask(kept[:b.headSize]), b.mask(kept[len(kept)-b.tailSize:])
+	safeHead := commonPrefix(head, b.mask(kept[:min(len(kept), b.headSize+margin)]))
+	safeTail := commonSuffix(tail, b.mask(kept[max(0, len(kept)-b.tailSize-margin):]))
+	dropped := total - int64(b.headSize+b.tailSize) + int64(len(head)-len(safeHead)+len(tail)-len(safeTail))
+	if safeHead != "" {
+		safeHead += "\n"
 	}
-	note := fmt.Sprintf("[output cut: %d of %d bytes are left out here]\n", c.total-int64(len(head)+len(tail)), c.total)
-	if len(head) > 0 {
-		note = "\n" + note
+	return fmt.Sprintf("%s[output cut: %d of %d bytes are left out here]\n%s",
+		strings.ToValidUTF8(safeHead, ""), dropped, total, strings.ToValidUTF8(safeTail, ""))
+}
+
+func commonPrefix(a, b string) string {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
 	}
-	return string(head) + note + string(tail)
+	return a[:n]
+}
+
+func commonSuffix(a, b string) string {
+	n := 0
+	for n < min(len(a), len(b)) && a[len(a)-1-n] == b[len(b)-1-n] {
+		n++
+	}
+	return a[len(a)-n:]
 }

@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	// defaultTail is how many bytes of output a child keeps, unless told otherwise.
-	defaultTail = 4 << 10
 	// drainTime bounds the wait for output from a descendant that has left the group.
 	drainTime = time.Second
 	// watch reads a process group's id, and kills that group when its input ends. Only this process
@@ -36,10 +34,10 @@ type Command struct {
 	// Env is the child's whole environment.
 	Env env.Vars
 	// Pipes connects the child to [Child.Stdin] and [Child.Stdout]. Without it the child has no
-	// input, and its standard output is kept with its standard error.
+	// input, and its standard output goes to Output too.
 	Pipes bool
-	// Head and Tail are how many bytes of the output's start and end to keep. Tail defaults to 4 KiB.
-	Head, Tail int
+	// Output gets the child's standard error until [Child.Done]. Nil discards it.
+	Output io.Writer
 	// Scratch is a folder to remove if this process dies before the child.
 	Scratch string
 }
@@ -51,9 +49,8 @@ type Child struct {
 	Stdin  io.WriteCloser
 	Stdout io.ReadCloser
 
-	output clip
-	done   chan struct{}
-	state  *os.ProcessState
+	done  chan struct{}
+	state *os.ProcessState
 
 	mu    sync.Mutex
 	group int // 0 once the group is gone, when its id may be given to another
@@ -65,8 +62,9 @@ func Start(command Command) (_ *Child, err error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := &exec.Cmd{Path: path, Args: command.Args, Dir: command.Dir, Env: command.Env.Pairs(), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	c := &Child{done: make(chan struct{}), output: clip{headSize: command.Head, tailSize: cmp.Or(command.Tail, defaultTail)}}
+	ownSession := &syscall.SysProcAttr{Setsid: true}
+	cmd := &exec.Cmd{Path: path, Args: command.Args, Dir: command.Dir, Env: command.Env.Pairs(), SysProcAttr: ownSession}
+	c := &Child{done: make(chan struct{})}
 
 	var p pipes
 	defer func() { p.close(err != nil) }()
@@ -76,7 +74,10 @@ func Start(command Command) (_ *Child, err error) {
 		c.Stdin, cmd.Stdin = p.to()
 		c.Stdout, cmd.Stdout = p.from()
 	}
-	watcher := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", watch, "sh", command.Scratch}, Env: []string{}, SysProcAttr: cmd.SysProcAttr}
+	watcher := &exec.Cmd{
+		Path: "/bin/sh", Args: []string{"sh", "-c", watch, "sh", command.Scratch},
+		Env: []string{}, SysProcAttr: ownSession,
+	}
 	var lifeline *os.File
 	lifeline, watcher.Stdin = p.to()
 	if p.err != nil {
@@ -96,13 +97,13 @@ func Start(command Command) (_ *Child, err error) {
 	}
 	c.group = cmd.Process.Pid
 	fmt.Fprintln(lifeline, c.group)
-	go c.supervise(cmd, output, dismiss)
+	go c.supervise(cmd, output, cmp.Or(command.Output, io.Discard), dismiss)
 	return c, nil
 }
 
-func (c *Child) supervise(cmd *exec.Cmd, output *os.File, dismissWatcher func()) {
+func (c *Child) supervise(cmd *exec.Cmd, output *os.File, to io.Writer, dismissWatcher func()) {
 	var draining sync.WaitGroup
-	draining.Go(func() { _, _ = io.Copy(&c.output, output) })
+	draining.Go(func() { _, _ = io.Copy(to, output) })
 	_ = cmd.Wait() // the state says how it ended
 	c.mu.Lock()
 	_ = syscall.Kill(-c.group, syscall.SIGKILL)
@@ -125,8 +126,14 @@ func (c *Child) Wait() *os.ProcessState {
 	return c.state
 }
 
-// Output returns what is kept of the output so far.
-func (c *Child) Output() string { return c.output.String() }
+// HasProcessFrom reports whether a descendant that started between two times is still running in the
+// child's group. On systems other than Linux it is always false.
+func (c *Child) HasProcessFrom(from, to time.Time) bool {
+	c.mu.Lock()
+	group := c.group
+	c.mu.Unlock()
+	return group != 0 && startedBetween(group, from, to)
+}
 
 // Signal sends a signal to the whole group, unless it has ended.
 func (c *Child) Signal(signal syscall.Signal) {

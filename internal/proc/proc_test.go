@@ -34,12 +34,11 @@ func TestGrandchildEndsWhenWeAreKilled(t *testing.T) {
 	witness.Ended(t)
 }
 
-func TestOutputIsClippedBetweenWords(t *testing.T) {
-	child := start(t, Command{Args: []string{"sh", "-c", "echo first; yes secretword | head -n 500000; echo last >&2; exit 4"}, Head: 100, Tail: 100})
-	state, output := child.Wait(), child.Output()
-	if state.ExitCode() != 4 || len(output) > 300 || !strings.HasPrefix(output, "first\n") || !strings.HasSuffix(output, "\nlast\n") ||
-		!strings.Contains(output, "secretword\n[output cut") || !strings.Contains(output, "of 5500011 bytes are left out here]\nsecretword\n") {
-		t.Errorf("%v: %q", state, output)
+func TestBothStreamsReachTheOutput(t *testing.T) {
+	var output strings.Builder
+	state := start(t, Command{Args: []string{"sh", "-c", "echo first; echo last >&2; exit 4"}, Output: &output}).Wait()
+	if state.ExitCode() != 4 || output.String() != "first\nlast\n" {
+		t.Errorf("%v: %q", state, output.String())
 	}
 }
 

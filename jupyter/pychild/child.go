@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"mofa/internal/clip"
 	"mofa/internal/proc"
 	"mofa/jupyter/calls"
 	"mofa/jupyter/protocol"
@@ -27,6 +28,7 @@ const (
 // child is one life of ipykernel. It implements [calls.Host].
 type child struct {
 	process   *proc.Child
+	log       *clip.Buffer // the end of what the process has written
 	client    *protocol.Client
 	namespace atomic.Pointer[calls.Namespace]
 	// life ends with the process, and gone is closed once its files are removed.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"mofa/internal/clip"
 	"mofa/internal/proc"
 	"mofa/jupyter/calls"
 	"mofa/jupyter/protocol"
@@ -20,8 +21,12 @@ import (
 	"mofa/python/mofa"
 )
 
-// startTime is how long ipykernel may take to start.
-const startTime = 2 * time.Minute
+const (
+	// startTime is how long ipykernel may take to start.
+	startTime = 2 * time.Minute
+	// logSize is how much of the end of its output is shown if it does not.
+	logSize = 4 << 10
+)
 
 // interpreter returns MOFA_PYTHON, or else the Python beside this binary, or else the one on PATH.
 func interpreter(vars env.Vars) string {
@@ -44,7 +49,10 @@ func start(ctx context.Context, k *kernel.Kernel) (*child, error) {
 		return nil, agent.IoError.Errorf("%w", err)
 	}
 	site := tool.SiteOf(ctx)
-	c := &child{seat: kernel.CallerOf(ctx).Seat, env: site.Env, latest: ctx, turn: make(chan struct{}, 1), gone: make(chan struct{})}
+	c := &child{
+		seat: kernel.CallerOf(ctx).Seat, env: site.Env, latest: ctx, log: clip.New(0, logSize, site.Secrets.Mask),
+		turn: make(chan struct{}, 1), gone: make(chan struct{}),
+	}
 	c.life, c.end = context.WithCancel(context.Background())
 	served := make(chan struct{})
 	python := interpreter(site.Env)
@@ -64,7 +72,7 @@ func start(ctx context.Context, k *kernel.Kernel) (*child, error) {
 	}
 	if err := c.join(ctx, dir, info); err != nil {
 		c.kill()
-		return nil, explain(ctx, python, c.process.Output(), err)
+		return nil, explain(ctx, python, c.log.String(), err)
 	}
 	return c, nil
 }
@@ -92,7 +100,7 @@ func (c *child) launch(dir, python string, site *tool.Site, handler *calls.Serve
 	c.process, err = proc.Start(proc.Command{
 		// With no history, IPython writes no cell to disk.
 		Args: []string{python, "-m", "ipykernel_launcher", "-f", file, "--HistoryManager.enabled=False"},
-		Dir:  site.Dir, Env: vars, Scratch: dir,
+		Dir:  site.Dir, Env: vars, Scratch: dir, Output: c.log,
 	})
 	if err != nil {
 		return info, agent.ConfigError.Errorf("cannot start Python: %w; name one that has ipykernel in MOFA_PYTHON", err)

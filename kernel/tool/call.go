@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// MaxOutput is how many bytes of a tool's text reach the model.
-	MaxOutput = 64 << 10
 	// maxParallel is how many calls of one reply run at a time.
 	maxParallel = 16
 	// grace is how long a tool gets to clean up after its context has ended.
@@ -118,7 +116,8 @@ func mustEnd(ctx context.Context, failures ...error) error {
 func (s *Site) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, error) {
 	i := slices.IndexFunc(tools, func(t *Tool) bool { return t.Name == call.Name })
 	if i < 0 {
-		return nil, fmt.Errorf("there is no tool %q; the tools are: %s", call.Name, cmp.Or(strings.Join(Names(tools), ", "), "none"))
+		known := cmp.Or(strings.Join(Names(tools), ", "), "none")
+		return nil, fmt.Errorf("there is no tool %q; the tools are: %s", call.Name, known)
 	}
 	schema, err := Compile(tools[i].Parameters())
 	if err != nil {
@@ -134,7 +133,8 @@ func (s *Site) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, erro
 }
 
 // run fills in use. It returns even if the tool never does.
-func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *agent.ToolUse) error {
+func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *agent.ToolUse) (err error) {
+	defer agent.Recover(&err)
 	if t.Queue != nil {
 		leave, err := t.Queue(ctx)
 		if err != nil {
@@ -142,10 +142,10 @@ func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *age
 		}
 		defer leave()
 	}
-	limited := ctx
+	limited, printed := watchOutput(ctx)
 	if timeout > 0 {
 		var cancel func()
-		limited, cancel = context.WithTimeout(ctx, timeout)
+		limited, cancel = context.WithTimeout(limited, timeout)
 		defer cancel()
 	}
 	start, args := time.Now(), use.Input
@@ -175,11 +175,23 @@ func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *age
 	case got.err == nil:
 		use.Output, use.Images = Cut(s.Secrets.Mask(got.Text)), got.Images
 	case ctx.Err() != nil:
-		return errors.New("interrupted by the user; it may have had effects")
+		text := printed()
+		if text != "" { // the turn ends here, so no reply will tell the user
+			agent.Emit(ctx, agent.Print{Stream: "stderr", Text: strings.TrimSuffix(text, "\n") + "\n"})
+		}
+		return unfinished("interrupted by the user", text)
 	case limited.Err() != nil:
-		return fmt.Errorf("stopped at its deadline of %s (MOFA_TOOL_TIMEOUT); it may have had effects", timeout)
+		return unfinished(fmt.Sprintf("stopped at its deadline of %s (MOFA_TOOL_TIMEOUT)", timeout), printed())
 	}
 	return got.err
+}
+
+// unfinished is the failure of a call that was cut short.
+func unfinished(why, printed string) error {
+	if printed == "" {
+		return fmt.Errorf("%s; it may have had effects", why)
+	}
+	return fmt.Errorf("%s; it may have had effects. Its output until then:\n%s", why, printed)
 }
 
 func (s *Site) timeout() (time.Duration, error) {
@@ -191,17 +203,6 @@ func (s *Site) timeout() (time.Duration, error) {
 		return time.Duration(min(seconds, 1e9) * float64(time.Second)), nil
 	}
 	return 0, agent.ConfigError.Errorf("MOFA_TOOL_TIMEOUT must be a number of seconds above 0, not %q", text)
-}
-
-// Cut returns valid UTF-8 of about [MaxOutput] bytes at most. Of a longer text it keeps the start
-// and the end, and says so between them.
-func Cut(text string) string {
-	if len(text) <= MaxOutput {
-		return strings.ToValidUTF8(text, "\uFFFD")
-	}
-	head, tail := text[:MaxOutput*3/4], text[len(text)-MaxOutput/4:]
-	return fmt.Sprintf("%s\n[output cut: %d of %d bytes are left out here]\n%s",
-		strings.ToValidUTF8(head, ""), len(text)-MaxOutput, len(text), strings.ToValidUTF8(tail, ""))
 }
 
 // Names returns the names of the tools, in order.

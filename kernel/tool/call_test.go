@@ -109,6 +109,34 @@ func TestInterruptOutlastsAToolThatHangs(t *testing.T) {
 	})
 }
 
+func TestAnUnfinishedCallKeepsWhatItPrinted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const key = "sk-0123456789abcdef"
+		site := &tool.Site{Policy: tool.NewPolicy(), Secrets: &env.Secrets{}}
+		site.Secrets.Add(key)
+		hang := make(chan bool)
+		defer close(hang)
+		talker := &tool.Tool{Name: "talk", Run: func(ctx context.Context, _ json.RawMessage) (tool.Result, error) {
+			tool.NewOutput(ctx).Add("first\n" + strings.Repeat(key+"........", 100_000) + "last")
+			<-hang
+			return tool.Result{}, nil
+		}}
+		stopped, stop := context.WithCancel(t.Context())
+		time.AfterFunc(time.Second, stop)
+		check := func(ctx context.Context, why string) {
+			results, _, _ := run(ctx, site, talker, `{}`)
+			want(t, results, why)
+			got := results[0]
+			if !strings.Contains(got, "first\n") || !strings.HasSuffix(got, "last") || len(got) > tool.MaxOutput ||
+				!strings.Contains(got, "of 2700010 bytes") || strings.Contains(got, "sk-") || strings.Contains(got, "f.") {
+				t.Errorf("got %d bytes: %.200q", len(got), got)
+			}
+		}
+		check(stopped, "interrupted by the user")
+		check(t.Context(), "stopped at its deadline")
+	})
+}
+
 func TestCutKeepsBothEndsAndWholeCharacters(t *testing.T) {
 	cut := tool.Cut("a" + strings.Repeat("語", tool.MaxOutput) + "z")
 	if !utf8.ValidString(cut) || len(cut) > tool.MaxOutput+100 || cut[0] != 'a' || !strings.HasSuffix(cut, "z") || !strings.Contains(cut, "[output cut") {

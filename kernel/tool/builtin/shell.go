@@ -16,8 +16,8 @@ const shellGrace = 500 * time.Millisecond
 func shellTool() *tool.Tool {
 	return &tool.Tool{
 		Name: "shell",
-		Description: "Run a command with /bin/sh in the working directory, and get its output. It has no input and no terminal. " +
-			"Each call starts afresh, and background processes end with the command.",
+		Description: "Run a command with /bin/sh in the working directory, and get its output. " +
+			"It has no input and no terminal. Each call starts afresh, and background processes end with the command.",
 		Schema: object(`"command":{"type":"string"}`, `"command"`),
 		Asks:   true,
 		Run:    typed(shell),
@@ -25,13 +25,12 @@ func shellTool() *tool.Tool {
 }
 
 func shell(ctx context.Context, args struct{ Command string }) (tool.Result, error) {
-	site := tool.SiteOf(ctx)
+	site, printed := tool.SiteOf(ctx), tool.NewOutput(ctx)
 	child, err := proc.Start(proc.Command{
-		Args: []string{"/bin/sh", "-c", "--", args.Command},
-		Dir:  site.Dir,
-		Env:  site.Secrets.Public(site.Env),
-		Head: pageSize * 3 / 4,
-		Tail: pageSize / 4,
+		Args:   []string{"/bin/sh", "-c", "--", args.Command},
+		Dir:    site.Dir,
+		Env:    site.Secrets.Public(site.Env),
+		Output: printed,
 	})
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the command could not be started: %w", err)
@@ -42,7 +41,7 @@ func shell(ctx context.Context, args struct{ Command string }) (tool.Result, err
 		child.Stop(shellGrace)
 		return tool.Result{}, ctx.Err()
 	}
-	output := child.Output()
+	output := printed.String()
 	if state := child.Wait(); !state.Success() {
 		return tool.Result{}, fmt.Errorf("%s", strings.TrimSpace(state.String()+"\n"+output))
 	}

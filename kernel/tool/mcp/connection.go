@@ -7,63 +7,70 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"mofa/internal/clip"
 	"mofa/internal/proc"
 )
 
 const (
-	// grace is how long a server gets at each step of being ended: the notice that a call is
-	// cancelled, the end of its input, and SIGTERM.
+	// grace is how long a server gets at each step of being ended: the end of its input, and SIGTERM.
 	grace = 500 * time.Millisecond
 	// handshakeVersion is the last protocol version that opens with initialize. Older servers hang
 	// or die on the request that later versions open with, so this one is tried first.
 	handshakeVersion = "2025-11-25"
+	// logSize is how much of the end of a server's standard error is shown with a failure.
+	logSize = 4 << 10
 )
 
 // connection is one session with a server, and for a stdio server one life of its process.
 type connection struct {
 	session *sdk.ClientSession
-	child   *proc.Child // nil over HTTP
+	child   *proc.Child  // nil over HTTP
+	log     *clip.Buffer // the end of the child's standard error
 
 	life  context.Context
 	end   context.CancelFunc
 	ended chan struct{} // closed once nothing of it is left
 
-	mu    sync.Mutex
-	calls int
-	// doomed says that it takes no more calls, and ends with the last one.
-	doomed bool
+	// endReported says that the user has been told of the end of the process.
+	endReported atomic.Bool
+
+	mu        sync.Mutex
+	calls     int
+	cancelled []period // calls whose work may be going on
 }
 
 // connect returns a connection that has been acquired once.
-func (s *Servers) connect(ctx context.Context, t target) (*connection, error) {
-	c, err := s.connectAs(ctx, t, handshakeVersion)
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && (refusal.Code == sdk.CodeUnsupportedProtocolVersion || refusal.Code == jsonrpc.CodeMethodNotFound) {
-		return s.connectAs(ctx, t, "")
+func (s *server) connect(ctx context.Context) (*connection, error) {
+	c, err := s.connectAs(ctx, handshakeVersion)
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	if ok && (refusal.Code == sdk.CodeUnsupportedProtocolVersion || refusal.Code == jsonrpc.CodeMethodNotFound) {
+		return s.connectAs(ctx, "")
 	}
 	return c, err
 }
 
-func (s *Servers) connectAs(ctx context.Context, t target, version string) (*connection, error) {
-	c := &connection{ended: make(chan struct{}), calls: 1}
-	transport, child, err := t.open()
+func (s *server) connectAs(ctx context.Context, version string) (*connection, error) {
+	c := &connection{log: clip.New(0, logSize, s.secrets.Mask), ended: make(chan struct{}), calls: 1}
+	transport, child, err := s.target.open(c.log)
 	if err != nil {
 		return nil, err
 	}
 	c.child = child
-	c.life, c.end = context.WithCancel(s.life)
+	c.life, c.end = context.WithCancel(s.owner.life)
 	connected := make(chan *sdk.ClientSession, 1)
-	if err := s.track(func() { c.watch(connected) }); err != nil {
+	if err := s.owner.track(func() { c.watch(connected) }); err != nil {
 		close(connected)
 		c.watch(connected)
 		return nil, err
 	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "mofa", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	err = c.within(ctx, s.startTimeout, func() (err error) {
+	err = c.within(ctx, s.owner.startTimeout, func() (err error) {
 		defer func() { connected <- c.session }()
 		c.session, err = client.Connect(c.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 		return err
@@ -131,10 +138,11 @@ func (c *connection) explain(err error) error {
 }
 
 func (c *connection) stderr() string {
-	if c.child == nil || strings.TrimSpace(c.child.Output()) == "" {
+	text := strings.TrimSpace(c.log.String())
+	if text == "" {
 		return ""
 	}
-	return "\nThe end of its standard error:\n" + strings.ToValidUTF8(strings.TrimSpace(c.child.Output()), "?")
+	return "\nThe end of its standard error:\n" + text
 }
 
 // lost reports whether a call has failed because the connection is ending.
@@ -151,32 +159,17 @@ func (c *connection) lost() bool {
 func (c *connection) acquire() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.doomed || c.life.Err() != nil {
+	if c.life.Err() != nil {
 		return false
 	}
 	c.calls++
 	return true
 }
 
-func (c *connection) release() {
+// release stops counting a call, and reports whether there are cancelled calls to check.
+func (c *connection) release() bool {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.calls--
-	last := c.doomed && c.calls == 0
-	c.mu.Unlock()
-	if last {
-		c.close()
-	}
-}
-
-// abandon releases a call that was cancelled. The protocol has no answer to a cancellation, so
-// nothing tells a server that obeyed from one that carries on. A process is therefore ended, once
-// it has had time to obey and its other calls are done.
-func (c *connection) abandon() {
-	if c.child != nil {
-		c.mu.Lock()
-		c.doomed = true
-		c.mu.Unlock()
-		time.Sleep(grace)
-	}
-	c.release()
+	return len(c.cancelled) > 0
 }

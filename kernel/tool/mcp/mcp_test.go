@@ -50,14 +50,15 @@ func pythonServer(t *testing.T) []string {
 
 // serve starts the Python server on loopback, and returns its port.
 func serve(t *testing.T, args ...string) (*proc.Child, string) {
-	child, err := proc.Start(proc.Command{Args: append(pythonServer(t), args...), Pipes: true})
+	var log strings.Builder
+	child, err := proc.Start(proc.Command{Args: append(pythonServer(t), args...), Pipes: true, Output: &log})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { child.Stop(0) })
 	port, err := bufio.NewReader(child.Stdout).ReadString('\n')
 	if err != nil {
-		t.Fatal(child.Wait(), child.Output())
+		t.Fatal(child.Wait(), log.String())
 	}
 	return child, strings.TrimSpace(port)
 }
@@ -140,7 +141,7 @@ func TestEachTransport(t *testing.T) {
 			}
 			ctx, servers := setUp(t)
 			tools := mustStart(ctx, t, servers, command...)
-			if names := slices.Compact(slices.Sorted(slices.Values(tool.Names(tools)))); len(names) != 15 {
+			if names := slices.Compact(slices.Sorted(slices.Values(tool.Names(tools)))); len(names) != 19 {
 				t.Fatalf("the pages gave %v", names)
 			}
 			for _, offered := range tools {
@@ -205,6 +206,7 @@ func TestLifeOfAProcess(t *testing.T) {
 }
 
 func TestInterruptEndsProcessesButSparesOtherCalls(t *testing.T) {
+	needProcessList(t)
 	ctx, servers := setUp(t)
 	tools := mustStart(ctx, t, servers, pythonServer(t)...)
 	dir, other := t.TempDir(), make(chan error, 1)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,7 +28,7 @@ type server struct {
 	listed  []*sdk.Tool
 	tools   []*tool.Tool // guarded by owner.mu
 
-	turn    chan struct{} // held while connecting
+	turn    chan struct{} // held while connecting, and while cancelled calls are checked
 	current atomic.Pointer[connection]
 	retired atomic.Bool
 }
@@ -41,14 +42,19 @@ func (s *server) acquire(ctx context.Context) (*connection, error) {
 		return nil, ctx.Err()
 	}
 	if !s.retired.Load() {
-		if c := s.current.Load(); c != nil && c.acquire() {
-			return c, nil
+		old := s.current.Load()
+		if old != nil && old.acquire() {
+			return old, nil
 		}
-		c, err := s.owner.connect(ctx, s.target)
+		if old != nil && old.child != nil && !old.endReported.Swap(true) {
+			agent.Emit(ctx, agent.Notice("MCP server "+s.name+" has ended, and starts again without its state."))
+		}
+		c, err := s.connect(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if s.current.Store(c); !s.retired.Load() {
+		s.current.Store(c)
+		if !s.retired.Load() {
 			return c, nil
 		}
 		s.disconnect()
@@ -74,7 +80,7 @@ func (s *server) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer c.release()
+	defer s.release(ctx, c)
 	if offered := c.session.InitializeResult().Capabilities; offered == nil || offered.Tools == nil {
 		return nil
 	}
@@ -83,7 +89,8 @@ func (s *server) list(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if s.listed = append(s.listed, t); len(s.listed) > maxTools {
+			s.listed = append(s.listed, t)
+			if len(s.listed) > maxTools {
 				return fmt.Errorf("it lists more than %d tools", maxTools)
 			}
 		}
@@ -109,25 +116,26 @@ func (s *server) send(ctx context.Context, params sdk.CallToolParams) (*sdk.Call
 		return nil, err
 	}
 	// This cannot wait for the call to return, which a server that has stopped reading would prevent.
-	abandoned := make(chan struct{})
+	began, abandoned := time.Now(), make(chan struct{})
 	finished := context.AfterFunc(ctx, func() {
 		defer close(abandoned)
-		c.abandon()
+		if c.child != nil {
+			c.abandon(began)
+		}
+		s.release(ctx, c)
 	})
-	result, err := c.session.CallTool(ctx, &params)
+	result, err := c.session.CallTool(ctx, &params) // which sends the cancellation when ctx ends
 	if !finished() {
 		<-abandoned
-		if c.child != nil {
-			agent.Emit(ctx, agent.Notice(fmt.Sprintf("MCP server %s is stopped, to end the call. It starts afresh with the next one.", s.name)))
-		}
 		return nil, ctx.Err()
 	}
-	c.release()
+	s.release(ctx, c)
 	_, answered := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case errors.Is(err, sdk.ErrSessionMissing):
 		c.close()
 	case err != nil && !answered && c.lost():
+		c.endReported.Store(true)
 		return nil, fmt.Errorf("the call may have had effects, and the next one starts the server again: %w", c.explain(err))
 	}
 	return result, err

@@ -27,8 +27,8 @@ type target struct {
 	sse     bool // the transport that streamable HTTP replaced
 }
 
-// open starts the command, if there is one.
-func (t target) open() (sdk.Transport, *proc.Child, error) {
+// open starts the command, if there is one, with its standard error going to log.
+func (t target) open(log io.Writer) (sdk.Transport, *proc.Child, error) {
 	client := &http.Client{Transport: t}
 	switch {
 	case t.sse:
@@ -36,6 +36,7 @@ func (t target) open() (sdk.Transport, *proc.Child, error) {
 	case t.url != nil:
 		return &sdk.StreamableClientTransport{Endpoint: t.url.String(), HTTPClient: client, MaxEventSize: maxMessage, DisableStandaloneSSE: true}, nil, nil
 	}
+	t.command.Output = log
 	child, err := proc.Start(t.command)
 	if err != nil {
 		return nil, nil, fmt.Errorf("it cannot be started: %w", err)

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import anyio
@@ -126,6 +127,34 @@ def stubborn(fifo: str) -> str:
     script = 'trap "" TERM; exec sleep 600 > "$0"'
     subprocess.run(["sh", "-c", script, fifo], check=False)
     return "slept"
+
+
+@server.tool()
+async def obedient(fifo: str) -> None:
+    """Wait for a process that holds a FIFO open, and end it if told to stop."""
+    await anyio.run_process(["sh", "-c", 'exec sleep 600 > "$0"', fifo])
+
+
+@server.tool()
+async def blocking(folder: str) -> None:
+    """Block the event loop, so that no message is read."""
+    Path(folder, "waiting").touch()
+    time.sleep(600)
+
+
+@server.tool()
+def threaded(folder: str) -> None:
+    """Block a worker thread, which shows in no way from outside."""
+    Path(folder, "waiting").touch()
+    time.sleep(600)
+
+
+@server.tool()
+def start_helper() -> int:
+    """Start a process that lasts, as a server's browser or database does."""
+    helper = subprocess.Popen(["sleep", "600"])
+    time.sleep(0.05)  # Linux gives a process's start in hundredths of a second
+    return helper.pid
 
 
 if len(sys.argv) == 1:

@@ -1,0 +1,97 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"mofa/kernel/agent"
+)
+
+// The protocol has no answer to a cancellation, so nothing proves that a server has stopped its work.
+// Two things show that it has not: it answers no ping, and so has not read the cancellation either,
+// or a process that it started during the call is still running. Since ending a server loses its
+// state, it is ended only on that evidence.
+const (
+	// cancelTime is how long a server has to act on a cancellation. With the time that ending it
+	// takes, it fits in what a stopped tool is given to return.
+	cancelTime = 1500 * time.Millisecond
+	pollTime   = 50 * time.Millisecond
+)
+
+// A period is the time from the start of a call to its cancellation.
+type period struct{ from, to time.Time }
+
+// abandon notes that a call to a stdio server was cancelled. The call must still be released.
+func (c *connection) abandon(began time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cancelled = append(c.cancelled, period{began, time.Now()})
+}
+
+// release ends a call. Cancelled calls are checked when the last call ends, since a server that is
+// busy with another may be slow to answer, and ending it would cut that one off.
+func (s *server) release(ctx context.Context, c *connection) {
+	if !c.release() {
+		return
+	}
+	select {
+	case s.turn <- struct{}{}: // keeps new calls out
+		defer func() { <-s.turn }()
+	case <-c.life.Done():
+		return
+	}
+	cancelled := c.takeCancelled()
+	if len(cancelled) == 0 {
+		return
+	}
+	told := "MCP server " + s.name + " was told to cancel a call"
+	evidence := c.stillWorking(cancelled)
+	if evidence == "" {
+		agent.Emit(ctx, agent.Notice(told+", and keeps its state. Servers do not confirm that they have stopped; "+
+			"to be sure, run its %tool mcp line again, which restarts it."))
+		return
+	}
+	c.endReported.Store(true)
+	agent.Emit(ctx, agent.Notice(told+", but "+evidence+", so it was ended. "+
+		"The next call starts it again, without its state."))
+	c.close()
+}
+
+// takeCancelled returns the cancelled calls that have not been checked, unless a call is running.
+func (c *connection) takeCancelled() (cancelled []period) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.calls == 0 {
+		cancelled, c.cancelled = c.cancelled, nil
+	}
+	return cancelled
+}
+
+// stillWorking returns what shows that cancelled work goes on, or "" if nothing does.
+func (c *connection) stillWorking(cancelled []period) (evidence string) {
+	ctx, cancel := context.WithTimeout(c.life, cancelTime)
+	defer cancel()
+	answered := make(chan error, 1)
+	go func() { answered <- c.session.Ping(ctx, nil) }() // a server that has stopped reading blocks the write
+	var err error
+	select {
+	case err = <-answered:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if _, refused := errors.AsType[*jsonrpc.Error](err); err != nil && !refused {
+		return "it no longer answered"
+	}
+	for slices.ContainsFunc(cancelled, func(p period) bool { return c.child.HasProcessFrom(p.from, p.to) }) {
+		select {
+		case <-time.After(pollTime):
+		case <-ctx.Done():
+			return "a process that it had started for the call kept running"
+		}
+	}
+	return ""
+}
