@@ -83,7 +83,7 @@ func (a *app) withKernel(ctx context.Context, seat *kernel.Seat, work func(*kern
 	}
 	python := pychild.New()
 	k := kernel.New(kernel.Config{
-		Models: provider.New(), Tools: builtin.Tools(), Servers: mcp.New(), Python: python, Env: a.Env,
+		Models: provider.New(), Tools: builtin.Tools(), Servers: mcp.New(), Python: python, Forget: repl.Forget,
 		OpenStore: func(path string) (session.Store, error) { return sqlite.Open(path) },
 	})
 	python.Kernel = k

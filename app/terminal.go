@@ -81,7 +81,7 @@ func (a *app) converse(ctx context.Context, args []string) error {
 		if err := a.invoke(ctx, k, c, invocation, ""); err != nil {
 			return err
 		}
-		return a.Loop(ctx, shell{k, c}, filepath.Join(c.Home(), "history"))
+		return a.Loop(ctx, shell{k, c}, c.Home())
 	})
 }
 
@@ -146,7 +146,7 @@ func (s shell) Complete(ctx context.Context, code string, cursor int) (matches [
 
 func (s shell) IsComplete(code string) bool { return magic.IsComplete(code) }
 
-func (s shell) Redact(code string) string { return magic.Redact(s.k, code) }
+func (s shell) Redact(code string) string { return magic.Redact(s.k, &s.c, code) }
 
 func (s shell) Status() (agentID, session, model string) {
 	return s.c.Agent(), s.c.Session(), s.k.ModelName(&s.c)

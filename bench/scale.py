@@ -23,16 +23,17 @@ INSERT INTO sessions (tenant, user, name, created, updated, turns, model, title)
 SELECT '', '', hex(randomblob(8)), i, i, 10, 'openai:m', 'filler' FROM n;
 
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10)
-INSERT INTO turns (session, number, place, hidden, hidden_at, notebook, cell, time, details, messages)
+INSERT INTO turns (session, number, place, hidden, hidden_at, notebook, cell, time, details, transcript)
 SELECT s.id, i, i, '', 0, '', '', i, '{{}}', json_array(
     json_object('role', 'user', 'content', 'a question on topic' || abs(random() % 50000)),
     json_object('role', 'assistant', 'content', 'an answer with word' || abs(random() % 50000)))
 FROM sessions s, n WHERE s.title = 'filler';
 
-INSERT INTO search (docid, text) SELECT id, messages FROM turns WHERE details = '{{}}';
+INSERT INTO search (docid, text, shard) SELECT id, transcript, id / 4096 FROM turns WHERE details = '{{}}';
+INSERT INTO search (search) VALUES ('optimize');
 
 INSERT INTO recordings
-SELECT NULL, session, hex(randomblob(16)), 0, 'openai:m', '', 1, 0, time, 9, 9, 0, 0, 0, NULL, messages
+SELECT NULL, session, hex(randomblob(16)), 0, 'openai:m', '', 1, 0, time, 9, 9, 0, 0, 0, NULL, transcript, 0
 FROM turns WHERE details = '{{}}';
 """
 

@@ -98,4 +98,4 @@ func (h *Handler) IsComplete(code string) (complete bool, indent string) {
 }
 
 // Redact implements [protocol.Handler].
-func (h *Handler) Redact(code string) string { return magic.Redact(h.Kernel, code) }
+func (h *Handler) Redact(code string) string { return magic.Redact(h.Kernel, &h.Caller, code) }

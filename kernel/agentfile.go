@@ -1,8 +1,10 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -66,5 +68,31 @@ func (k *Kernel) SaveAgent(ctx context.Context, c *Caller, to Destination) error
 			agent.Emit(ctx, agent.Notice("No variable holds this agent's key, so the file names none; add api_key: ${NAME} to it."))
 		}
 	}
-	return k.writeBytes(ctx, c, to, []byte(k.secrets.Mask(string(saved.YAML()))))
+	file := saved.YAML()
+	if k.Secrets(c).Holds(string(file)) {
+		return agent.InvalidArgument.Errorf("the settings of %s hold a secret, so nothing was written; take it out of them", saved.ID)
+	}
+	return k.writeBytes(ctx, c, to, file)
+}
+
+// FileAgent returns the agent of an agent.yml as the file now has it. The seat keeps one for each
+// file, so that its budget lasts from one prompt to the next.
+func (k *Kernel) FileAgent(ctx context.Context, c *Caller, path string) (*agent.Runner, error) {
+	definition, err := k.ReadAgent(ctx, c, path)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.fileAgents == nil {
+		c.fileAgents = map[string]*agent.Runner{}
+	}
+	key := c.Dir + "\x00" + filepath.Clean(path)
+	runner := c.fileAgents[key]
+	if runner == nil || runner.Agent().Name() != cmp.Or(definition.Name, definition.ID) {
+		runner = k.start(definition)
+		c.fileAgents[key] = runner
+	}
+	runner.Agent().(*defined).redefine(definition)
+	return runner, nil
 }

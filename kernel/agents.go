@@ -116,11 +116,12 @@ func Definition(runner *agent.Runner) *spec.Agent {
 // or the current agent has no single one.
 func (k *Kernel) ModelName(c *Caller) string {
 	l, err := k.lead(c, spec.Ref{}, nil)
-	if err != nil || l.definition == nil || l.definition.IsTeam() {
+	if err != nil || !l.hasModel() {
 		return ""
 	}
 	if l.definition.Model == "" {
-		_, _ = k.recallSetup(c, "", l) // a prompt reports a store that cannot be read
+		s, _ := k.LoadSession(c, "") // a prompt reports a store that cannot be read
+		l.inherited = c.setupOf(s, c.seen(s))
 	}
 	return k.open(c, l).Info().Name
 }
@@ -192,13 +193,6 @@ func (k *Kernel) check(c *Caller, definition *spec.Agent) error {
 	}
 	_, err := k.toolsOf(c, definition)
 	return err
-}
-
-func (k *Kernel) noteKeys(c *Caller, choice llm.Choice) {
-	k.secrets.Add(choice.APIKey)
-	if choice.APIKeyEnv != "" {
-		k.secrets.Add(c.Vars()[choice.APIKeyEnv])
-	}
 }
 
 // pathTo returns the agents through which a definition reaches the agent id, if it does.

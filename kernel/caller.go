@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"mofa/kernel/agent"
 	"mofa/kernel/env"
 	"mofa/kernel/notebook"
 	"mofa/kernel/replay"
@@ -33,6 +34,8 @@ type Caller struct {
 	Cell *Cell
 	// Python, when set, holds the caller's variables in place of the kernel's own Python.
 	Python Python
+
+	masking *masking
 }
 
 // Seat is what lasts from one request of a notebook, a REPL or a script to the next.
@@ -44,7 +47,7 @@ type Seat struct {
 	// FirstAgent is the agent that the seat starts with, in place of [DefaultAgent].
 	FirstAgent string
 
-	id       string
+	id, path string
 	policy   *tool.Policy
 	notebook *notebook.Notebook
 	slots    replay.Slots
@@ -57,6 +60,13 @@ type Seat struct {
 	current notebook.Current
 	env     env.Vars
 	replay  *replay.Setting // nil until the user has chosen, which leaves it to MOFA_REPLAY
+	// confided names the variables that the user has typed as secrets, and recorded the sessions in
+	// which cells have recorded answers.
+	confided, recorded []string
+	// namedModel says that a cell has set MOFA_MODEL by name.
+	namedModel bool
+	// fileAgents are the agents that prompts have named by their files, by path.
+	fileAgents map[string]*agent.Runner
 }
 
 // NewSeat returns a seat with the default agent and a session of its own.
@@ -67,7 +77,7 @@ func NewSeat(notebookPath string) *Seat {
 		stem, notebookPath = unnamed, ""
 	}
 	return &Seat{
-		id: uuid.NewString(), policy: tool.NewPolicy(), notebook: notebook.New(notebookPath, newName(stem)), revisions: map[string]*revisions{},
+		id: uuid.NewString(), path: notebookPath, policy: tool.NewPolicy(), notebook: notebook.New(notebookPath, newName(stem)), revisions: map[string]*revisions{},
 	}
 }
 
@@ -101,12 +111,47 @@ func (c *Caller) Vars() env.Vars {
 	return c.Env.With(c.env)
 }
 
-// SetEnv sets variables for a seat. The process's own environment never changes.
-func (k *Kernel) SetEnv(seat *Seat, vars env.Vars) {
-	k.secrets.AddFrom(vars)
-	seat.mu.Lock()
-	defer seat.mu.Unlock()
-	seat.env = seat.env.With(maps.Clone(vars))
+// place tells the caller's work from that of others in its folder, in a way that outlasts a kernel:
+// by the session that it has named, or else by its notebook.
+func (s *Seat) place(sessionName string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(sessionName, s.current.Session, s.path)
+}
+
+// SetEnv sets variables for the caller's seat. The process's own environment never changes.
+func (k *Kernel) SetEnv(c *Caller, vars env.Vars) {
+	k.Secrets(c).AddFrom(vars)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.env = c.env.With(maps.Clone(vars))
+	if _, set := vars["MOFA_MODEL"]; set {
+		c.namedModel = false
+	}
+}
+
+// SetVar sets one variable that the user has written in a cell.
+func (k *Kernel) SetVar(c *Caller, name, value string) {
+	k.SetEnv(c, env.Vars{name: value})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.namedModel = c.namedModel || name == "MOFA_MODEL" && value != ""
+}
+
+// SetSecret sets a variable whose value is secret, whatever its name and its look.
+func (k *Kernel) SetSecret(c *Caller, name, value string) {
+	k.Secrets(c).AddPassword(name, value)
+	k.SetEnv(c, env.Vars{name: value})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.confided = append(c.confided, name)
+}
+
+// namesDefault reports whether a cell has chosen the default model, which a recording must then match.
+func (s *Seat) namesDefault() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.namedModel
 }
 
 // Path resolves a path as the caller would.
@@ -124,7 +169,8 @@ type callerKey struct{}
 
 // enter makes the tools and agents under ctx work for a caller.
 func (k *Kernel) enter(ctx context.Context, c *Caller) context.Context {
-	site := &tool.Site{Dir: c.Dir, Env: c.Vars(), Secrets: &k.secrets, Policy: c.policy, Ask: c.Ask}
+	m := k.masking(c)
+	site := &tool.Site{Dir: c.Dir, Env: c.Vars(), Secrets: m.secrets, SawMask: m.modelSawMask, Policy: c.policy, Ask: c.Ask}
 	return context.WithValue(tool.WithSite(ctx, site), callerKey{}, c)
 }
 

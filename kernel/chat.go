@@ -31,7 +31,7 @@ type Prompt struct {
 
 // Ask answers a prompt with no history, and adds none.
 func (k *Kernel) Ask(ctx context.Context, c *Caller, p Prompt) (agent.Output, error) {
-	l, rec, err := k.prepare(ctx, c, &p)
+	l, rec, err := k.prepare(c, p)
 	if err != nil {
 		return agent.Output{}, err
 	}
@@ -48,7 +48,7 @@ func (k *Kernel) Ask(ctx context.Context, c *Caller, p Prompt) (agent.Output, er
 // Chat answers a prompt after the history of a session, and adds the turn to it.
 // The turn is stored before [agent.Done] is emitted.
 func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (agent.Output, error) {
-	l, rec, err := k.prepare(ctx, c, &p)
+	l, rec, err := k.prepare(c, p)
 	if err != nil {
 		return agent.Output{}, err
 	}
@@ -58,11 +58,14 @@ func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (agent.Output, e
 		return agent.Output{}, err
 	}
 	defer leave()
-	turns, err := k.recall(c, p.Session, l)
+	s, err := k.LoadSession(c, p.Session)
 	if err != nil {
 		return agent.Output{}, err
 	}
+	turns := k.recall(c, s, l)
+	rec.join(s, l)
 	k.nameMissingTools(ctx, c, l, turns)
+	k.announceMove(ctx, c, l, turns)
 
 	began := time.Now()
 	out, err := k.run(agent.WithSessionID(ctx, key.Name), l, rec, p.Input)
@@ -70,7 +73,7 @@ func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (agent.Output, e
 	if messages == nil {
 		messages = llm.NewExchange(p.Input).Messages
 		if out.Content != nil {
-			messages = append(messages, &llm.Message{Role: llm.Assistant, Content: k.secrets.Mask(out.Text())})
+			messages = append(messages, &llm.Message{Role: llm.Assistant, Content: out.Text()})
 		}
 	}
 	turn := l.turn(c, began, messages, out.Usage)
@@ -83,7 +86,7 @@ func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (agent.Output, e
 	case err != nil:
 		return out, cmp.Or(rec.keep(rec.take()), err)
 	}
-	if err = cmp.Or(k.addTurn(ctx, rec, key, turn), err); err != nil {
+	if err = cmp.Or(k.addTurn(ctx, rec, s, key, turn), err); err != nil {
 		return out, err
 	}
 	seen := len(turns)
@@ -99,14 +102,12 @@ func (k *Kernel) Send(ctx context.Context, c *Caller, to *agent.Runner, message 
 	if err != nil {
 		return agent.Output{}, err
 	}
-	in, _ := k.maskInput(agent.Input{Content: message.Content})
-	message.Content = in.Content
 	out, err := to.Send(context.WithValue(k.enter(ctx, c), recorderKey{}, rec), message)
 	return out, cmp.Or(err, rec.keep(rec.take()))
 }
 
-// prepare checks a prompt, masks it, and finds its agent.
-func (k *Kernel) prepare(ctx context.Context, c *Caller, p *Prompt) (*lead, *recorder, error) {
+// prepare checks a prompt, and finds its agent.
+func (k *Kernel) prepare(c *Caller, p Prompt) (*lead, *recorder, error) {
 	if size := len(p.Input.Text()); size > MaxPrompt {
 		return nil, nil, agent.InvalidArgument.Errorf("the prompt has %d bytes, and the limit is %d MiB", size, MaxPrompt>>20)
 	}
@@ -116,10 +117,6 @@ func (k *Kernel) prepare(ctx context.Context, c *Caller, p *Prompt) (*lead, *rec
 	l, err := k.lead(c, p.Agent, p.Edit)
 	if err != nil {
 		return nil, nil, err
-	}
-	var masked bool
-	if p.Input, masked = k.maskInput(p.Input); masked {
-		agent.Emit(ctx, agent.Notice("The prompt holds a key, which was replaced by [hidden] before it was sent."))
 	}
 	rec, err := k.recorder(c, p.Session, p.Fresh)
 	return l, rec, err
@@ -158,14 +155,12 @@ func (k *Kernel) run(ctx context.Context, l *lead, rec *recorder, in agent.Input
 	}
 	ctx = context.WithValue(context.WithValue(k.enter(ctx, rec.caller), leadKey{}, l), recorderKey{}, rec)
 	out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) { return l.runner.Run(ctx, in) })
-	if agent.KindOf(err) == agent.LLMError {
-		rec.rejectLast()
-	}
 	if err != nil || shape == nil || l.exchange.Messages != nil {
 		return out, err
 	}
 	content, err := shape.Read(out.Text())
 	if err != nil {
+		rec.rejectLast()
 		return out, agent.RuntimeError.Errorf("the answer of %s does not fit the schema: %w", l.runner.Agent().Name(), err)
 	}
 	out.Content = content
@@ -178,13 +173,11 @@ func (l *lead) turn(c *Caller, began time.Time, messages []*llm.Message, usage a
 	}}
 }
 
-// addTurn stores a turn together with the answers that were recorded for it.
-func (k *Kernel) addTurn(ctx context.Context, rec *recorder, key session.Key, turn session.Turn) error {
-	c := rec.caller
-	store, err := k.store(c)
-	if err != nil {
-		return err
-	}
+// addTurn stores a turn together with the answers that were recorded for it. before is the session
+// as it was when the turn began, or nil.
+func (k *Kernel) addTurn(ctx context.Context, rec *recorder, before *session.Session, key session.Key, turn session.Turn) error {
+	c, life := rec.caller, &lifetime{}
+	_ = life.check(before) // the first check only takes note
 	cell, stale := c.cellID(), 0
 	if cell != "" {
 		if err := c.notebook.Claim(k.shelf(c), c.Cell.Cell, key.Name); err != nil {
@@ -193,10 +186,14 @@ func (k *Kernel) addTurn(ctx context.Context, rec *recorder, key session.Key, tu
 	}
 	recordings := rec.take()
 	var together []session.Recording
-	if !rec.elsewhere {
-		together = recordings
+	if !rec.shared {
+		together = rec.unstored(recordings)
 	}
-	err = c.notebook.Update(store, key, func(s *session.Session) error {
+	turn = *turn.Mask(k.masking(c).forStore()) // now, since the notebook compares its prompt with a stored one
+	err := k.update(c, key, func(s *session.Session) error {
+		if err := life.check(s); err != nil {
+			return err
+		}
 		c.touch(s)
 		if cell != "" {
 			stale = c.notebook.Add(s, cell, turn)
@@ -211,7 +208,7 @@ func (k *Kernel) addTurn(ctx context.Context, rec *recorder, key session.Key, tu
 	if stale > 0 {
 		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s answered from the old text of this cell. Run the cells below it again to bring them up to date.", Count(stale, "later turn was", "later turns were"))))
 	}
-	if rec.elsewhere {
+	if rec.shared {
 		return rec.keep(recordings)
 	}
 	return rec.addToFile(recordings)
@@ -219,7 +216,7 @@ func (k *Kernel) addTurn(ctx context.Context, rec *recorder, key session.Key, tu
 
 // finish hands a stored answer over.
 func (k *Kernel) finish(ctx context.Context, p Prompt, l *lead, rec *recorder, out agent.Output, turns int) error {
-	asked, replayed := rec.counts()
+	asked, replayed := rec.sum().asked, rec.sum().replayed
 	if replayed > 0 && asked > 0 {
 		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%d of the %d answers in this reply were replayed.", replayed, replayed+asked)))
 	}
@@ -230,7 +227,7 @@ func (k *Kernel) finish(ctx context.Context, p Prompt, l *lead, rec *recorder, o
 	if p.Into == "" {
 		return nil
 	}
-	return k.SetVariable(ctx, rec.caller, p.Into, out.JSON())
+	return k.SetVariable(ctx, rec.caller, p.Into, Public(k, rec.caller, out.JSON()))
 }
 
 // Count words a number of things, as in "1 turn" and "2 turns".

@@ -25,11 +25,11 @@ const (
 // session. The summary stands in for them in requests, and they stay in the store.
 // It returns how many turns the summary covers.
 func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) {
-	l, rec, err := k.prepare(ctx, c, &Prompt{})
+	l, rec, err := k.prepare(c, Prompt{})
 	if err != nil {
 		return 0, err
 	}
-	if l.definition == nil || l.definition.IsTeam() {
+	if !l.hasModel() {
 		l.definition = &spec.Agent{}
 	}
 	ctx, leave, err := k.joinQueue(ctx, c, c.key(""))
@@ -37,26 +37,43 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 		return 0, err
 	}
 	defer leave()
-	l.definition = &spec.Agent{Choice: l.definition.Choice, System: l.definition.System} // with no window
-	turns, err := k.recall(c, "", l)
-	if turns = turns[:max(0, len(turns)-keep)]; err != nil || len(turns) == 0 || len(turns) == 1 && turns[0].Covers != nil {
+	s, err := k.LoadSession(c, "")
+	if err != nil {
 		return 0, err
 	}
+	l.definition = &spec.Agent{Choice: l.definition.Choice, System: l.definition.System} // with no window
+	turns := k.recall(c, s, l)
+	turns = turns[:max(0, len(turns)-keep)]
+	if len(turns) == 0 || len(turns) == 1 && turns[0].Covers != nil {
+		return 0, nil
+	}
+	rec.join(s, l)
+	k.announceMove(ctx, c, l, turns)
 
 	began := time.Now()
-	s := summariser{model: rec.wrap(l)}
+	l.task = func(ctx context.Context) (agent.Output, error) {
+		writer := summariser{model: rec.wrap(l).masked()}
+		// A secret is masked before the text is split, which could cut it in two.
+		text := k.masking(c).forModel().Text(session.Transcript(session.Messages(turns)))
+		summary, err := writer.summarise(ctx, "", text)
+		return agent.Output{Content: agent.Text(summary), Usage: writer.Usage}, err
+	}
+	if Definition(l.runner) == nil { // a custom agent has no model, so the default agent writes the summary
+		l.runner = k.start(&spec.Agent{ID: DefaultAgent})
+	}
 	quiet := agent.Without(ctx, func(event agent.Event) bool {
 		return isSpeech(event) || event == agent.Notice(llm.TokenLimit.Explain()) // a cut summary is not used
 	})
-	summary, err := s.summarise(quiet, "", session.Transcript(session.Messages(turns)))
+	out, err := k.run(quiet, l, rec, agent.Input{})
 	if err != nil {
 		return 0, cmp.Or(rec.keep(rec.take()), err)
 	}
-	turn := l.turn(c, began, []*llm.Message{{Role: llm.User, Content: summaryPrompt}, {Role: llm.Assistant, Content: summary}}, s.Usage)
+	messages := []*llm.Message{{Role: llm.User, Content: summaryPrompt}, {Role: llm.Assistant, Content: out.Text()}}
+	turn := l.turn(c, began, messages, out.Usage)
 	for _, t := range turns {
 		turn.Covers = append(append(turn.Covers, t.Covers...), t.Number)
 	}
-	return len(turns), k.addTurn(ctx, rec, c.key(""), turn)
+	return len(turns), k.addTurn(ctx, rec, s, c.key(""), turn)
 }
 
 type summariser struct {

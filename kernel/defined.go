@@ -69,11 +69,16 @@ type lead struct {
 	// inherited is the setup of the session that is being continued.
 	inherited session.Setup
 	history   []*llm.Message
+	// task, when set, takes the place of answering, under the agent's pause and budget.
+	task func(context.Context) (agent.Output, error)
 
 	// The agent fills these in, if a model backs it.
 	setup    session.Setup
 	exchange llm.Exchange
 }
+
+// hasModel reports whether a single model backs the agent.
+func (l *lead) hasModel() bool { return l.definition != nil && !l.definition.IsTeam() }
 
 func (l *lead) system() string { return *cmp.Or(l.definition.System, &l.inherited.System) }
 
@@ -88,14 +93,17 @@ func (d *defined) Execute(ctx *agent.Context, in agent.Input) (agent.Output, err
 		return agent.Output{}, agent.RuntimeError.Errorf("agents have called agents %d deep at %s; look for a tool that calls its own agent", maxDepth, d.Name())
 	}
 	l, _ := ctx.Value(leadKey{}).(*lead)
-	if l == nil || l.runner.Agent() != agent.Agent(d) {
-		l = &lead{definition: d.definition.Load()}
-	}
 	rec, _ := ctx.Value(recorderKey{}).(*recorder)
 	if rec == nil {
 		return agent.Output{}, agent.RuntimeError.Errorf("agent %s needs a caller; run it with Kernel.Ask or Kernel.Chat", d.Name())
 	}
+	if l == nil || l.runner.Agent() != agent.Agent(d) {
+		l = &lead{definition: d.definition.Load(), inherited: rec.inherited}
+	}
 	ctx = ctx.With(context.WithValue(context.WithValue(ctx.Context, leadKey{}, nil), depthKey{}, depth+1))
+	if l.task != nil {
+		return l.task(ctx)
+	}
 	if l.definition.IsTeam() {
 		members, err := d.kernel.members(rec.caller, l.definition)
 		if err != nil {
@@ -103,11 +111,13 @@ func (d *defined) Execute(ctx *agent.Context, in agent.Input) (agent.Output, err
 		}
 		return (&team.Team{Base: d.Base, Mode: team.Mode(l.definition.Type), Members: members}).Execute(ctx, in)
 	}
-	converser, err := d.kernel.assemble(rec.caller, l, rec.wrap(l))
+	model := rec.wrap(l)
+	converser, err := d.kernel.assemble(rec.caller, l, model.masked())
 	if err != nil {
 		return agent.Output{}, err
 	}
 	l.exchange, err = converser.Converse(ctx, l.history, in)
+	model.blame(err)
 	return l.exchange.Output, err
 }
 
@@ -126,40 +136,6 @@ func (k *Kernel) assemble(c *Caller, l *lead, model llm.Model) (llm.Converser, e
 		return &react.Agent{Agent: assembled, Verbose: !d.Quiet}, nil
 	}
 	return &assembled, nil
-}
-
-// open returns the model that the user has named, or else the one that the session used last, or
-// else the default, and fills in the setup of l. One that cannot be resolved is [unusable], since a
-// recording may still answer.
-func (k *Kernel) open(c *Caller, l *lead) llm.Model {
-	choice, last, vars := l.definition.Choice, l.inherited, c.Vars()
-	continued := choice.Model == "" && choice.BaseURL == "" && choice.APIKey == "" && last.Model != ""
-	if continued {
-		choice = llm.Choice{Model: last.Model, APIKeyEnv: cmp.Or(choice.APIKeyEnv, last.APIKeyEnv)}
-		if last.Pinned {
-			choice.BaseURL = last.BaseURL
-		}
-	}
-	k.noteKeys(c, choice)
-	pinned := choice.BaseURL != ""
-	model, err := k.config.Models.Open(choice, vars)
-	if continued && last.BaseURL != "" && (err != nil || model.Info().BaseURL == "") {
-		choice.BaseURL = last.BaseURL // its variable is gone, and a local conversation must stay local
-		model, err = k.config.Models.Open(choice, vars)
-	}
-	if err != nil {
-		model = unusable{Name: choice.Model, Unusable: err}
-	}
-	info := model.Info()
-	l.setup = session.Setup{Model: info.Name, BaseURL: k.secrets.Mask(info.BaseURL), Pinned: pinned, APIKeyEnv: choice.APIKeyEnv, System: k.secrets.Mask(l.system())}
-	return model
-}
-
-type unusable llm.Info
-
-func (u unusable) Info() llm.Info { return llm.Info(u) }
-func (u unusable) Complete(context.Context, *llm.Request) (llm.Reply, error) {
-	return llm.Reply{}, u.Unusable
 }
 
 func (k *Kernel) members(c *Caller, definition *spec.Agent) (members []*agent.Runner, err error) {

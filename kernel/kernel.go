@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"mofa/kernel/agent"
-	"mofa/kernel/env"
 	"mofa/kernel/llm"
 	"mofa/kernel/session"
 	"mofa/kernel/spec"
@@ -32,19 +31,19 @@ type Config struct {
 	Servers   Servers
 	// Python runs the Python of every caller that brings none of its own.
 	Python Python
-	// Env is the process's environment, whose keys are kept out of sight from the start.
-	Env env.Vars
+	// Forget, when set, erases what a front end keeps of a session in a store's folder.
+	Forget func(home string, erased *session.Session) error
 }
 
 // Kernel is safe for concurrent use.
 type Kernel struct {
-	config  Config
-	secrets env.Secrets
-	agents  agent.Registry
-	tools   tool.Registry
-	stores  stores
-	queues  queues
-	files   recordingFiles
+	config Config
+	vaults vaults
+	agents agent.Registry
+	tools  tool.Registry
+	stores stores
+	queues queues
+	files  recordingFiles
 
 	mu sync.Mutex
 	// variables wait here until Python runs.
@@ -54,7 +53,6 @@ type Kernel struct {
 // New returns a kernel with the default agent. It opens no file and starts no process.
 func New(config Config) *Kernel {
 	k := &Kernel{config: config, stores: stores{open: config.OpenStore}, variables: map[string]json.RawMessage{}}
-	k.secrets.AddFrom(config.Env)
 	k.tools.Add(config.Tools...)
 	k.tools.Add(k.pythonTool())
 	k.agents.Register(k.start(&spec.Agent{ID: DefaultAgent}))
@@ -74,18 +72,12 @@ func (k *Kernel) Close() error {
 }
 
 // Stream is how a front end runs operations. It yields their events and their error, with every
-// key masked. The context of work carries the caller's [tool.Site].
+// secret masked. The context of work carries the caller's [tool.Site]. c serves this one stream.
 func (k *Kernel) Stream(ctx context.Context, c *Caller, work func(context.Context) error) iter.Seq2[agent.Event, error] {
-	k.secrets.AddFrom(c.Vars())
 	return agent.Stream(ctx, func(ctx context.Context) error {
-		listen := agent.Listener(ctx)
-		ctx = agent.WithListener(ctx, func(event agent.Event) { listen(k.maskEvent(event)) })
-		return k.maskError(work(k.enter(ctx, c)))
+		return k.shielded(ctx, c, func(ctx context.Context) error { return work(k.enter(ctx, c)) })
 	})
 }
 
 // Models returns the kernel's source of models.
 func (k *Kernel) Models() llm.Source { return k.config.Models }
-
-// Secrets returns the values that the kernel keeps out of sight.
-func (k *Kernel) Secrets() *env.Secrets { return &k.secrets }

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/batch"
 	"mofa/kernel/llm"
-	"mofa/kernel/session"
 	"mofa/kernel/spec"
 	"mofa/kernel/table"
 	"mofa/kernel/tool"
@@ -45,8 +45,8 @@ type MapJob struct {
 	Each func(batch.Task, batch.Result, table.Row) error
 }
 
-// Map answers every row that no earlier run of the same job has answered, and keeps each answer as
-// it arrives. A row's failure is in the report. The error says why the job did not start, or, beside
+// Map answers every row, and keeps each answer as it arrives, so that no request is paid for twice.
+// A row's failure is in the report. The error says why the job did not start, or, beside
 // a report, why it stopped early.
 func (k *Kernel) Map(ctx context.Context, c *Caller, job MapJob) (*batch.Report, error) {
 	if min(job.Concurrency, job.Limit, job.Repeat, job.Budget) < 0 || job.Concurrency > MaxConcurrency || job.Repeat > MaxRepeat {
@@ -67,21 +67,25 @@ func (k *Kernel) Map(ctx context.Context, c *Caller, job MapJob) (*batch.Report,
 	if err != nil {
 		return nil, err
 	}
-	report := batch.NewReport(m.layout)
+	report := batch.NewReport(m.layout, k.masking(c).forUser().Text)
 	report.Rows, report.AllRows = run.Limit, job.Rows.Len()
 	run.Each = func(task batch.Task, result batch.Result) error {
 		row := m.layout.Row(task, result)
-		if task.Index < run.Limit {
-			report.Add(task, result, row)
-		}
+		report.Add(task, result, row)
 		return outputs.write(task, result, row)
 	}
 	if job.Budget > 0 {
 		ctx = (&llm.Budget{Limit: job.Budget}).Cover(ctx)
 	}
+	if err := m.begin(); err != nil {
+		return nil, err
+	}
 	m.journal = startJournal(m.recorder)
 	whole, err := run.Run(ctx)
 	err = cmp.Or(m.journal.close(), err)
+	if err == nil {
+		err = m.end(report)
+	}
 	if answered := report.Counts[batch.Unasked] < run.Limit*run.Models*run.Repeat; whole && (err == nil || answered) {
 		err = cmp.Or(outputs.commit(context.WithoutCancel(ctx), report), err)
 	}
@@ -99,6 +103,14 @@ type mapping struct {
 	recorder *recorder
 	journal  *journal
 	limit    int
+	// fact names the map's progress in the store, and resumes says that an earlier run left that.
+	fact     string
+	progress progress
+	resumes  bool
+	// ranCode says that some row has run a tool or a custom agent.
+	ranCode atomic.Bool
+	// holdsCode says that the agent is a custom one, or calls one.
+	holdsCode bool
 	// leads holds the agent for each model, and fingerprints all else that shapes its answers.
 	leads        []*lead
 	fingerprints []string
@@ -112,10 +124,13 @@ func (m *mapping) plan(ctx context.Context) (err error) {
 		return err
 	}
 	var base *lead
-	if base, m.recorder, err = k.prepare(ctx, c, &m.Prompt); err != nil {
+	if base, m.recorder, err = k.prepare(c, m.Prompt); err != nil {
 		return err
 	}
-	m.recorder.always = true
+	m.recorder.reuse = true
+	if c.inMemory() && m.Out.Path == "" && !m.recorder.setting.Replays() { // the user wants nothing on disk
+		m.recorder.keeper, m.recorder.key, m.recorder.shared = c, c.key(m.Session), false
+	}
 	if _, err := llm.NewShape(m.Input.Schema); err != nil {
 		return err
 	}
@@ -140,7 +155,7 @@ func (m *mapping) plan(ctx context.Context) (err error) {
 	}
 	var names []string
 	for _, l := range m.leads {
-		parts, err := k.describe(c, l)
+		parts, err := m.describe(l)
 		if err != nil {
 			return err
 		}
@@ -156,14 +171,21 @@ func (m *mapping) plan(ctx context.Context) (err error) {
 func (m *mapping) ask(ctx context.Context, task batch.Task) (batch.Result, error) {
 	l, rec := *m.leads[task.Model], m.recorder.inSlot(slotOf(task))
 	in := m.Input
-	in.Content = agent.Text(m.kernel.secrets.Mask(task.Prompt))
+	in.Content = agent.Text(task.Prompt)
 	if strings.TrimSpace(task.Prompt) == "" {
 		return batch.Result{Error: "the prompt is empty"}, nil
 	}
 	out, err := m.kernel.run(agent.Muted(ctx), &l, rec, in)
-	result := batch.Result{Content: m.kernel.secrets.Mask(out.Text()), Usage: out.Usage, Seconds: out.Duration.Seconds(), Cost: new(0.0)}
-	if asked, replayed := rec.counts(); replayed > 0 && asked == 0 {
+	sum := rec.sum()
+	result := batch.Result{
+		Content: out.Text(), Usage: out.Usage, Paid: sum.paid, Cost: sum.cost, Seconds: (out.Duration + sum.saved).Seconds(),
+	}
+	switch {
+	case sum.asked > 0 || sum.replayed == 0:
+	case rec.setting.Replays():
 		result.Origin = batch.Replayed
+	default:
+		result.Origin = batch.Kept
 	}
 	if finish, early := out.Metadata[llm.FinishKey].(llm.Finish); early && err == nil {
 		result.Error = finish.Explain()
@@ -171,20 +193,17 @@ func (m *mapping) ask(ctx context.Context, task batch.Task) (batch.Result, error
 	}
 	switch {
 	case err != nil:
-		result.Content, result.Error = "", m.kernel.secrets.Mask(err.Error())
+		result.Content, result.Error = "", err.Error()
 	case out.IsError():
 		result.Content, result.Error = "", result.Content
 	case in.Schema != nil:
-		result.Value = json.RawMessage(result.Content)
+		result.Value = Public(m.kernel, m.caller, json.RawMessage(result.Content))
+		result.Content = string(result.Value)
 	}
+	result = Public(m.kernel, m.caller, result)
 	recordings := rec.take()
-	for _, recording := range recordings {
-		result.Cost = session.SumCosts(result.Cost, recording.Cost)
-	}
-	if len(recordings) == 0 {
-		result.Cost = nil
-	}
-	if result.Error == "" {
+	if ranCode := len(out.Tools) > 0 || m.holdsCode; ranCode && result.Error == "" && m.fact != "" {
+		m.ranCode.Store(true)
 		recordings = append(recordings, m.rowRecording(task, result, recordings))
 	}
 	if !stopsEveryRow(err) {
@@ -199,17 +218,15 @@ func stopsEveryRow(err error) bool {
 		errors.Is(err, llm.ErrBudgetSpent) || errors.Is(err, llm.ErrBarred) || errors.Is(err, tool.ErrNobodyToAsk)
 }
 
-// price fills in the costs that the provider did not state. Only a comparison and a trial on
-// the first rows show them, so nothing else loads the catalogue.
+// price fills in the costs of answers that were recorded with none. Only a comparison and a trial
+// on the first rows show them.
 func (m *mapping) price(report *batch.Report) {
 	if m.Expect == "" && len(m.Models) < 2 && report.Rows == report.AllRows {
 		return
 	}
 	for i, l := range m.leads {
 		if score := &report.Scores[i]; score.Cost == nil && l.setup.Model != "" {
-			if dollars, known := m.kernel.config.Models.Price(llm.Info{Name: l.setup.Model, BaseURL: l.setup.BaseURL}, score.Usage); known {
-				score.Cost = &dollars
-			}
+			score.Cost = m.kernel.price(llm.Info{Name: l.setup.Model, BaseURL: l.setup.BaseURL}, score.Usage)
 		}
 	}
 }

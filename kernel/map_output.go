@@ -8,7 +8,6 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/batch"
-	"mofa/kernel/llm"
 	"mofa/kernel/table"
 )
 
@@ -19,7 +18,7 @@ type mapOutputs struct {
 	fileWriter *table.Writer
 	// note describes the file, and old the one that it replaces.
 	note, old fileNote
-	// gaps says that the file has tasks that were not asked.
+	// gaps says that the file has tasks that failed or were not asked.
 	gaps     bool
 	others   []*table.Writer
 	variable bytes.Buffer
@@ -56,7 +55,6 @@ func (m *mapping) openOutputs(ctx context.Context, run *batch.Job) (*mapOutputs,
 	return o, nil
 }
 
-// openFile starts the file, and has the run reach as far as the one that it replaces.
 func (o *mapOutputs) openFile(ctx context.Context, run *batch.Job) error {
 	format, err := table.FormatOf(o.Out.Path)
 	if err != nil {
@@ -65,32 +63,31 @@ func (o *mapOutputs) openFile(ctx context.Context, run *batch.Job) error {
 	if o.file, err = o.kernel.create(ctx, o.caller, o.Out); err != nil {
 		return err
 	}
-	o.note.job = llm.Hash(append([]string{o.template.Fill(make(table.Row, len(o.Rows.Columns()))), o.Template, fmt.Sprint(run.Repeat)}, o.fingerprints...)...)
+	o.note.job, o.note.rows = o.job(), run.Limit
 	_, _ = fmt.Sscanf(o.file.note, fileNoteFormat, &o.old.job, &o.old.rows, &o.old.answers) // any other file has no rows to keep
-	if oldRows := min(o.old.rows, o.Rows.Len()); o.old.job == o.note.job {
-		run.Reach = oldRows
-	} else if oldRows > run.Limit && !o.Out.Force {
-		problem := fmt.Sprintf("%s has %d rows from another template, schema or model, and --limit would leave %d", o.Out.Path, oldRows, run.Limit)
+	o.old.rows = min(o.old.rows, o.Rows.Len())
+	if o.old.job != o.note.job && o.old.rows > run.Limit && !o.Out.Force {
+		problem := fmt.Sprintf("%s has %d rows from another template, schema or model, and --limit would leave %d",
+			o.Out.Path, o.old.rows, run.Limit)
 		if err := o.caller.confirm(ctx, problem); err != nil {
 			return err
 		}
+		o.old = fileNote{}
 	}
-	o.note.rows = max(run.Limit, run.Reach)
 	o.fileWriter, err = table.NewWriter(o.file, format, o.layout.Columns, o.Rows)
 	return err
 }
 
 func (o *mapOutputs) write(task batch.Task, result batch.Result, row table.Row) error {
-	if o.gaps = o.gaps || result.Origin == batch.Unasked; result.Error == "" {
+	if result.Error == "" {
 		o.note.answers++
+	} else {
+		o.gaps = true
 	}
 	if o.fileWriter != nil {
 		if err := o.fileWriter.Write(row); err != nil {
 			return ioError(err)
 		}
-	}
-	if task.Index >= o.limit {
-		return nil
 	}
 	for _, writer := range o.others {
 		if err := writer.Write(row); err != nil {
@@ -113,7 +110,7 @@ func (o *mapOutputs) commit(ctx context.Context, report *batch.Report) error {
 	}
 	switch {
 	case o.file == nil:
-	case o.gaps && o.old.job == o.note.job && o.note.answers < o.old.answers && !o.Out.Force:
+	case (o.gaps || o.note.rows < o.old.rows) && o.note.answers < o.old.answers && !o.Out.Force:
 		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s was left as it is, since it has %d answers and this run would leave %d; --force overwrites it.",
 			o.Out.Path, o.old.answers, o.note.answers)))
 	default:

@@ -4,28 +4,93 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/batch"
 	"mofa/kernel/llm"
+	"mofa/kernel/replay"
 	"mofa/kernel/session"
 	"mofa/kernel/spec"
+	"mofa/kernel/table"
 )
 
-// keptRow is a finished row as the store keeps it.
+// Any map reuses the model's answers to identical requests. What a tool or a custom agent did is
+// reused only to resume an unfinished map, since it may differ in another place or at another time.
+
+// progress is what the store knows of an unfinished map.
+type progress struct {
+	// Began identifies the map's first run. With Fresh, no older answer counts.
+	Began time.Time `json:"began"`
+	Fresh bool      `json:"fresh,omitempty"`
+	// AllAsked says that only failed rows are left.
+	AllAsked bool `json:"all_asked,omitempty"`
+}
+
+// keptRow is a finished row of an unfinished map.
 type keptRow struct {
 	batch.Result
-	// Requests are those that made the result, so that a later session can save them for replay.
+	// Requests are those that made the result, for a recording file that is named later.
 	Requests []session.Match `json:"requests"`
 }
 
 func slotOf(task batch.Task) int { return task.Twin*MaxRepeat + task.Repeat }
 
-// matchOf identifies a row by all that shapes its answer, so a changed job finds no old result.
+// job identifies what the map asks, whatever the rows.
+func (m *mapping) job() string {
+	blank := m.template.Fill(make(table.Row, len(m.Rows.Columns())))
+	return llm.Hash(append([]string{blank, m.Template, fmt.Sprint(max(1, m.Repeat))}, m.fingerprints...)...)
+}
+
+// begin takes up the unfinished map of this job, folder and session, or else starts one.
+func (m *mapping) begin() error {
+	if m.recorder.setting.Mode == replay.Only {
+		return nil
+	}
+	c := m.caller
+	m.fact = "map:" + llm.Hash(m.job(), fmt.Sprint(m.limit), c.Dir, c.Store, c.place(m.Session))
+	store, err := m.recorder.store()
+	if err != nil {
+		return err
+	}
+	stored, err := store.Fact(m.recorder.key.Scope, m.fact)
+	if err != nil {
+		return err
+	}
+	var earlier progress
+	m.resumes = json.Unmarshal([]byte(stored), &earlier) == nil && (!m.Fresh || earlier.Fresh && !earlier.AllAsked)
+	m.progress = progress{Began: time.Now(), Fresh: m.Fresh}
+	if m.resumes {
+		m.progress = earlier
+	}
+	if m.Fresh {
+		m.recorder.since = m.progress.Began
+	}
+	return store.SetFact(m.recorder.key.Scope, m.fact, string(agent.Encode(m.progress)))
+}
+
+// end notes how far a run that was not stopped has got. The map stays unfinished for as long as
+// asking again helps its failed rows, so one hopeless row does not keep the others from running again.
+func (m *mapping) end(report *batch.Report) error {
+	if m.fact == "" || report.Counts[batch.Unasked] > 0 {
+		return nil
+	}
+	stored := ""
+	if helped := report.Counts[batch.Asked] > report.Failed; report.Failed > 0 && (helped || !m.progress.AllAsked) {
+		m.progress.AllAsked = true
+		stored = string(agent.Encode(m.progress))
+	}
+	report.RerunsTools = stored == "" && m.ranCode.Load()
+	store, err := m.recorder.store()
+	if err != nil {
+		return err
+	}
+	return store.SetFact(m.recorder.key.Scope, m.fact, stored)
+}
+
 func (m *mapping) matchOf(task batch.Task) session.Match {
-	return session.Match{Request: llm.Hash(m.fingerprints[task.Model], task.Prompt), Slot: slotOf(task)}
+	run := fmt.Sprint(m.fact, m.progress.Began.UnixNano(), task.Model)
+	return session.Match{Request: llm.Hash(run, task.Prompt), Slot: slotOf(task)}
 }
 
 func (m *mapping) rowRecording(task batch.Task, result batch.Result, requests []session.Recording) session.Recording {
@@ -36,46 +101,42 @@ func (m *mapping) rowRecording(task batch.Task, result batch.Result, requests []
 	return session.Recording{Match: m.matchOf(task), Answer: agent.Encode(row), Time: time.Now()}
 }
 
-// kept returns the result that an earlier run got for a task, or nil.
+// kept returns the result that the unfinished map has for a task, or nil.
 func (m *mapping) kept(task batch.Task) (*batch.Result, error) {
-	if m.Fresh && task.Index < m.limit {
+	if !m.resumes {
 		return nil, nil
 	}
 	store, err := m.recorder.store()
 	if err != nil {
 		return nil, err
 	}
-	found, err := store.Recorded(m.recorder.key.Scope, m.matchOf(task))
+	scope := m.recorder.key.Scope
+	found, err := store.Recorded(scope, m.matchOf(task))
 	var row keptRow
 	if found == nil || err != nil || json.Unmarshal(found.Answer, &row) != nil {
 		return nil, err
 	}
 	row.Origin = batch.Kept
-	if found.Session == m.recorder.key.Name && m.recorder.setting.File == "" {
-		return &row.Result, nil
-	}
-	// The row becomes part of this session's recording too, at no cost.
-	rec := m.recorder.inSlot(0)
+	m.ranCode.Store(true)
+	var requests []session.Recording
 	for _, match := range row.Requests {
-		request, err := store.Recorded(rec.key.Scope, match)
+		request, err := store.Recorded(scope, match)
 		if err != nil {
 			return nil, err
 		}
 		if request != nil {
 			request.Replayed = true
-			rec.add(*request)
+			requests = append(requests, *request)
 		}
 	}
-	if found.Session == rec.key.Name {
-		return &row.Result, rec.addToFile(rec.take())
-	}
-	return &row.Result, m.journal.add(append(rec.take(), *found))
+	return &row.Result, m.journal.add(requests)
 }
 
 // describe returns all that shapes the answers of an agent, and of those that it calls.
-func (k *Kernel) describe(c *Caller, l *lead) ([]string, error) {
-	d := l.definition
+func (m *mapping) describe(l *lead) ([]string, error) {
+	k, c, d := m.kernel, m.caller, l.definition
 	if d == nil { // its code cannot be seen, so its results last only as long as it does
+		m.holdsCode = true
 		return []string{c.id, fmt.Sprint(l.runner.Serial())}, nil
 	}
 	tools, err := k.toolsOf(c, d)
@@ -99,61 +160,12 @@ func (k *Kernel) describe(c *Caller, l *lead) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		more, err := k.describe(c, member)
+		member.inherited = m.recorder.inherited
+		more, err := m.describe(member)
 		if err != nil {
 			return nil, err
 		}
 		parts = append(parts, member.runner.Agent().Name(), llm.Hash(more...))
 	}
 	return parts, nil
-}
-
-// commitInterval is the least time between a journal's commits. Each one syncs the disk, and
-// rewrites pages all over an index.
-const commitInterval = 10 * time.Millisecond
-
-// journal stores recordings as they arrive. Those that come soon after one commit share the next.
-type journal struct {
-	queue         chan []session.Recording
-	closing, done chan struct{}
-
-	mu  sync.Mutex
-	err error
-}
-
-func startJournal(rec *recorder) *journal {
-	j := &journal{queue: make(chan []session.Recording, 1024), closing: make(chan struct{}), done: make(chan struct{})}
-	go func() {
-		defer close(j.done)
-		for recordings := range j.queue {
-			for range len(j.queue) {
-				recordings = append(recordings, <-j.queue...)
-			}
-			if err := rec.keep(recordings); err != nil {
-				j.mu.Lock()
-				j.err = err
-				j.mu.Unlock()
-			}
-			select {
-			case <-time.After(commitInterval):
-			case <-j.closing:
-			}
-		}
-	}()
-	return j
-}
-
-// add queues recordings, and returns the error of an earlier commit.
-func (j *journal) add(recordings []session.Recording) error {
-	j.queue <- recordings
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.err
-}
-
-func (j *journal) close() error {
-	close(j.queue)
-	close(j.closing)
-	<-j.done
-	return j.err
 }

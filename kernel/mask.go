@@ -1,98 +1,203 @@
 package kernel
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/secret"
+	"mofa/kernel/session"
+	"mofa/kernel/tool"
 )
 
-// maskEvent hides the keys in an event. Tool results are masked where they are made, since they
-// also go to the model.
-func (k *Kernel) maskEvent(event agent.Event) agent.Event {
-	mask := k.secrets.Mask
-	switch e := event.(type) {
-	case agent.Delta:
-		return agent.Delta(mask(string(e)))
-	case agent.Remark:
-		return agent.Remark(mask(string(e)))
-	case agent.Reasoning:
-		return agent.Reasoning(mask(string(e)))
-	case agent.Info:
-		return agent.Info(mask(string(e)))
-	case agent.Notice:
-		return agent.Notice(mask(string(e)))
-	case agent.Document:
-		return agent.Document(mask(string(e)))
-	case agent.Data:
-		return agent.Data(mask(string(e)))
-	case agent.Step:
-		e.Content = mask(e.Content)
-		return e
-	case agent.Print:
-		e.Text = mask(e.Text)
-		return e
-	case agent.ToolCall:
-		e.Input = []byte(mask(string(e.Input)))
-		return e
-	case agent.ToolUse:
-		e.Input = []byte(mask(string(e.Input)))
-		return e
-	case agent.Table:
-		for _, row := range e.Rows {
-			k.maskValue(row)
-		}
-	case agent.Display:
-		k.maskValue(e.Data)
-	}
-	return event
+// Secrets are masked at three boundaries, and nowhere else: in a request to a model, in what is
+// stored or exported, and in what a front end gets. Inside those, tools and agents have the true values.
+
+// maxVaults is how many users' secrets are remembered at least, and half of how many at most.
+// Every call adds those that it can use again.
+const maxVaults = 4096
+
+// vaults keep each user's secrets apart from the others'.
+type vaults struct {
+	mu            sync.Mutex
+	recent, older map[session.Scope]*secret.Set
 }
 
-// maskValue hides the keys in a decoded JSON value, in place where it can.
-func (k *Kernel) maskValue(value any) any {
-	switch v := value.(type) {
-	case string:
-		return k.secrets.Mask(v)
-	case []any:
-		for i := range v {
-			v[i] = k.maskValue(v[i])
-		}
-	case map[string]any:
-		for key := range v {
-			v[key] = k.maskValue(v[key])
-		}
+func (v *vaults) of(scope session.Scope) *secret.Set {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if set := v.recent[scope]; set != nil {
+		return set
 	}
-	return value
+	set := v.older[scope]
+	if set == nil {
+		set = &secret.Set{}
+	}
+	if v.recent == nil || len(v.recent) >= maxVaults {
+		v.older, v.recent = v.recent, map[session.Scope]*secret.Set{}
+	}
+	v.recent[scope] = set
+	return set
 }
 
-func (k *Kernel) maskError(err error) error {
+// Secrets returns the values that are kept out of the caller's sight.
+func (k *Kernel) Secrets(c *Caller) *secret.Set { return k.masking(c).secrets }
+
+// masking is the state of the three boundaries for one operation.
+type masking struct {
+	secrets *secret.Set
+	notify  func(agent.Event)
+	// modelSawMask says that a model has been sent, or has had replayed, a masked message.
+	modelSawMask *atomic.Bool
+
+	mu sync.Mutex
+	// told has the names of the secrets whose masking the user has heard of, and untold the others,
+	// with where they were masked.
+	told   map[string]bool
+	untold map[string]string
+}
+
+// masking returns that of the caller's operation. Outside one, its notices go nowhere.
+func (k *Kernel) masking(c *Caller) *masking {
+	if c.masking != nil {
+		return c.masking
+	}
+	return k.newMasking(c, func(agent.Event) {})
+}
+
+func (k *Kernel) newMasking(c *Caller, notify func(agent.Event)) *masking {
+	m := &masking{secrets: k.vaults.of(c.Scope), notify: notify, modelSawMask: new(atomic.Bool)}
+	vars := c.Vars()
+	m.secrets.AddFrom(vars)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, name := range c.confided {
+		m.secrets.AddPassword(name, vars[name])
+	}
+	return m
+}
+
+// forModel tells the user at once, since the answer may suffer.
+func (m *masking) forModel() secret.Masker {
+	return secret.Masker{Set: m.secrets, Found: func(name string) {
+		m.modelSawMask.Store(true)
+		m.tell(name, "what the model was sent")
+	}}
+}
+
+func (m *masking) forStore() secret.Masker { return m.tellingLater("what was saved") }
+
+func (m *masking) forUser() secret.Masker { return m.tellingLater("the output") }
+
+// tellingLater returns a masker whose notices wait for the end of the operation, so that they do
+// not break up its output.
+func (m *masking) tellingLater(where string) secret.Masker {
+	return secret.Masker{Set: m.secrets, Found: func(name string) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.untold == nil {
+			m.untold = map[string]string{}
+		}
+		if m.untold[name] == "" {
+			m.untold[name] = where
+		}
+	}}
+}
+
+func (m *masking) tell(name, where string) {
+	m.mu.Lock()
+	told := m.told[name]
+	if m.told == nil {
+		m.told = map[string]bool{}
+	}
+	m.told[name] = true
+	m.mu.Unlock()
+	if !told {
+		m.notify(agent.Notice(fmt.Sprintf("The secret in %s was replaced by %s in %s.", name, secret.Masked, where)))
+	}
+}
+
+func (m *masking) tellTheRest() {
+	m.mu.Lock()
+	untold := m.untold
+	m.untold = nil
+	m.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(untold)) {
+		m.tell(name, untold[name])
+	}
+}
+
+// shielded runs work with the front end's boundary around its events, its questions and its error.
+func (k *Kernel) shielded(ctx context.Context, c *Caller, work func(context.Context) error) error {
+	events := &secret.Events{Show: agent.Listener(ctx)}
+	m := k.newMasking(c, events.Add)
+	if above := CallerOf(ctx); above != nil { // a tool may hand this operation's answer to another model
+		m.modelSawMask = k.masking(above).modelSawMask
+	}
+	c.masking, events.Masker = m, m.forUser()
+	if ask := c.Ask; ask != nil {
+		c.Ask = func(ctx context.Context, prompt string, hidden bool) (string, error) {
+			return ask(ctx, events.Text(prompt), hidden)
+		}
+	}
+	settle := func() {
+		events.Flush()
+		m.tellTheRest()
+	}
+	defer settle()
+	return maskError(events.Masker, work(agent.WithListener(ctx, func(event agent.Event) {
+		if _, done := event.(agent.Done); done {
+			settle()
+		}
+		events.Add(event)
+	})))
+}
+
+// Public returns a result as the caller may see it. Events and errors are masked by [Kernel.Stream].
+func Public[T any](k *Kernel, c *Caller, result T) T {
+	return secret.Value(k.masking(c).forUser(), result)
+}
+
+func maskError(masker secret.Masker, err error) error {
 	if exception, ok := errors.AsType[*agent.Exception](err); ok {
-		exception.Value = k.secrets.Mask(exception.Value)
-		for i, line := range exception.Traceback {
-			exception.Traceback[i] = k.secrets.Mask(line)
-		}
+		*exception = secret.Value(masker, *exception)
 	}
-	if err == nil || k.secrets.Mask(err.Error()) == err.Error() {
+	if err == nil || !masker.Set.Holds(err.Error()) {
 		return err
 	}
-	return &agent.Error{Kind: agent.KindOf(err), Message: k.secrets.Mask(err.Error()), Cause: err}
+	return &agent.Error{Kind: agent.KindOf(err), Message: masker.Text(err.Error()), Cause: err}
 }
 
-// maskInput keeps keys from a model and from the store, and reports whether there were any.
-func (k *Kernel) maskInput(in agent.Input) (masked agent.Input, found bool) {
-	if _, binary := in.Content.(agent.Binary); !binary {
-		if text := in.Text(); k.secrets.Mask(text) != text {
-			in.Content, found = agent.Text(k.secrets.Mask(text)), true
-		}
+// maskedModel is the model's boundary.
+type maskedModel struct {
+	llm.Model
+	*masking
+}
+
+func (m maskedModel) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
+	masked, masker := *request, m.forModel()
+	masked.System, masked.Messages = masker.Text(request.System), llm.Mask(request.Messages, masker)
+	masked.Schema, masked.Tools = masker.JSON(request.Schema), tool.Mask(request.Tools, masker)
+	reply, err := m.Model.Complete(ctx, &masked)
+	isMasked := func(message *llm.Message) bool { return message != nil && message.Masked }
+	if isMasked(reply.Message) || slices.ContainsFunc(masked.Messages, isMasked) {
+		m.modelSawMask.Store(true)
 	}
-	in.Attachments = slices.Clone(in.Attachments)
-	for i, file := range in.Attachments {
-		if !file.IsText() {
-			continue
-		}
-		if text := string(file.Data); k.secrets.Mask(text) != text {
-			in.Attachments[i].Data, found = []byte(k.secrets.Mask(text)), true
-		}
+	return reply, err
+}
+
+// noteKeys adds the key of a model to the caller's secrets, whatever its variable is called.
+func (k *Kernel) noteKeys(c *Caller, choice llm.Choice) {
+	if choice.APIKey != "" {
+		k.Secrets(c).AddKey("api_key", choice.APIKey)
 	}
-	return in, found
+	if choice.APIKeyEnv != "" {
+		k.Secrets(c).AddKey(choice.APIKeyEnv, c.Vars()[choice.APIKeyEnv])
+	}
 }

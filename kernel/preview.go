@@ -26,12 +26,13 @@ func (k *Kernel) Preview(ctx context.Context, c *Caller, name string) (Preview, 
 		return Preview{}, err
 	}
 	preview := Preview{Agent: l.runner.Agent().ID(), Session: c.key(name).Name}
-	turns, err := k.recall(c, name, l)
-	if err != nil || l.definition == nil || l.definition.IsTeam() {
+	s, err := k.LoadSession(c, name)
+	if err != nil || !l.hasModel() {
 		return preview, err
 	}
+	turns := k.recall(c, s, l)
 	model := &noteTaker{Model: k.open(c, l)}
-	converser, err := k.assemble(c, l, model)
+	converser, err := k.assemble(c, l, maskedModel{model, k.masking(c)})
 	if err != nil {
 		return preview, err
 	}

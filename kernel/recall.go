@@ -7,51 +7,36 @@ import (
 	"strings"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/llm"
 	"mofa/kernel/session"
 	"mofa/kernel/spec"
 	"mofa/kernel/tool"
 )
 
 // recall gives l the history and the setup of a session, and returns the turns of that history.
-func (k *Kernel) recall(c *Caller, name string, l *lead) ([]*session.Turn, error) {
-	seen, err := k.recallSetup(c, name, l)
-	if len(seen) == 0 {
-		return nil, err
+// An agent that no single model backs gets no history.
+func (k *Kernel) recall(c *Caller, s *session.Session, l *lead) []*session.Turn {
+	seen := c.seen(s)
+	l.inherited = c.setupOf(s, seen)
+	if len(seen) == 0 || !l.hasModel() {
+		return nil
 	}
 	turns := session.Window(session.Context(seen), l.definition.Window)
 	l.history = session.Messages(turns)
-	return turns, nil
+	return turns
 }
 
-// recallSetup gives l the setup of a session, and returns the turns that the caller sees.
-// An agent that no single model backs gets neither.
-func (k *Kernel) recallSetup(c *Caller, name string, l *lead) ([]*session.Turn, error) {
-	s, err := k.LoadSession(c, name)
-	if err != nil || l.definition == nil || l.definition.IsTeam() {
-		return nil, err
-	}
-	seen := c.seen(s)
-	// The seat's own turns do not count, or a flag would outlast its cell. Nor does who summarised.
-	for _, t := range slices.Backward(seen) {
-		setup := t.Setup
-		if t.Lasting != nil && c.notebook.Owns(t) {
-			setup = *t.Lasting
-		}
-		if t.Author != c.id && t.Covers == nil && setup.Model != "" {
-			l.inherited = setup
-			break
-		}
-	}
-	return seen, nil
+func (c *Caller) setupOf(s *session.Session, seen []*session.Turn) session.Setup {
+	return s.Setup(seen, session.Reader{Author: c.id, Owns: c.notebook.Owns})
 }
 
 // lasting returns the setup that a cell would have had without its flags, or nil if it has none.
 func (k *Kernel) lasting(c *Caller, p Prompt, inherited session.Setup) *session.Setup {
-	if c.cellID() == "" || p.Edit == nil && p.Agent == (spec.Ref{}) {
+	if c.Cell == nil || p.Edit == nil && p.Agent == (spec.Ref{}) {
 		return nil
 	}
 	l, err := k.lead(c, spec.Ref{}, nil)
-	if err != nil || l.definition == nil || l.definition.IsTeam() {
+	if err != nil || !l.hasModel() {
 		return &session.Setup{}
 	}
 	l.inherited = inherited
@@ -61,11 +46,26 @@ func (k *Kernel) lasting(c *Caller, p Prompt, inherited session.Setup) *session.
 
 // inherit gives l the setup of a session without its history, so that a question on the side of a
 // local conversation stays local.
-func (k *Kernel) inherit(rec *recorder, name string, l *lead) (err error) {
-	if !rec.elsewhere {
-		_, err = k.recallSetup(rec.caller, name, l)
+func (k *Kernel) inherit(rec *recorder, name string, l *lead) error {
+	if rec.shared {
+		return nil
 	}
+	s, err := k.LoadSession(rec.caller, name)
+	l.inherited = rec.caller.setupOf(s, rec.caller.seen(s))
+	rec.join(s, l)
 	return err
+}
+
+// join notes the session that an operation is in. If the outermost agent goes by the session's
+// model, so do the agents below it.
+func (r *recorder) join(s *session.Session, l *lead) {
+	if !r.shared {
+		_ = r.life.check(s) // the first check only takes note
+	}
+	if !l.hasModel() || l.definition.Choice == (llm.Choice{}) {
+		r.inherited = l.inherited
+		r.inherited.System = ""
+	}
 }
 
 // nameMissingTools tells a user who has just taken a session up which of its tools the agent lacks.

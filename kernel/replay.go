@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"mofa/internal/files"
 	"mofa/kernel/agent"
 	"mofa/kernel/replay"
 	"mofa/kernel/session"
@@ -35,7 +35,7 @@ func (c *Caller) Replay() (replay.Setting, error) {
 func (k *Kernel) SetReplay(c *Caller, setting replay.Setting) error {
 	if setting.File != "" {
 		setting.File = c.Path(setting.File)
-		if _, err := k.files.find(setting, session.Match{}, false); err != nil {
+		if _, err := k.files.find(setting, session.Recording{}, false); err != nil {
 			return err
 		}
 	}
@@ -45,24 +45,49 @@ func (k *Kernel) SetReplay(c *Caller, setting replay.Setting) error {
 	return nil
 }
 
-// SaveRecording writes the answers of the current session to a file, and returns their count.
-func (k *Kernel) SaveRecording(ctx context.Context, c *Caller, to Destination) (int, error) {
+// noteRecorded remembers that a cell has recorded answers in a session.
+func (c *Caller) noteRecorded(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.Cell != nil && !slices.Contains(c.recorded, name) {
+		c.recorded = append(c.recorded, name)
+	}
+}
+
+// SaveRecording writes the answers of every session that the caller's cells have used to a file.
+// It adds to a recording that is there, unless forced to replace it. It returns how many answers
+// it has written, and how many the file has.
+func (k *Kernel) SaveRecording(ctx context.Context, c *Caller, to Destination) (added, all int, err error) {
 	store, err := k.store(c)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	recordings, err := store.Recordings(c.key(""))
-	if err != nil {
-		return 0, err
+	names := append(c.notebook.UsedSessions(), c.Session())
+	c.mu.Lock()
+	names = append(names, c.recorded...)
+	c.mu.Unlock()
+	slices.Sort(names)
+	var recordings []session.Recording
+	for _, name := range slices.Compact(names) {
+		more, err := store.Recordings(session.Key{Scope: c.scope(), Name: name})
+		if err != nil {
+			return 0, 0, err
+		}
+		recordings = append(recordings, more...)
 	}
-	lines, count := replay.Encode(recordings)
+	slices.SortStableFunc(recordings, func(a, b session.Recording) int { return a.Time.Compare(b.Time) })
+	for i, r := range recordings { // a secret may have become known since
+		recordings[i].Answer = k.masking(c).forStore().JSON(r.Answer)
+	}
+	lines, count := new(replay.File).Missing(recordings)
 	if count == 0 {
-		return 0, agent.SessionError.Errorf("session %s has no answers to save yet", c.Session())
+		return 0, 0, agent.SessionError.Errorf("session %s has no answers to save yet", c.Session())
 	}
-	if _, err := k.files.find(replay.Setting{Mode: replay.Only, File: c.Path(to.Path)}, session.Match{}, false); err == nil {
-		to.Force = true // an earlier recording, such as the committed one in a fresh clone
+	if had, err := k.files.count(c.Path(to.Path)); err == nil && !to.Force {
+		added, err = k.files.add(c.Path(to.Path), recordings)
+		return added, had + added, err
 	}
-	return count, k.writeBytes(ctx, c, to, lines)
+	return count, count, k.writeBytes(ctx, c, to, lines)
 }
 
 // recordingFiles keeps the recording file that was used last in memory.
@@ -72,13 +97,20 @@ type recordingFiles struct {
 	answers replay.File
 }
 
-func (f *recordingFiles) find(setting replay.Setting, match session.Match, anyDefault bool) (*session.Recording, error) {
+func (f *recordingFiles) find(setting replay.Setting, wanted session.Recording, standIn bool) (*session.Recording, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.load(setting.File); err != nil && (setting.Mode == replay.Only || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
 	}
-	return f.answers.Find(match, anyDefault), nil
+	return f.answers.Find(wanted, standIn), nil
+}
+
+func (f *recordingFiles) count(path string) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err := f.load(path)
+	return f.answers.Answers, err
 }
 
 func (f *recordingFiles) load(path string) error {
@@ -94,25 +126,20 @@ func (f *recordingFiles) load(path string) error {
 	return nil
 }
 
-// add appends to a file the answers that it does not have yet.
-func (f *recordingFiles) add(path string, recordings []session.Recording) error {
+// add appends to a file the answers that it does not have yet, and returns their count.
+func (f *recordingFiles) add(path string, recordings []session.Recording) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.load(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return 0, err
 	}
-	lines, count := replay.Encode(slices.DeleteFunc(slices.Clone(recordings), func(r session.Recording) bool {
-		held := f.answers.Find(r.Match, false)
-		return held != nil && held.Time.Equal(r.Time)
-	}))
+	lines, count := f.answers.Missing(recordings)
 	if count == 0 {
-		return nil
+		return 0, nil
 	}
-	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o666)
-	if err == nil {
-		_, err = file.Write(lines)
-		f.read, _ = file.Stat()
-		err = cmp.Or(err, file.Close(), f.answers.Read(bytes.NewReader(lines)))
+	if err := files.AppendLines(path, lines, 0o666); err != nil {
+		return 0, ioError(err)
 	}
-	return ioError(err)
+	f.read, _ = os.Stat(path) // without it, the file is read again
+	return count, f.answers.Read(bytes.NewReader(lines))
 }

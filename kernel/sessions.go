@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,11 +56,22 @@ func (k *Kernel) updateSession(c *Caller, name string, change func(*session.Sess
 	if err := checkSessionName(name); err != nil {
 		return err
 	}
+	return k.update(c, c.key(name), change)
+}
+
+// update is the store's boundary: whatever a change adds to a session is masked here.
+func (k *Kernel) update(c *Caller, key session.Key, change func(*session.Session) error, recordings ...session.Recording) error {
 	store, err := k.store(c)
 	if err != nil {
 		return err
 	}
-	return c.notebook.Update(store, c.key(name), change)
+	masker := k.masking(c).forStore()
+	return c.notebook.Update(store, key, func(s *session.Session) error {
+		before := slices.Clone(s.Turns)
+		err := change(s)
+		s.Mask(masker, before)
+		return err
+	}, recordings...)
 }
 
 // EnsureSession returns a session, which it creates if need be.
@@ -112,7 +124,10 @@ func (c *Caller) pickSession(ctx context.Context, name string) {
 // turns that has hidden; those of the cells below the caller's stay.
 func (k *Kernel) NewSession(ctx context.Context, c *Caller, name string) (hidden int, err error) {
 	if name != "" {
-		hidden, err = k.HideTurns(c, name)
+		err = k.updateSession(c, name, func(s *session.Session) error {
+			hidden = c.startOver(s, session.Setup{})
+			return nil
+		})
 	} else if name = c.notebook.EarlierSession(); c.cellID() == "" || !strings.HasPrefix(name, unnamed+"-") {
 		name = newName(unnamed)
 	}
@@ -122,17 +137,18 @@ func (k *Kernel) NewSession(ctx context.Context, c *Caller, name string) (hidden
 	return hidden, err
 }
 
-// HideTurns empties a session's context, and returns how many turns that has hidden.
+// HideTurns empties a session's context, and returns how many turns that has hidden. It keeps its model.
 func (k *Kernel) HideTurns(c *Caller, name string) (hidden int, err error) {
 	err = k.updateSession(c, name, func(s *session.Session) error {
-		hidden = c.startOver(s)
+		hidden = c.startOver(s, c.setupOf(s, c.seen(s)))
 		return nil
 	})
 	return hidden, err
 }
 
-func (c *Caller) startOver(s *session.Session) (hidden int) {
+func (c *Caller) startOver(s *session.Session, base session.Setup) (hidden int) {
 	c.touch(s)
+	s.Base = base
 	seen := c.seen(s)
 	s.Hide(session.Cleared, seen...)
 	return len(seen)
@@ -176,18 +192,20 @@ func (k *Kernel) Fork(ctx context.Context, c *Caller, name string, at int) (int,
 	if err != nil {
 		return 0, err
 	}
-	turns := session.Context(c.seen(source))
+	seen := c.seen(source)
 	if at != 0 {
 		if at < 0 || at > len(source.Turns) {
 			return 0, agent.InvalidArgument.Errorf("session %s has no turn %d; %%session show --all gives the numbers", source.Name, at)
 		}
-		turns = source.AsOf(at)
+		seen = source.AsOf(at)
 	}
+	turns := session.Context(seen)
+	header := &session.Session{Meta: source.Meta, Base: c.setupOf(source, seen)}
 	if c.key(name).Name == source.Name && at == 0 {
 		return len(turns), nil
 	}
 	err = k.updateSession(c, name, func(s *session.Session) error {
-		c.replace(ctx, s, source.Meta, turns)
+		c.replace(ctx, s, header, turns)
 		return nil
 	})
 	if err == nil {
@@ -196,13 +214,14 @@ func (k *Kernel) Fork(ctx context.Context, c *Caller, name string, at int) (int,
 	return len(turns), err
 }
 
-func (c *Caller) replace(ctx context.Context, s *session.Session, meta map[string]json.RawMessage, turns []*session.Turn) {
-	if hidden := c.startOver(s); hidden > 0 {
+// replace gives a session other turns, with the metadata and the base of header.
+func (c *Caller) replace(ctx context.Context, s, header *session.Session, turns []*session.Turn) {
+	if hidden := c.startOver(s, header.Base); hidden > 0 {
 		agent.Emit(ctx, agent.Info(fmt.Sprintf("Session %s had %s, now hidden.", s.Name, Count(hidden, "turn", "turns"))))
 	}
 	s.Prepend(turns)
 	clear(s.Meta)
-	maps.Copy(s.Meta, meta)
+	maps.Copy(s.Meta, header.Meta)
 }
 
 // Undo hides the last turn that the caller sees in the current session, and returns it.
@@ -213,20 +232,40 @@ func (k *Kernel) Undo(c *Caller) (last *session.Turn, err error) {
 			return agent.SessionError.Errorf("session %s has no turn to undo", s.Name)
 		}
 		last = seen[len(seen)-1]
+		if !c.setupOf(s, seen[:len(seen)-1]).IsChoice() { // the session would lose its model with this turn
+			s.Base = c.setupOf(s, seen)
+		}
 		s.Hide(session.Undone, last)
 		return nil
 	})
 	return last, err
 }
 
-// EraseSession destroys a session's turns, from search and replay too, and the session itself
-// unless keep is set. It reports whether there was one.
-func (k *Kernel) EraseSession(c *Caller, name string, keep bool) (bool, error) {
+// EraseSession destroys a session's turns, from search, replay and the REPL's history too, and the
+// session itself unless keep is set. It reports whether there was one. A turn that is running in
+// it, in any process, is not stored.
+func (k *Kernel) EraseSession(ctx context.Context, c *Caller, name string, keep bool) (bool, error) {
 	store, err := k.store(c)
 	if err != nil {
 		return false, err
 	}
-	return store.Erase(c.key(name), keep)
+	key := c.key(name)
+	s, _ := store.Load(key) // one that is damaged can still be erased
+	var base *session.Setup
+	if keep {
+		base = new(c.setupOf(s, c.seen(s)))
+		base.System = ""
+	}
+	found, err := store.Erase(key, base)
+	if errors.Is(err, session.ErrStillInLog) {
+		err = nil
+		agent.Emit(ctx, agent.Notice("Another program is reading the store, so the erased text stays in its log, mofa.db-wal, "+
+			"until that program is done and MoFA next uses the store."))
+	}
+	if err == nil && k.config.Forget != nil && c.Store == "" && c.Scope == (session.Scope{}) {
+		err = k.config.Forget(c.Home(), cmp.Or(s, &session.Session{Name: key.Name}))
+	}
+	return found, err
 }
 
 // AddMessage appends a message of any role. One from the user opens a turn.
@@ -235,7 +274,7 @@ func (k *Kernel) AddMessage(c *Caller, name, role, content string) error {
 		return agent.InvalidArgument.Errorf("a message needs a role, and at most %d MiB of text", MaxPrompt>>20)
 	}
 	return k.updateSession(c, name, func(s *session.Session) error {
-		s.AddMessage(&llm.Message{Role: role, Content: k.secrets.Mask(content), Time: time.Now()})
+		s.AddMessage(&llm.Message{Role: role, Content: content, Time: time.Now()})
 		return nil
 	})
 }
@@ -258,7 +297,7 @@ func (k *Kernel) SetMeta(c *Caller, name, key, value string) error {
 		return agent.InvalidArgument.Errorf(`the value of %s must be JSON, so text goes in quotes: %w`, key, err)
 	}
 	return k.updateSession(c, name, func(s *session.Session) error {
-		s.Meta[key] = agent.Encode(json.RawMessage(k.secrets.Mask(value)))
+		s.Meta[key] = agent.Encode(json.RawMessage(value))
 		return nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -78,11 +79,16 @@ func (k *Kernel) store(c *Caller) (session.Store, error) {
 	return k.stores.at(filepath.Join(c.Path(dir), "mofa.db"))
 }
 
+// maxConnected is how many stores keep their descriptors while they are not in use.
+const maxConnected = 8
+
 // stores opens each store on first use.
 type stores struct {
 	open   func(path string) (session.Store, error)
 	mu     sync.Mutex
 	byPath map[string]openStore
+	// connected holds the paths of the stores that were used last, the latest at the end.
+	connected []string
 }
 
 type openStore struct {
@@ -103,14 +109,12 @@ func (s openStore) isAt(path string) bool {
 func (s *stores) at(path string) (session.Store, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer s.noteUse(path)
 	if store, ok := s.byPath[path]; ok && store.isAt(path) {
 		return store.Store, nil
-	}
-	for other, store := range s.byPath {
-		if !store.isAt(other) {
-			store.Close()
-			delete(s.byPath, other)
-		}
+	} else if ok {
+		store.Close()
+		delete(s.byPath, path)
 	}
 	store, err := s.open(path)
 	if err != nil {
@@ -122,6 +126,18 @@ func (s *stores) at(path string) (session.Store, error) {
 	file, _ := os.Stat(path)
 	s.byPath[path] = openStore{store, file}
 	return store, nil
+}
+
+// noteUse suspends the store that has been idle longest, once too many are connected.
+func (s *stores) noteUse(path string) {
+	s.connected = append(slices.DeleteFunc(s.connected, func(other string) bool { return other == path }), path)
+	if len(s.connected) <= maxConnected {
+		return
+	}
+	if idle, ok := s.byPath[s.connected[0]]; ok {
+		_ = idle.Suspend() // all that it was given is on disk
+	}
+	s.connected = s.connected[1:]
 }
 
 func (s *stores) close() (err error) {

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,11 +25,15 @@ func (k *Kernel) Export(ctx context.Context, c *Caller, name string, to Destinat
 	if err != nil {
 		return err
 	}
-	turns := originals(c.seen(s))
+	// A secret may have become known since the session was stored.
+	setup, public := c.setupOf(s, c.seen(s)), *s
+	public.Turns = originals(c.seen(s))
+	public.Mask(k.masking(c).forStore(), nil)
+	turns := public.Turns
 	var out bytes.Buffer
 	switch strings.ToLower(filepath.Ext(to.Path)) {
 	case ".jsonl":
-		err = s.WriteJSONL(&out, turns)
+		err = public.WriteJSONL(&out, turns, setup)
 	case ".md", ".markdown":
 		out.WriteString("# " + s.Name + "\n\n")
 		for _, t := range turns {
@@ -45,7 +49,7 @@ func (k *Kernel) Export(ctx context.Context, c *Caller, name string, to Destinat
 	if err != nil {
 		return err
 	}
-	return k.writeBytes(ctx, c, to, []byte(k.secrets.Mask(out.String())))
+	return k.writeBytes(ctx, c, to, out.Bytes())
 }
 
 // Import reads a session file into the session that it names, or into name if that is not empty.
@@ -64,30 +68,31 @@ func (k *Kernel) Import(ctx context.Context, c *Caller, path, name string) (stri
 	return header.Name, k.PutSession(ctx, c, header, messages)
 }
 
-// PutSession makes a session hold the name and metadata of header, and these messages.
+// PutSession makes a session hold the name, the metadata and the base of header, and these messages.
 // Turns that were there are hidden, unless they say just the same.
 func (k *Kernel) PutSession(ctx context.Context, c *Caller, header *session.Session, messages []*llm.Message) error {
 	var turns []*session.Turn
 	for _, m := range messages {
-		m.Content = k.secrets.Mask(m.Content)
+		if err := session.CheckTime(m.Time); err != nil {
+			return agent.InvalidArgument.Errorf("a message's time: %w", err)
+		}
 		if m.Role == llm.User || turns == nil {
 			turns = append(turns, &session.Turn{Time: m.Time})
 		}
 		last := turns[len(turns)-1]
 		last.Messages = append(last.Messages, m)
 	}
-	meta := map[string]json.RawMessage{}
-	for key, value := range header.Meta {
-		meta[key] = agent.Encode(json.RawMessage(k.secrets.Mask(string(value))))
-	}
+	messages = llm.Mask(messages, k.masking(c).forStore()) // to compare them with what is stored
 	return k.updateSession(c, header.Name, func(s *session.Session) error {
 		if len(s.Turns) == 0 && !header.Created.IsZero() {
 			s.Created = header.Created
 		}
 		if slices.EqualFunc(session.Dialogue(s.Visible()), messages, func(a, b *llm.Message) bool { return a.Role == b.Role && a.Content == b.Content }) {
-			s.Meta = meta
+			clear(s.Meta)
+			maps.Copy(s.Meta, header.Meta)
+			s.Base = cmp.Or(s.Base, header.Base)
 		} else {
-			c.replace(ctx, s, meta, turns)
+			c.replace(ctx, s, header, turns)
 		}
 		return nil
 	})

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
 	"mofa/kernel/session"
 )
 
@@ -19,9 +21,8 @@ func (k *Kernel) Usage(c *Caller, name string, all, merged bool) (rows []session
 	index := map[[2]string]int{}
 	for _, part := range parts {
 		if part.Cost == nil {
-			if dollars, known := k.config.Models.Price(part.Model, part.Usage); known {
-				part.Cost = &dollars
-			}
+			part.Cost = k.price(part.Model, part.Usage)
+			part.Estimated = part.Cost != nil
 		}
 		if merged {
 			part.Session = ""
@@ -35,4 +36,12 @@ func (k *Kernel) Usage(c *Caller, name string, all, merged bool) (rows []session
 		rows[i].Add(part)
 	}
 	return rows, err
+}
+
+// price returns what some usage costs today, or nil if that is unknown.
+func (k *Kernel) price(model llm.Info, usage agent.Usage) *float64 {
+	if dollars, known := k.config.Models.Price(model, usage); known {
+		return &dollars
+	}
+	return nil
 }

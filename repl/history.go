@@ -2,14 +2,18 @@ package repl
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
+	"mofa/internal/files"
 	"mofa/internal/plain"
 	"mofa/kernel/agent"
+	"mofa/kernel/session"
 )
 
 const (
@@ -17,41 +21,100 @@ const (
 	maxEntries = 1000
 	// maxEntrySize is the longest cell that is written to the file.
 	maxEntrySize = 16 << 10
+	// minQuoted is the length from which a prompt inside another cell is no coincidence.
+	minQuoted = 8
 )
 
-// history is the cells that were typed, oldest first. Its file has a quoted cell on each line,
-// and is appended to, so that several REPLs can share it.
+// history is the cells that were typed, oldest first. Each line of its file has a quoted cell, a tab
+// and the quoted name of the session that was in use. It is appended to, so several REPLs can share it.
 type history struct {
 	path    string // empty for no file
 	entries []string
+}
+
+func historyPath(home string) string {
+	if home == "" {
+		return ""
+	}
+	return filepath.Join(home, "history")
+}
+
+func readHistory(path string) ([]string, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return slices.Collect(strings.Lines(string(data))), err
+}
+
+// parseEntry reads a line of the file. The cell of one that is damaged is empty.
+func parseEntry(line string) (cell, session string) {
+	cell, session, _ = strings.Cut(strings.TrimSpace(line), "\t")
+	cell, _ = strconv.Unquote(cell)
+	session, _ = strconv.Unquote(session)
+	return cell, session
+}
+
+func writeHistory(path string, lines []string) error {
+	draft, err := files.Create(path, 0o600)
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	if _, err := draft.WriteString(strings.Join(lines, "")); err != nil {
+		return err
+	}
+	return draft.Commit()
+}
+
+// Forget takes out of the history in a folder the cells that were typed in a session, and any others
+// that hold one of its prompts.
+func Forget(home string, erased *session.Session) error {
+	lines, err := readHistory(historyPath(home))
+	kept := slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+		cell, typedIn := parseEntry(line)
+		return typedIn == erased.Name || slices.ContainsFunc(erased.Turns, func(t *session.Turn) bool {
+			prompt := strings.TrimSpace(t.Prompt())
+			return strings.TrimSpace(cell) == prompt || len(prompt) >= minQuoted && strings.Contains(cell, prompt)
+		})
+	})
+	if len(kept) < len(lines) {
+		err = writeHistory(historyPath(home), kept)
+	}
+	if err != nil {
+		return agent.IoError.Errorf("the session is erased, but its prompts are still in the REPL's history: %w", err)
+	}
+	return nil
 }
 
 func (h *history) load() error {
 	if h.path == "" {
 		return nil
 	}
-	data, err := os.ReadFile(h.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
+	lines, err := readHistory(h.path)
 	if err != nil {
 		return h.giveUp(err)
 	}
-	lines := strings.SplitAfter(string(data), "\n")
-	kept := lines[max(0, len(lines)-maxEntries-1):]
+	kept := lines[max(0, len(lines)-maxEntries):]
 	h.entries = nil
 	for _, line := range kept {
-		if entry, err := strconv.Unquote(strings.TrimSpace(line)); err == nil {
-			h.entries = append(h.entries, entry)
+		if cell, _ := parseEntry(line); cell != "" {
+			h.entries = append(h.entries, cell)
 		}
 	}
-	if len(lines) <= 2*maxEntries {
+	if len(lines) < 2*maxEntries {
 		return nil
 	}
-	return h.giveUp(os.WriteFile(h.path, []byte(strings.Join(kept, "")), 0o600))
+	return h.giveUp(writeHistory(h.path, kept))
 }
 
-func (h *history) add(cell string) error {
+// add remembers a cell that was typed in a session.
+func (h *history) add(cell, session string) error {
+	if h.path != "" && strings.Contains(cell, "%session") { // it may have erased some entries
+		if err := h.load(); err != nil {
+			return err
+		}
+	}
 	if n := len(h.entries); n > 0 && h.entries[n-1] == cell {
 		return nil
 	}
@@ -59,15 +122,11 @@ func (h *history) add(cell string) error {
 	if h.path == "" || len(cell) > maxEntrySize {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(h.path), 0o700); err != nil {
-		return h.giveUp(err)
+	err := os.MkdirAll(filepath.Dir(h.path), 0o700)
+	if err == nil {
+		err = files.AppendLines(h.path, fmt.Appendf(nil, "%q\t%q\n", cell, session), 0o600)
 	}
-	file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return h.giveUp(err)
-	}
-	_, err = file.WriteString(strconv.Quote(cell) + "\n")
-	if err = errors.Join(err, file.Close()); err == nil && len(h.entries) >= 2*maxEntries {
+	if err == nil && len(h.entries) >= 2*maxEntries {
 		return h.load()
 	}
 	return h.giveUp(err)

@@ -34,8 +34,8 @@ type Shell interface {
 var errDiscarded = errors.New("the line was discarded")
 
 // Loop reads and runs cells until the user leaves, ctx ends, or the process is told to terminate.
-// None of those is an error. Input is remembered in historyFile, unless that is empty.
-func (t Terminal) Loop(ctx context.Context, shell Shell, historyFile string) error {
+// None of those is an error. Input is remembered in a file in home, unless that is empty.
+func (t Terminal) Loop(ctx context.Context, shell Shell, home string) error {
 	ctx, cancel := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
 	defer cancel()
 	defer onInterrupt(func() {})() // a Ctrl-C between two cells must not end the process
@@ -46,7 +46,7 @@ func (t Terminal) Loop(ctx context.Context, shell Shell, historyFile string) err
 	}
 	screen.line(greeting(screen, shell))
 	screen.flush()
-	history := &history{path: historyFile}
+	history := &history{path: historyPath(home)}
 	t.Report(history.load())
 	read := func(prompt string) (string, error) { return t.readPlainly(ctx, shell, screen, prompt) }
 	if screen.movable && screen.file == os.Stdout && t.In == os.Stdin { // the editor uses no others
@@ -68,7 +68,8 @@ func (t Terminal) Loop(ctx context.Context, shell Shell, historyFile string) err
 				return shell.Run(ctx, cell, ask)
 			})
 			t.Report(err)
-			t.Report(history.add(shell.Redact(cell))) // only now is a secret that the cell set known
+			_, session, _ := shell.Status()
+			t.Report(history.add(shell.Redact(cell), session)) // only now is a secret that the cell set known
 		}
 	}
 	return nil

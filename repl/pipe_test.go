@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/session"
 	"mofa/kernel/tool"
 )
 
@@ -140,14 +142,31 @@ func TestHistoryIsPrivateAndBounded(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "history")
 	first, second := &history{path: path}, &history{path: path}
 	for i := range 2*maxEntries + 5 {
-		if err := first.add("a\n\t" + strconv.Itoa(i)); err != nil {
+		if err := first.add("a\n\t"+strconv.Itoa(i), "s"); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := second.load(); err != nil || !slices.Equal(second.entries, first.entries[len(first.entries)-maxEntries:]) {
 		t.Errorf("read back %d entries, and %v", len(second.entries), err)
 	}
-	if info := must(os.Stat(path)); info.Mode().Perm() != 0o600 || info.Size() > 14*maxEntries {
+	if info := must(os.Stat(path)); info.Mode().Perm() != 0o600 || info.Size() > 18*maxEntries {
 		t.Errorf("the file has mode %v and %d bytes", info.Mode(), info.Size())
+	}
+}
+
+func TestErasingASessionTakesItsCellsOutOfTheHistory(t *testing.T) {
+	home := t.TempDir()
+	h := &history{path: historyPath(home)}
+	must(0, os.WriteFile(h.path, []byte("\"hi\"\n\"high\"\n\"%chat my old illness\""), 0o600)) // lines with no session
+	for _, entry := range [][2]string{{"%ask aside", "private"}, {"elsewhere", "other"}, {"%chat --session private my old illness", "other"}} {
+		must(0, h.add(entry[0], entry[1]))
+	}
+	erased := &session.Session{Name: "private"}
+	erased.AddMessage(&llm.Message{Role: llm.User, Content: "hi"})
+	erased.AddMessage(&llm.Message{Role: llm.User, Content: "my old illness"})
+	must(0, Forget(home, erased))
+	must(0, h.add("%session rm private", "other"))
+	if want := []string{"high", "elsewhere", "%session rm private"}; !slices.Equal(h.entries, want) {
+		t.Errorf("the history is %q", h.entries)
 	}
 }

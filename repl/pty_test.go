@@ -105,7 +105,7 @@ func start(t *testing.T, mode string, vars ...string) *user {
 	_ = pty.Setsize(master, &pty.Winsize{Rows: 24, Cols: 80})
 	u := &user{t: t, cmd: exec.Command(os.Args[0]), pty: master, history: filepath.Join(t.TempDir(), "history")}
 	u.cooked = must(term.GetState(int(master.Fd())))
-	u.cmd.Env = append([]string{"TERM=xterm", "INPUTRC=/dev/null", "REPL_TEST=" + mode, "REPL_HISTORY=" + u.history}, vars...)
+	u.cmd.Env = append([]string{"TERM=xterm", "INPUTRC=/dev/null", "REPL_TEST=" + mode, "REPL_HISTORY=" + filepath.Dir(u.history)}, vars...)
 	u.cmd.Stdout, u.cmd.Stderr = tty, tty
 	if u.cmd.Stdin = tty; mode != "loop" {
 		u.cmd.Stdin = strings.NewReader("piped\n")
@@ -190,7 +190,7 @@ func TestEditing(t *testing.T) {
 	u.runs("key hunter2\r", "key hunter2")
 	u.types("mofa>", "\x04")
 	u.seesCleanExit()
-	if history := string(must(os.ReadFile(u.history))); !strings.HasSuffix(history, "\"key ***\"\n") {
+	if history := string(must(os.ReadFile(u.history))); !strings.Contains(history, "\"key ***\"\t") {
 		t.Errorf("the history is %q", history)
 	}
 }

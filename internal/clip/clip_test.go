@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"mofa/kernel/secret"
 )
 
 // fill writes text in pieces of random size.
@@ -30,7 +32,7 @@ func TestTheEndsAndTheSizeAreTrue(t *testing.T) {
 			want = fmt.Sprintf("%s\n[output cut: %d of %d bytes are left out here]\n%s",
 				text[:100], size-130, size, text[size-30:])
 		}
-		b := fill(random, New(100, 30, nil), text)
+		b := fill(random, New(100, 30, &secret.Set{}), text)
 		if got := b.String(); got != want {
 			t.Errorf("%d bytes gave %q, want %q", size, got, want)
 		}
@@ -43,14 +45,15 @@ func TestTheEndsAndTheSizeAreTrue(t *testing.T) {
 func TestNoCutShowsAPartOfASecret(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 200 {
-		secret := "<" + strings.Repeat("S \n", 1+random.IntN(1<<random.IntN(15))) + ">"
+		key := "<<<" + strings.Repeat("S \n", 1+random.IntN(1<<random.IntN(15))) + ">"
 		gap := strings.Repeat(".", random.IntN(1<<random.IntN(10)))
-		copies := 2 + random.IntN(4*margin)/len(secret+gap)
-		text := strings.Repeat(".", random.IntN(100)) + strings.Repeat(secret+gap, copies)
-		mask := strings.NewReplacer(secret, "[hidden]").Replace
-		got := mask(fill(random, New(random.IntN(5000), random.IntN(5000), mask), text).String())
+		copies := 2 + random.IntN(4*margin)/len(key+gap)
+		text := strings.Repeat(".", random.IntN(100)) + strings.Repeat(key+gap, copies)
+		secrets := &secret.Set{}
+		secrets.AddPassword("KEY", key)
+		got := secrets.Mask(fill(random, New(random.IntN(5000), random.IntN(5000), secrets), text).String())
 		if strings.ContainsAny(got, "<S>") {
-			t.Fatalf("a secret of %d bytes in a text of %d shows in %q", len(secret), len(text), got)
+			t.Fatalf("a secret of %d bytes in a text of %d shows in %q", len(key), len(text), got)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package calls
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
@@ -86,12 +85,12 @@ func ask(ctx context.Context, x *call, t task) (any, error) {
 	return x.outcome(answer(ctx, x.caller, p))
 }
 
-// outcome returns an output without keys, and none for a failure that left nothing.
+// outcome returns an output, and none for a failure that left nothing.
 func (x *call) outcome(out agent.Output, err error) (any, error) {
 	if err != nil && out.Content == nil && len(out.Tools) == 0 {
 		return nil, err
 	}
-	return json.RawMessage(x.Kernel.Secrets().Mask(string(agent.Encode(writeOutput(out))))), err
+	return writeOutput(kernel.Public(x.Kernel, x.caller, out)), err
 }
 
 // checkAgent reports what would keep an agent from answering. It makes no request.

@@ -80,7 +80,7 @@ func (x *call) perform(ctx context.Context) (value any, err error) {
 		return nil, agent.InvalidArgument.Errorf("the kernel has no operation %.40q", x.Op)
 	}
 	x.caller, x.show = x.callerOf(ctx, x), x.report
-	if x.Memory != "" && (x.Op == "chat" || strings.HasPrefix(x.Op, "session")) {
+	if x.Memory != "" && (x.Op == "chat" || x.Op == "map" || strings.HasPrefix(x.Op, "session")) {
 		x.useMemory(x.Memory)
 	}
 	for event, failure := range x.Kernel.Stream(ctx, x.caller, func(ctx context.Context) (err error) {

@@ -56,7 +56,7 @@ func useSession(ctx context.Context, x *call, args struct{ Do, Key, Value string
 	case "hide":
 		return k.HideTurns(c, name)
 	case "clear", "delete":
-		return k.EraseSession(c, name, args.Do == "clear")
+		return k.EraseSession(ctx, c, name, args.Do == "clear")
 	}
 	return nil, agent.InvalidArgument.Errorf("a session cannot %.40q", args.Do)
 }

@@ -87,7 +87,7 @@ func callTool(ctx context.Context, x *call, args struct {
 	var returned atomic.Pointer[json.RawMessage]
 	use, err := x.Kernel.CallTool(ctx, x.caller, args.Tool.tool(x.client, &returned), args.Arguments)
 	if err != nil || use.Error != "" {
-		return object{"error": use.Error}, err
+		return object{"error": kernel.Public(x.Kernel, x.caller, use.Error)}, err
 	}
-	return object{"output": x.Kernel.Secrets().Mask(string(agent.Encode(*returned.Load())))}, nil
+	return object{"output": string(agent.Encode(kernel.Public(x.Kernel, x.caller, *returned.Load())))}, nil
 }

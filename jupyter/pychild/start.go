@@ -50,7 +50,7 @@ func start(ctx context.Context, k *kernel.Kernel) (*child, error) {
 	}
 	site := tool.SiteOf(ctx)
 	c := &child{
-		seat: kernel.CallerOf(ctx).Seat, env: site.Env, latest: ctx, log: clip.New(0, logSize, site.Secrets.Mask),
+		seat: kernel.CallerOf(ctx).Seat, env: site.Env, latest: ctx, log: clip.New(0, logSize, site.Secrets),
 		turn: make(chan struct{}, 1), gone: make(chan struct{}),
 	}
 	c.life, c.end = context.WithCancel(context.Background())

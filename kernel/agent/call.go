@@ -77,7 +77,14 @@ func (r *Runner) execute(ctx *Context, in Input, handle Handler) (out Output, er
 		}
 	}()
 	defer Recover(&err)
-	return handle(ctx, in)
+	if fault := checkJSON(in.Content, nil); fault != nil {
+		return Output{}, InvalidArgument.Errorf("the input of %s is not JSON: %w", r.agent.Name(), fault)
+	}
+	out, err = handle(ctx, in)
+	if fault := checkJSON(out.Content, out.Metadata); fault != nil {
+		return Output{}, RuntimeError.Errorf("the output of %s is not JSON: %w", r.agent.Name(), fault)
+	}
+	return out, err
 }
 
 // supervise runs a call that holds the turn, of an agent that may be slow to stop.

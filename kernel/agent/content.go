@@ -62,39 +62,6 @@ func (b Binary) JSON() json.RawMessage {
 
 //revive:enable:exported
 
-// Encode returns v as compact JSON, with <, > and & left alone. A value that JSON cannot hold
-// becomes null.
-func Encode(v any) json.RawMessage {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(v) != nil {
-		return json.RawMessage("null")
-	}
-	return json.RawMessage(strings.TrimSuffix(out.String(), "\n"))
-}
-
-// NestsDeeper reports whether JSON, which need not be valid, is nested more than limit deep.
-func NestsDeeper(text []byte, limit int) bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quoted && c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			if depth++; depth > limit {
-				return true
-			}
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return false
-}
-
 func textOf(c Content) string {
 	if c == nil {
 		return ""
@@ -107,4 +74,18 @@ func jsonOf(c Content) json.RawMessage {
 		return json.RawMessage("null")
 	}
 	return c.JSON()
+}
+
+// checkJSON reports why content, or what goes with it, cannot be encoded, as with NaN or a channel.
+func checkJSON(c Content, metadata map[string]any) (err error) {
+	switch c := c.(type) {
+	case JSON:
+		_, err = Marshal(json.RawMessage(c))
+	case Map:
+		_, err = Marshal(c)
+	}
+	if err == nil && metadata != nil {
+		_, err = Marshal(metadata)
+	}
+	return err
 }

@@ -37,7 +37,9 @@ type Result struct {
 	Value json.RawMessage `json:"value,omitempty"`
 	Error string          `json:"error,omitempty"`
 	Usage agent.Usage     `json:"usage"`
-	// Cost is in US dollars, when the provider stated it.
+	// Paid is the part of Usage that this run has paid for.
+	Paid agent.Usage `json:"-"`
+	// Cost is in US dollars, and nil if it is unknown.
 	Cost    *float64 `json:"cost,omitempty"`
 	Seconds float64  `json:"seconds"`
 	Origin  Origin   `json:"-"`
@@ -51,7 +53,7 @@ const (
 	Asked    Origin = iota
 	Replayed        // from recorded answers
 	Kept            // from an earlier run of the job
-	Unasked         // the job stopped first, or the row is past its limit
+	Unasked         // the job stopped first
 )
 
 // Job is a table's worth of tasks.
@@ -60,8 +62,8 @@ type Job struct {
 	Template *Template
 	// Models and Repeat give the tasks of each row. Concurrency is the most that run at a time.
 	Models, Repeat, Concurrency int
-	// Limit is how many rows to ask for. Those after it, up to Reach, only get the results that were kept.
-	Limit, Reach int
+	// Limit is how many rows to ask for.
+	Limit int
 
 	// Kept returns the result of an earlier run, or nil.
 	Kept func(Task) (*Result, error)
@@ -114,7 +116,7 @@ func (j *Job) Run(ctx context.Context) (whole bool, err error) {
 func (j *Job) tasks(yield func(Task)) error {
 	twins, seed, index := map[uint64]int32{}, maphash.MakeSeed(), 0
 	for row, err := range j.Rows.Rows() {
-		if err != nil || index == max(j.Limit, j.Reach) {
+		if err != nil || index == j.Limit {
 			return err
 		}
 		prompt := j.Template.Fill(row)
@@ -139,10 +141,9 @@ func (j *Job) start(ctx, admitting context.Context, stop func(error), gate *gate
 	p.result = Result{Origin: Unasked, Error: "not asked yet"}
 	switch {
 	case kept != nil:
-		if p.result = *kept; p.task.Index < j.Limit {
-			meter.count(p.result)
-		}
-	case p.task.Index < j.Limit && gate.enter(admitting):
+		p.result = *kept
+		meter.count(p.result)
+	case gate.enter(admitting):
 		p.done.Go(func() {
 			result, err := j.ask(ctx, admitting, gate, p.task)
 			if err != nil {

@@ -16,6 +16,8 @@ const shownRows = 20
 type Report struct {
 	layout     *Layout
 	firstError string
+	// mask is applied to a text before it is shortened, which could cut a secret in two.
+	mask func(string) string
 	// Counts gives the number of tasks by the origin of their result. Failed counts those that were
 	// asked and have an error.
 	Counts map[Origin]int
@@ -23,6 +25,8 @@ type Report struct {
 	// Spent is what this run has paid for.
 	Spent  agent.Usage
 	Scores []Score
+	// RerunsTools says that the job has run tools and is over, so another run calls them again.
+	RerunsTools bool
 	// Wrote names the file that the rows were written to, if any.
 	Wrote string
 	// Rows is how many rows the job took, of the table's AllRows.
@@ -47,8 +51,8 @@ type Score struct {
 func (s Score) PassRate() float64 { return float64(s.Passed) / float64(max(1, s.Tasks)) }
 
 // NewReport returns an empty report.
-func NewReport(layout *Layout) *Report {
-	r := &Report{layout: layout, Counts: map[Origin]int{}, Head: agent.Table{Columns: layout.Columns, Empty: "The table has no rows."}}
+func NewReport(layout *Layout, mask func(string) string) *Report {
+	r := &Report{layout: layout, mask: mask, Counts: map[Origin]int{}, Head: agent.Table{Columns: layout.Columns, Empty: "The table has no rows."}}
 	r.Failures.Columns = []string{"row", "model", "prompt", "expected", "got"}
 	for _, model := range layout.Models {
 		r.Scores = append(r.Scores, Score{Model: model, Cost: new(0.0)})
@@ -62,16 +66,14 @@ func (r *Report) Add(task Task, result Result, row table.Row) {
 	if len(r.Head.Rows) < shownRows {
 		cells := make([]any, len(row))
 		for i, cell := range row {
-			cells[i] = session.Excerpt(table.Text(cell), 200)
+			cells[i] = session.Excerpt(r.mask(table.Text(cell)), 200)
 		}
 		r.Head.Rows = append(r.Head.Rows, cells)
 	}
 	if result.Origin == Unasked {
 		return
 	}
-	if result.Origin == Asked {
-		r.Spent.Add(result.Usage)
-	}
+	r.Spent.Add(result.Paid)
 	score := &r.Scores[task.Model]
 	score.Tasks++
 	score.Usage.Add(result.Usage)
@@ -88,7 +90,7 @@ func (r *Report) Add(task Task, result Result, row table.Row) {
 	if passed {
 		score.Passed++
 	} else if len(r.Failures.Rows) < shownRows {
-		r.Failures.Rows = append(r.Failures.Rows, []any{task.Index + 1, score.Model, session.Excerpt(task.Prompt, 80), want, session.Excerpt(got, 200)})
+		r.Failures.Rows = append(r.Failures.Rows, []any{task.Index + 1, score.Model, session.Excerpt(r.mask(task.Prompt), 80), want, session.Excerpt(got, 200)})
 	}
 }
 
@@ -148,7 +150,11 @@ func (r *Report) forecast() string {
 // Check returns an error if a row has failed, or if a model's pass rate is below minPass.
 func (r *Report) Check(minPass float64) error {
 	if r.Failed > 0 {
-		return agent.RuntimeError.Errorf("%d of %d failed; running it again asks only for those. The first was %s", r.Failed, r.Tasks(), r.firstError)
+		again := "running it again asks only for those"
+		if r.RerunsTools {
+			again += ", but runs the tools of every row"
+		}
+		return agent.RuntimeError.Errorf("%d of %d failed; %s. The first was %s", r.Failed, r.Tasks(), again, r.firstError)
 	}
 	for _, score := range r.Scores {
 		if score.PassRate() < minPass-1e-9 {

@@ -1,4 +1,4 @@
-// Package env holds a caller's environment variables, and keeps the secret ones out of sight.
+// Package env holds a caller's environment variables.
 package env
 
 import (
@@ -41,14 +41,4 @@ func (v Vars) Pairs() []string {
 	}
 	slices.Sort(pairs)
 	return pairs
-}
-
-// IsSecret reports whether a variable's name says that it holds a key, a token or a password.
-func IsSecret(name string) bool {
-	name = strings.ToUpper(name)
-	words := strings.Split(name, "_")
-	endings := []string{"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"} // as in PGPASSWORD
-	return slices.Contains(words, "KEY") || slices.ContainsFunc(endings, func(ending string) bool {
-		return strings.HasSuffix(name, ending) || slices.Contains(words, ending)
-	})
 }

@@ -2,7 +2,6 @@ package env_test
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"mofa/kernel/env"
@@ -22,28 +21,5 @@ func TestExpand(t *testing.T) {
 	}
 	if got, missing := vars.Expand("$B/${C}"); got != "$B/${C}" || !slices.Equal(missing, []string{"B", "C"}) {
 		t.Errorf("got %q, lacking %v", got, missing)
-	}
-}
-
-func TestSecrets(t *testing.T) {
-	vars := env.Parse([]string{
-		"OPENAI_API_KEY=sk-12345678", "LONGER_TOKEN=sk-12345678-and-more", "OLLAMA_API_KEY=ollama", "SSH_KEY=/home/me/.ssh/id",
-		"URL=https://me:sk-12345678@host", "KEYBOARD=a-long-layout-name", "PGPASSWORD=short", "accessToken=short",
-	})
-	var secrets env.Secrets
-	secrets.AddFrom(vars)
-	if got := secrets.Mask("sk-12345678-and-more sk-12345678 ollama /home/me/.ssh/id"); got != "[hidden] [hidden] ollama /home/me/.ssh/id" {
-		t.Errorf("got %q", got)
-	}
-	if got := strings.Join(secrets.Public(vars).Pairs(), " "); got != "KEYBOARD=a-long-layout-name" {
-		t.Errorf("a child would see %q", got)
-	}
-}
-
-func TestASecretIsMaskedInsideJSON(t *testing.T) {
-	var secrets env.Secrets
-	secrets.Add(`pa"ss\w<rd-123`)
-	if got := secrets.Mask(`{"p":"pa\"ss\\w<rd-123"} pa"ss\w<rd-123`); got != `{"p":"[hidden]"} [hidden]` {
-		t.Errorf("got %q", got)
 	}
 }

@@ -3,6 +3,7 @@ package llm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"mofa/kernel/agent"
@@ -130,9 +131,13 @@ func (a *Agent) Converse(ctx context.Context, history []*Message, in agent.Input
 	return exchange, OutOfIterations(a.Name(), limit)
 }
 
+// ErrOutOfIterations is the cause of [OutOfIterations].
+var ErrOutOfIterations = errors.New("no answer")
+
 // OutOfIterations is the error of an agent that reached its limit of requests.
 func OutOfIterations(name string, limit int) error {
-	return agent.RuntimeError.Errorf("agent %s had no answer after %d requests; tell it to go on, or raise the limit with --max-iterations", name, limit)
+	return agent.RuntimeError.Errorf("agent %s had %w after %d requests; tell it to go on, or raise the limit with --max-iterations",
+		name, ErrOutOfIterations, limit)
 }
 
 // WithoutDeltas drops the text that a model streams under ctx.

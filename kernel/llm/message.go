@@ -42,7 +42,11 @@ type Message struct {
 	// Time is set on a message that was added by hand. Any other has the time of its turn.
 	Time time.Time `json:"time,omitzero"`
 
+	// Masked says that a secret in the message has been replaced.
+	Masked bool `json:"masked,omitempty"`
+
 	wire   atomic.Pointer[encoding]
+	public atomic.Pointer[publicForm]
 	digest atomic.Pointer[[sha256.Size]byte]
 }
 
@@ -62,9 +66,10 @@ func (m *Message) Encoded(format string, encode func(*Message) []byte) []byte {
 	return fresh.bytes
 }
 
-// Text returns the content followed by the text attachments, which every model reads inline.
+// Text returns what a model reads: the content, then the text attachments, then a note if secrets
+// were masked.
 func (m *Message) Text() string {
-	if len(m.Attachments) == 0 {
+	if len(m.Attachments) == 0 && !m.Masked {
 		return m.Content
 	}
 	var text strings.Builder
@@ -73,6 +78,9 @@ func (m *Message) Text() string {
 		if file.IsText() {
 			fmt.Fprintf(&text, "\n\n<file name=%q>\n%s\n</file>", file.Name, file.Data)
 		}
+	}
+	if m.Masked && m.Role != Assistant {
+		text.WriteString(maskNote)
 	}
 	return text.String()
 }

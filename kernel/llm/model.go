@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
@@ -21,6 +22,9 @@ type Model interface {
 	// holds the text that had arrived, and no calls.
 	Complete(ctx context.Context, request *Request) (Reply, error)
 }
+
+// Echo names the built-in model that repeats its prompt, and stands in until a real one is set up.
+const Echo = "echo"
 
 // Info identifies a model.
 type Info struct {
@@ -56,6 +60,8 @@ type Reply struct {
 	// Cost is in US dollars, when the provider states it.
 	Cost   *float64 `json:"cost,omitempty"`
 	Finish Finish   `json:"finish,omitempty"`
+	// Duration is how long the request took. Only a recorded reply has it.
+	Duration time.Duration `json:"duration_ns,omitempty"`
 	// Replayed says that the reply comes from a recording, and so cost nothing this time.
 	Replayed bool `json:"-"`
 }

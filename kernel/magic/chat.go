@@ -111,11 +111,11 @@ func showStatus(x *call) error {
 func (x *call) prompt() (p kernel.Prompt, err error) {
 	p = kernel.Prompt{Edit: x.edit(), Session: x.text("session"), Fresh: x.has("fresh"), Into: x.text("into")}
 	if p.Agent.Name = x.text("agent"); isAgentFile(p.Agent.Name) {
-		definition, err := x.k.ReadAgent(x.ctx, x.c, p.Agent.Name)
+		runner, err := x.k.FileAgent(x.ctx, x.c, p.Agent.Name)
 		if err != nil {
 			return p, err
 		}
-		p.Agent = spec.Ref{Spec: definition}
+		p.Agent = spec.Ref{Runner: runner}
 	}
 	if p.Input.Attachments, err = x.c.Attach(x.values["attach"]); err != nil {
 		return p, err

@@ -151,7 +151,7 @@ func TestAttachmentsStayWithTheTurn(t *testing.T) {
 func TestKeysStayOutOfSight(t *testing.T) {
 	u := newUser(t)
 	const typed = "abcd-9876-wxyz"
-	u.equal(magic.Redact(u.k, "%env MY_TOKEN = "+typed+"\n%env A=b\n"+apiKey), "%env MY_TOKEN=[hidden]\n%env A=b\n[hidden]")
+	u.equal(magic.Redact(u.k, &u.c, "%env MY_TOKEN = "+typed+"\n%env A=b\n"+apiKey), "%env MY_TOKEN=[hidden]\n%env A=b\n[hidden]")
 	u.write("notes.txt", "key "+apiKey)
 	all := u.run("%env MY_TOKEN=" + typed + "\n%env\n%tool add read_file\n%chat -a notes.txt my key is " + typed)
 	shownText := all.answer + all.rest + u.run(`call read_file {"path":"notes.txt"}`).answer

@@ -152,7 +152,7 @@ func (x *call) valuesOf(arg, word string) (values []string) {
 func Inspect(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, cell string, cursor int) (help string, markdown bool) {
 	at := locate(cell, cursor)
 	if python := k.RunningPython(c); python != nil && at.python > 0 {
-		return k.Secrets().Mask(python.Inspect(ctx, cell[at.python:], cursor-at.python)), false
+		return k.Secrets(c).Mask(python.Inspect(ctx, cell[at.python:], cursor-at.python)), false
 	}
 	if at.command == nil {
 		return "", false

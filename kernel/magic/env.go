@@ -2,6 +2,8 @@ package magic
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +11,8 @@ import (
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/replay"
+	"mofa/kernel/secret"
 )
 
 const maxEnvFile = 1 << 20
@@ -17,7 +21,7 @@ func envCommand() command {
 	return command{"env", "Set keys and other variables, for this notebook alone.", []form{
 		{args: "[TEXT]", doc: "Set a variable, as NAME=VALUE. Alone, list the names of all variables, never their values.", flags: []flag{jsonFlag}, run: setEnv},
 		{verb: "load", args: "[FILE]", doc: "Set the variables in a file, by default .env.", run: loadEnv},
-		{verb: "ask", args: "NAME", doc: "Ask for a value unseen, so that no key is saved in the notebook. It does not ask for one that is set.",
+		{verb: "ask", args: "NAME", doc: "Prompt for a value without showing it, so that no key is saved in the notebook. It does not ask for one that is set.",
 			flags: []flag{{name: "again", doc: "Ask even if the variable is set."}}, run: askEnv},
 	}}
 }
@@ -35,9 +39,9 @@ func assignment(text string) (name, value string, ok bool) {
 	return name, value, ok
 }
 
-// isKey reports whether a variable holds a key, by its name or by the look of its value.
-func isKey(name, value string) bool {
-	return env.IsSecret(name) || strings.HasPrefix(value, "sk-")
+// holdsSecret reports whether an assignment should be kept out of sight, however short its value.
+func holdsSecret(name, value string) bool {
+	return value != "" && secret.Withheld(name) || secret.In(name, value) != nil
 }
 
 func setEnv(x *call) error {
@@ -55,27 +59,34 @@ func setEnv(x *call) error {
 		}
 		return x.show(t)
 	}
-	x.k.SetEnv(x.c.Seat, env.Vars{name: value})
+	x.k.SetVar(x.c, name, value)
 	x.infof("Set %s.", name)
-	if isKey(name, value) && value != "" {
-		if x.k.Secrets().Add(value); !x.c.Terminal {
-			x.emit(agent.Notice("This cell holds a key, and a notebook saves its cells. %env ask " + name + " or %env load keeps it out."))
-		}
+	if holdsSecret(name, value) && !x.c.Terminal {
+		x.emit(agent.Notice("This cell holds a key, and a notebook saves its cells. %env ask " + name + " or %env load keeps it out."))
 	}
 	return nil
+}
+
+// needsNoKey reports whether every answer comes from a recording, as for a colleague who has no key.
+func needsNoKey(x *call) bool {
+	setting, _ := x.c.Replay() // a prompt reports a bad setting
+	return setting.Mode == replay.Only
 }
 
 func loadEnv(x *call) error {
 	path := cmp.Or(x.arg(0), ".env")
 	data, err := x.c.ReadFile(path, maxEnvFile)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) && needsNoKey(x) {
+		x.infof("There is no %s, and replay only needs no key, so nothing was set.", path)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	file, err := env.ParseDotenv(string(data), x.c.Vars())
 	if err != nil {
 		return agent.ConfigError.Errorf("%s: %w; nothing was set", path, err)
 	}
-	x.k.SetEnv(x.c.Seat, file.Vars)
+	x.k.SetEnv(x.c, file.Vars)
 	names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(file.Vars)), ", "), "none")
 	x.infof("Set %s from %s: %s.", kernel.Count(len(file.Vars), "variable", "variables"), path, names)
 	for _, note := range file.Notes() {
@@ -92,6 +103,9 @@ func askEnv(x *call) error {
 	case x.c.Vars()[name] != "" && !x.has("again"):
 		x.infof("%s is set already; --again asks anyway.", name)
 		return nil
+	case needsNoKey(x) && !x.has("again"):
+		x.infof("Replay only needs no key, so %s was not asked for; --again asks anyway.", name)
+		return nil
 	case x.c.Ask == nil:
 		return agent.ConfigError.Errorf("there is nobody to ask for %s; set it in the environment, or use %%env load", name)
 	}
@@ -99,8 +113,7 @@ func askEnv(x *call) error {
 	if err != nil {
 		return err
 	}
-	x.k.Secrets().Add(value)
-	x.k.SetEnv(x.c.Seat, env.Vars{name: strings.TrimSpace(value)})
+	x.k.SetSecret(x.c, name, strings.TrimSpace(value))
 	x.infof("Set %s.", name)
 	return nil
 }

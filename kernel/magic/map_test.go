@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -84,6 +85,7 @@ func TestMapResumesAndNeverMixes(t *testing.T) {
 			stop()
 		}
 	}
+	must(0, os.Remove(u.path("o.csv")))
 	u.fails("%%map t.csv --out o.csv --concurrency 1\nwait 40 say row{{n}}.", agent.RuntimeError, "")
 	answered := 20 - rows("not asked")
 	u.watch = nil

@@ -3,11 +3,14 @@ package magic_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/llm"
+	"mofa/kernel/llm/provider"
 )
 
 func TestReplayGivesTheNewestAnswerAndSaysSo(t *testing.T) {
@@ -151,4 +154,110 @@ func TestAnAgentFileNeedsNoKeyForReplay(t *testing.T) {
 	u.c.Env = env.Vars{"MOFA_HOME": t.TempDir()}
 	u.restart("").fails("%agent load a.yml", agent.ConfigError, "OPENAI_API_KEY")
 	u.equal(u.run("%replay only r.jsonl\n%agent load a.yml", "count").answer, want)
+}
+
+func TestSavingLosesNoAnswer(t *testing.T) {
+	u := newUser(t)
+	u.holds(u.run("%session use a", "one", "%session use b", "two", "%replay save r.jsonl").rest, "Saved 2 answers")
+	u.write("r.jsonl", strings.TrimSpace(u.read("r.jsonl")))
+	u.holds(u.restart("").run("three", "%replay save r.jsonl").rest, "Added 1 answer to r.jsonl, which now has 3")
+	u.holds(u.run("%replay save r.jsonl").rest, "Added 0 answers")
+	u.c.Env = env.Vars{"MOFA_HOME": t.TempDir()}
+	u.equal(u.restart("").run("%replay only r.jsonl", "%ask one", "%ask two", "%ask three").answer, "You said: three")
+	u.holds(u.run("%replay save r.jsonl --force").rest, "Saved 3 answers")
+}
+
+func TestEchoSpoilsNoRecording(t *testing.T) {
+	u := newUser(t)
+	want := u.run("%replay on r.jsonl", "count").answer
+	recorded := u.read("r.jsonl")
+	u.c.Env = env.Vars{"MOFA_HOME": t.TempDir(), "MOFA_MODEL": "echo"}
+	u.equal(u.restart("").run("%replay on r.jsonl", "count").answer, want)
+	u.run("something new", "%replay save r.jsonl")
+	u.equal(u.read("r.jsonl"), recorded)
+}
+
+func TestEachModelAndAddressKeepsItsOwnAnswer(t *testing.T) {
+	u := newUser(t)
+	both := func() string {
+		return u.run("%env MOFA_MODEL=openai:a", "%ask count").answer + u.run("%env MOFA_MODEL=openai:b", "%ask count").answer
+	}
+	u.run("%replay on r.jsonl")
+	want := both()
+	other := newFake(t)
+	u.setEnv("MOFA_HOME="+t.TempDir(), "OPENAI_BASE_URL="+other.URL+"/v1")
+	u.restart("").run("%replay only r.jsonl")
+	u.equal(both(), want)
+	u.fails("%env MOFA_MODEL=openai:c\n%ask count", agent.LLMError, "no answer")
+	u.restart("").run("%replay on r.jsonl")
+	both()
+	u.equal(len(other.requests()), 2)
+}
+
+func TestOnlyTheFileAnswersAMap(t *testing.T) {
+	u := newUser(t)
+	u.writeRows(2)
+	u.run("%%map t.csv --limit 1\n{{n}}", "%replay save r.jsonl", "%%map t.csv\n{{n}}", "%replay only r.jsonl")
+	u.fails("%%map t.csv\n{{n}}", agent.RuntimeError, "1 of 2 failed")
+}
+
+func TestAColleagueNeedsNoEnvFileAndIsAskedForNoKey(t *testing.T) {
+	u := newUser(t)
+	u.run("%replay on r.jsonl", "hi")
+	u.c.Env = env.Vars{"MOFA_HOME": t.TempDir()}
+	u.restart("").fails("%env load", agent.IoError, ".env")
+	u.equal(u.run("%replay only r.jsonl\n%env load\n%env ask OPENAI_API_KEY", "hi").answer, "You said: hi")
+}
+
+func TestAMembersAnswerOutlivesTheNextMembersFailure(t *testing.T) {
+	for _, failure := range []reply{{Status: 500}, {Text: ""}} {
+		u := newUser(t)
+		u.run("%replay on\n%agent new a -s A\n%agent new b -s B\n%team both chain a b")
+		u.Script(reply{Text: "first"}, failure)
+		u.fails("%ask go", agent.LLMError, "")
+		u.requests()
+		u.equal(u.run("%ask go").answer, "You said: first")
+		u.asked(1)
+	}
+}
+
+// priced is a source of models whose price a test can change.
+type priced struct {
+	llm.Source
+	dollars *float64
+}
+
+func (p priced) Price(_ llm.Info, usage agent.Usage) (float64, bool) {
+	return *p.dollars, usage.Total() > 0
+}
+
+func TestUsageCountsFailuresAtThePricesOfTheTime(t *testing.T) {
+	u := newUser(t)
+	dollars := 2.0
+	u.models = priced{provider.New(), &dollars}
+	u.restart("").run("hi")
+	u.fails("status 500", agent.LLMError, "500")
+	stopAt[agent.Delta](u)
+	u.fails("hang", agent.RuntimeError, "interrupted")
+	dollars = 50
+	s := u.run("%usage --json")
+	u.holds(s.answer, `"requests":3,"failed":2`, `"cost":2}`)
+	u.holds(s.rest, "stored sessions only", "may be billed")
+}
+
+func TestCompactingHeedsAPauseAndABudget(t *testing.T) {
+	u := newUser(t)
+	u.run("%agent set --budget 1", "one")
+	u.fails("%session compact --keep 0", agent.RuntimeError, "budget is spent")
+	u.fails("%agent set --budget 0\n%agent pause\n%session compact --keep 0", agent.RuntimeError, "paused")
+	u.asked(1)
+}
+
+func TestAnAgentFileKeepsItsBudgetFromCellToCell(t *testing.T) {
+	u := newUser(t)
+	u.write("a.yml", "agent: {id: a, budget: 1}")
+	u.run("%chat --agent a.yml one")
+	u.fails("%chat --agent a.yml two", agent.RuntimeError, "budget is spent")
+	u.write("a.yml", "agent: {id: a, budget: 9000}")
+	u.run("%chat --agent a.yml three")
 }

@@ -179,7 +179,7 @@ func eraseSession(x *call) error {
 	if name == "" && !keep {
 		return agent.InvalidArgument.Errorf("name the session to erase")
 	}
-	found, err := x.k.EraseSession(x.c, name, keep)
+	found, err := x.k.EraseSession(x.ctx, x.c, name, keep)
 	if name == "" {
 		name = x.c.Session()
 	}
@@ -211,5 +211,11 @@ func importSession(x *call) error {
 	if err != nil {
 		return err
 	}
-	return use(x, name)
+	if err := use(x, name); err != nil {
+		return err
+	}
+	if model := x.k.ModelName(x.c); model != "" {
+		x.infof("It goes on with %s.", model)
+	}
+	return nil
 }

@@ -20,11 +20,11 @@ func writeCells(k *kernel.Kernel, turns []*session.Turn, export *notebook.Export
 			tools = append(tools, m.Tool)
 		}
 	}
-	var setup session.Setup
+	current := ""
 	for _, turn := range turns {
-		if turn.Setup != setup && turn.Setup.Model != "" {
-			setup = turn.Setup
-			export.Code(agentCell(turn, tools), "")
+		if cell := agentCell(turn, tools); cell != current && turn.Setup.Model != "" {
+			current = cell
+			export.Code(cell, "")
 		}
 		if first, last := turn.Messages[0], turn.Messages[len(turn.Messages)-1]; first.Role == llm.User {
 			reply := ""

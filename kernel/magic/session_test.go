@@ -130,3 +130,47 @@ func TestAnOverwrittenFileKeepsItsMode(t *testing.T) {
 	u.run("one", "%session export s.md")
 	u.equal(must(os.Stat(u.path("s.md"))).Mode(), os.FileMode(0o666))
 }
+
+func TestAnImpossibleTimeIsRefused(t *testing.T) {
+	u := newUser(t)
+	for _, time := range []string{"2027-01-02T09:00:00+24:00", "1500-01-01T00:00:00Z", "9999-12-31T23:59:59-05:00"} {
+		u.write("s.jsonl", `{"key":"s"}`+"\n"+`{"role":"user","content":"hi","timestamp":"`+time+`"}`)
+		u.fails("%session import s.jsonl", agent.SessionError, "line 2")
+	}
+	u.holds(u.run("%session list --json").answer, "[]")
+}
+
+func TestASessionErasedDuringATurnStaysErased(t *testing.T) {
+	for _, erase := range []string{"%session rm s", "%session clear s"} {
+		for _, cell := range []string{"say xylophone", "%ask say xylophone"} {
+			u := newUser(t)
+			u.run("%session use s", "one")
+			other := &user{T: t, fake: u.fake, c: u.c}
+			u.watch = func(agent.Event, func()) {
+				u.watch = nil
+				other.restart("").run(erase)
+			}
+			u.fails(cell, agent.SessionError, "erased in the meantime")
+			u.holds(u.stored(), "!xylophone")
+		}
+	}
+}
+
+func TestASearchShowsWhereItFoundAWord(t *testing.T) {
+	u := newUser(t)
+	u.run("say " + strings.Repeat("Straße ", 40) + "in Łódź today")
+	u.holds(u.run("%session search lodz").rest, "in Łódź today")
+}
+
+func TestIdleStoresHoldNoDescriptors(t *testing.T) {
+	u := newUser(t)
+	open := func() int { return len(must(os.ReadDir("/dev/fd"))) }
+	before := open()
+	for range 40 {
+		u.c.Store = t.TempDir()
+		u.run("%session use s")
+	}
+	if grown := open() - before; grown > 30 {
+		t.Errorf("%d more descriptors are open", grown)
+	}
+}

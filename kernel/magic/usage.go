@@ -1,6 +1,8 @@
 package magic
 
 import (
+	"slices"
+
 	"mofa/kernel/agent"
 	"mofa/kernel/batch"
 	"mofa/kernel/session"
@@ -41,14 +43,14 @@ func showUsage(x *call) error {
 		}
 		rows = append(rows, total)
 	}
-	t := agent.Table{Columns: []string{"session", "model", "requests", "input", "cached", "output", "reasoning", "cost"}, Empty: "Nothing has been spent yet."}
+	t := agent.Table{Columns: []string{"session", "model", "requests", "failed", "input", "cached", "output", "reasoning", "cost"}, Empty: "Nothing has been spent yet."}
 	for _, row := range rows {
 		var cost any = batch.Dollars(row.Cost)
 		if x.has("json") {
 			cost = valueOf(row.Cost)
 		}
 		u := row.Usage
-		t.Rows = append(t.Rows, []any{row.Session, row.Model.Name, row.Requests, u.Prompt, u.Cached, u.Completion, u.Reasoning, cost})
+		t.Rows = append(t.Rows, []any{row.Session, row.Model.Name, row.Requests, row.Failed, u.Prompt, u.Cached, u.Completion, u.Reasoning, cost})
 	}
 	if by == "model" {
 		t.Columns = t.Columns[1:]
@@ -56,5 +58,18 @@ func showUsage(x *call) error {
 			t.Rows[i] = t.Rows[i][1:]
 		}
 	}
+	defer x.infof("%s", usageNote(rows))
 	return x.show(t)
+}
+
+// usageNote says what the figures leave out.
+func usageNote(rows []session.Spending) string {
+	note := "This covers stored sessions only: not mofa ask, nor a Python agent whose history is in memory."
+	if slices.ContainsFunc(rows, func(row session.Spending) bool { return row.Failed > 0 }) {
+		note += " A request that failed or was stopped may be billed for tokens that its provider did not report."
+	}
+	if slices.ContainsFunc(rows, func(row session.Spending) bool { return row.Estimated }) {
+		note += " Requests that were stored with no cost are priced at today's rates."
+	}
+	return note
 }

@@ -3,6 +3,8 @@ package magic
 import (
 	"errors"
 	"strings"
+
+	"mofa/internal/plain"
 )
 
 const blanks = " \t\r"
@@ -44,36 +46,9 @@ func quoted(text string) string {
 // Suggest proposes the choice that is nearest to a misspelt word, as text to follow that word.
 // It is empty if none is near.
 func Suggest(word string, choices []string) string {
-	best, least := "", 3
-	for _, choice := range choices {
-		if len(word) > 2*len(choice) {
-			continue
-		}
-		if d := distance(strings.ToLower(word), choice); d < least && d < len(strings.TrimLeft(word, "%-")) {
-			best, least = choice, d
-		}
-	}
+	best := plain.Nearest(strings.ToLower(word), choices, min(2, len(strings.TrimLeft(word, "%-"))-1))
 	if best == "" {
 		return ""
 	}
 	return " (did you mean " + best + "?)"
-}
-
-// distance counts the letters to add, drop or change to turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

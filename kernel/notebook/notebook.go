@@ -224,3 +224,14 @@ func (n *Notebook) save(shelf Shelf) error {
 	}
 	return err
 }
+
+// UsedSessions returns the sessions in which the notebook's cells have made turns, or that they have chosen.
+func (n *Notebook) UsedSessions() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	names := append(slices.Clone(n.Sessions), n.Home)
+	for _, name := range n.Picks.ByCell {
+		names = append(names, cmp.Or(n.Forks[name], name))
+	}
+	return names
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"mofa/kernel/agent"
@@ -15,36 +16,41 @@ import (
 
 // line is one answer in a recording file. It holds no prompt, address, signature or key.
 type line struct {
-	Request string    `json:"request"`
-	Slot    int       `json:"slot,omitempty"`
-	Model   string    `json:"model"`
+	Request string `json:"request"`
+	Slot    int    `json:"slot,omitempty"`
+	Model   string `json:"model"`
+	// Server is a hash of the address. A line without one answers for any.
+	Server  string    `json:"server,omitempty"`
 	Default bool      `json:"default_model,omitempty"`
 	Time    time.Time `json:"time"`
 	Reply   llm.Reply `json:"reply"`
 }
 
-// Encode returns the lines of a recording file: the newest of each of these answers.
-func Encode(recordings []session.Recording) (lines []byte, count int) {
-	var encoded [][]byte
-	seen := map[session.Match]bool{}
-	for _, r := range slices.Backward(recordings) {
-		l := line{Request: r.Request, Slot: r.Slot, Model: r.Model, Default: r.Default, Time: r.Time.UTC()}
-		if r.Request == "" || r.Model == "" || seen[r.Match] || json.Unmarshal(r.Answer, &l.Reply) != nil || l.Reply.Message == nil {
-			continue
-		}
-		seen[r.Match] = true
-		l.Reply.Message.Opaque, l.Reply.Message.Origin = nil, ""
-		encoded = append(encoded, append(agent.Encode(l), '\n'))
+// unknownAddress, followed by a line's server, stands for the address of an answer from elsewhere.
+const unknownAddress = "server:"
+
+func serverOf(address string) string {
+	if server, unknown := strings.CutPrefix(address, unknownAddress); unknown {
+		return server
 	}
-	slices.Reverse(encoded)
-	return bytes.Join(encoded, nil), len(encoded)
+	return llm.Hash(address)[:8]
 }
 
-// File holds the answers of a recording file by request, oldest first.
-type File map[string][]session.Recording
+func (l line) isFrom(address string) bool { return l.Server == "" || l.Server == serverOf(address) }
+
+// isStandIn reports whether the answer is the echo model's, for want of a real one.
+func (l line) isStandIn() bool { return l.Default && l.Model == llm.Echo }
+
+// File holds the answers of a recording file. The zero value is an empty one.
+type File struct {
+	// byRequest holds the lines, oldest first.
+	byRequest map[string][]line
+	// Answers counts the lines, and real those that are no stand-ins.
+	Answers, real int
+}
 
 // Read adds the lines of a recording file. An error names the line at fault.
-func (f File) Read(r io.Reader) error {
+func (f *File) Read(r io.Reader) error {
 	return session.EachLine(r, func(text []byte) error {
 		var l line
 		if err := json.Unmarshal(text, &l); err != nil {
@@ -53,20 +59,79 @@ func (f File) Read(r io.Reader) error {
 		if l.Request == "" || l.Model == "" || l.Reply.Message == nil {
 			return errors.New("it is not a recorded answer, as %replay save writes them")
 		}
-		f[l.Request] = append(f[l.Request], session.Recording{
-			Match: session.Match{Request: l.Request, Slot: l.Slot, Model: l.Model}, Answer: agent.Encode(l.Reply), Default: l.Default, Time: l.Time,
-		})
+		l.Reply.Message.Time = time.Time{} // a reply has none of its own
+		if err := session.CheckTime(l.Time); err != nil && !l.Time.IsZero() {
+			return err
+		}
+		if f.byRequest == nil {
+			f.byRequest = map[string][]line{}
+		}
+		f.byRequest[l.Request] = append(f.byRequest[l.Request], l)
+		f.Answers++
+		if !l.isStandIn() {
+			f.real++
+		}
 		return nil
 	})
 }
 
-// Find returns the newest answer that matches, whatever its address, or nil. With anyDefault it
-// also takes an answer from whichever model was the default when the file was made.
-func (f File) Find(match session.Match, anyDefault bool) *session.Recording {
-	for _, r := range slices.Backward(f[match.Request]) {
-		if (match.Slot == r.Slot || match.Slot == session.AnySlot) && (match.Model == r.Model || anyDefault && r.Default) {
-			return &r
+// Missing returns the lines that the file lacks: the newest of each of these answers. A file of real
+// answers takes none from a stand-in.
+func (f *File) Missing(recordings []session.Recording) (lines []byte, count int) {
+	var encoded [][]byte
+	seen := map[session.Match]bool{}
+	for _, r := range slices.Backward(recordings) {
+		l := line{Request: r.Request, Slot: r.Slot, Model: r.Model, Server: serverOf(r.BaseURL), Default: r.Default, Time: r.Time.UTC()}
+		if r.Request == "" || r.Model == "" || seen[r.Match] || json.Unmarshal(r.Answer, &l.Reply) != nil || l.Reply.Message == nil {
+			continue
+		}
+		seen[r.Match] = true
+		same := func(held line) bool { return held.Slot == l.Slot && held.Model == l.Model && held.Time.Equal(l.Time) }
+		if l.isStandIn() && f.real > 0 || slices.ContainsFunc(f.byRequest[l.Request], same) {
+			continue
+		}
+		l.Reply.Message.Opaque, l.Reply.Message.Origin = nil, ""
+		encoded = append(encoded, append(agent.Encode(l), '\n'))
+	}
+	slices.Reverse(encoded)
+	return bytes.Join(encoded, nil), len(encoded)
+}
+
+// Find returns the newest answer from the wanted model at its address, or nil. With standIn it falls
+// back on that model at any address, and then, if the user has named none, on whichever was the
+// default when the file was made.
+func (f *File) Find(wanted session.Recording, standIn bool) *session.Recording {
+	var best *line
+	bestRank := 0
+	for _, l := range slices.Backward(f.byRequest[wanted.Request]) {
+		if rank := l.rank(wanted, standIn); rank > bestRank {
+			best, bestRank = &l, rank
 		}
 	}
-	return nil
+	if best == nil {
+		return nil
+	}
+	match := session.Match{Request: best.Request, Slot: best.Slot, Model: best.Model, BaseURL: unknownAddress + best.Server}
+	if best.Model == wanted.Model && best.isFrom(wanted.BaseURL) {
+		match.BaseURL = wanted.BaseURL
+	}
+	return &session.Recording{Match: match, Answer: agent.Encode(best.Reply), Default: best.Default, Time: best.Time}
+}
+
+// rank says how well a line answers, from 0 for not at all.
+func (l line) rank(wanted session.Recording, standIn bool) int {
+	sameModel, byDefault := l.Model == wanted.Model, standIn && wanted.Default && l.Default
+	switch {
+	case wanted.Slot != l.Slot && wanted.Slot != session.AnySlot, !sameModel && !byDefault:
+		return 0
+	case l.isStandIn():
+		return 1
+	case !sameModel:
+		return 2
+	case l.isFrom(wanted.BaseURL):
+		return 4
+	case standIn:
+		return 3
+	}
+	return 0
 }

@@ -38,14 +38,14 @@ func Window(turns []*Turn, rounds int) []*Turn {
 	return turns[max(0, len(turns)-rounds):]
 }
 
-// AsOf returns the context as it stood when the turn of that number had been made, even if turns
+// AsOf returns the turns that were visible when the turn of that number had been made, even if turns
 // have been hidden since.
 func (s *Session) AsOf(number int) []*Turn {
 	last := s.Turns[number-1]
-	return Context(ordered(s.Turns[:number], func(t *Turn) bool {
+	return ordered(s.Turns[:number], func(t *Turn) bool {
 		below := t.Notebook != "" && t.Notebook == last.Notebook && t.Place > last.Place
 		return (t.Hidden == "" || t.HiddenAt >= number) && !below
-	}))
+	})
 }
 
 // Messages returns the messages of turns that a model can be sent.

@@ -25,6 +25,9 @@ type (
 		Created  timestamp                  `json:"created_at"`
 		Updated  timestamp                  `json:"updated_at"`
 		Metadata map[string]json.RawMessage `json:"metadata"`
+		// Model and BaseURL are MoFA's own, and say where the conversation goes on.
+		Model   string `json:"model,omitempty"`
+		BaseURL string `json:"base_url,omitempty"`
 	}
 	messageLine struct {
 		Role        string             `json:"role"`
@@ -41,8 +44,11 @@ func (t *timestamp) UnmarshalJSON(data []byte) error {
 	text := strings.Replace(strings.Trim(string(data), `"`), " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
 		if parsed, err := time.Parse(layout, text); err == nil {
+			if parsed.IsZero() { // how Go and .NET write no time
+				return nil
+			}
 			t.Time = parsed
-			return nil
+			return CheckTime(parsed)
 		}
 	}
 	if text == "null" {
@@ -51,11 +57,22 @@ func (t *timestamp) UnmarshalJSON(data []byte) error {
 	return fmt.Errorf("%.40s is not a time with a zone, such as 2027-01-02T09:00:00Z", data)
 }
 
-// WriteJSONL writes the dialogue of some of a session's turns as a session file.
-func (s *Session) WriteJSONL(w io.Writer, turns []*Turn) error {
+// CheckTime refuses a time that a store cannot hold.
+func CheckTime(t time.Time) error {
+	if _, offset := t.Zone(); max(offset, -offset) >= 24*60*60 {
+		return fmt.Errorf("%s has a zone that is a day or more from UTC", t.Format(time.RFC3339))
+	}
+	if !time.Unix(0, t.UnixNano()).Equal(t) {
+		return fmt.Errorf("%s is not between the years 1678 and 2262", t.Format(time.RFC3339))
+	}
+	return nil
+}
+
+// WriteJSONL writes the dialogue of some of a session's turns as a session file, with the model of setup.
+func (s *Session) WriteJSONL(w io.Writer, turns []*Turn, setup Setup) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	header := headerLine{s.Name, timestamp{s.Created.UTC()}, timestamp{s.Updated.UTC()}, s.Meta}
+	header := headerLine{s.Name, timestamp{s.Created.UTC()}, timestamp{s.Updated.UTC()}, s.Meta, setup.Model, setup.BaseURL}
 	if header.Metadata == nil {
 		header.Metadata = map[string]json.RawMessage{}
 	}
@@ -83,6 +100,7 @@ func ReadJSONL(r io.Reader) (s *Session, messages []*llm.Message, err error) {
 				return errors.New(`it should be the header, with the session's name as "key"`)
 			}
 			s = &Session{Name: header.Key, Created: header.Created.Time, Updated: header.Updated.Time, Meta: header.Metadata}
+			s.Base = Setup{Model: header.Model, BaseURL: header.BaseURL, Imported: header.BaseURL != ""}
 			return nil
 		}
 		m := messageLine{Time: timestamp{time.Now()}}

@@ -30,14 +30,23 @@ func (t *Turn) Markdown() string {
 // Snippet returns the part of the turn in which the first word of a search stands, or else its start.
 func (t *Turn) Snippet(search string) string {
 	const lead, width = 20, 80
-	word, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(search)), " ")
+	word, _, _ := strings.Cut(Fold(strings.TrimSpace(search)), " ")
 	for _, m := range t.Messages {
-		if before, _, found := strings.Cut(strings.ToLower(m.Content), word); found {
-			if skip := utf8.RuneCountInString(before) - lead; skip > 0 {
-				return "…" + Excerpt(string([]rune(m.Content)[skip:]), width)
-			}
-			return Excerpt(m.Content, width)
+		before, _, found := strings.Cut(Fold(m.Content), word)
+		if !found {
+			continue
 		}
+		// Folding changes the length of a text, but keeps its spaces.
+		at := 0
+		for range strings.Count(before, " ") {
+			at += strings.IndexByte(m.Content[at:], ' ') + 1
+		}
+		inWord := utf8.RuneCountInString(before[strings.LastIndexByte(before, ' ')+1:])
+		text := []rune(m.Content)
+		if skip := min(utf8.RuneCountInString(m.Content[:at])+inWord, len(text)) - lead; skip > 0 {
+			return "…" + Excerpt(string(text[skip:]), width)
+		}
+		return Excerpt(m.Content, width)
 	}
 	return Excerpt(t.Prompt(), width)
 }

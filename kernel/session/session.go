@@ -11,6 +11,7 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/secret"
 )
 
 // Session is a list of turns. One from a store is shared, and is changed only in [Store.Update].
@@ -20,6 +21,8 @@ type Session struct {
 	// UsedInTerminal is when a terminal last used the session, if one has.
 	UsedInTerminal time.Time
 	Meta           map[string]json.RawMessage
+	// Base is the setup for when no turn has one, as after an import or after the last was undone.
+	Base Setup
 	// Turns holds every turn, hidden ones too, by number.
 	Turns []*Turn
 }
@@ -53,16 +56,6 @@ type Details struct {
 	Ended string `json:"ended,omitempty"`
 	// Covers holds the numbers of the turns that this one summarises.
 	Covers []int `json:"covers,omitempty"`
-}
-
-// Setup is what a continued session carries on with. It never holds a key.
-type Setup struct {
-	Model   string `json:"model,omitempty"`
-	BaseURL string `json:"base_url,omitempty"`
-	// Pinned says that the user named BaseURL for the agent, rather than in the environment.
-	Pinned    bool   `json:"pinned,omitempty"`
-	APIKeyEnv string `json:"api_key_env,omitempty"`
-	System    string `json:"system,omitempty"`
 }
 
 // Reason says why a turn is hidden. It is empty for a turn that is not.
@@ -151,7 +144,9 @@ func (s *Session) Prepend(turns []*Turn) {
 	}
 	for i, t := range turns {
 		copied := Turn{Number: len(s.Turns) + 1, Place: first - len(turns) + i, Time: t.Time, Messages: t.Messages, Details: t.Details}
-		copied.Covers = nil
+		if t.Covers != nil { // who summarised is not whom the conversation was with
+			copied.Covers, copied.Setup = nil, Setup{}
+		}
 		s.Turns = append(s.Turns, &copied)
 	}
 }
@@ -160,4 +155,23 @@ func (s *Session) edit(t *Turn, change func(*Turn)) {
 	changed := *s.Turns[t.Number-1]
 	change(&changed)
 	s.Turns[t.Number-1] = &changed
+}
+
+// Mask takes the secrets out of all that has changed since the session had these turns.
+func (s *Session) Mask(masker secret.Masker, before []*Turn) {
+	for i, t := range s.Turns {
+		if i >= len(before) || t != before[i] && !slices.Equal(t.Messages, before[i].Messages) {
+			s.Turns[i] = t.Mask(masker)
+		}
+	}
+	s.Meta, s.Base = secret.Value(masker, s.Meta), s.Base.mask(masker)
+}
+
+// Mask returns a copy of the turn without its secrets.
+func (t Turn) Mask(masker secret.Masker) *Turn {
+	t.Messages, t.Setup = llm.Mask(t.Messages, masker), t.Setup.mask(masker)
+	if t.Lasting != nil {
+		t.Lasting = new(t.Lasting.mask(masker))
+	}
+	return &t
 }

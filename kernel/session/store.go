@@ -2,6 +2,7 @@ package session
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 
 	"mofa/kernel/agent"
@@ -17,6 +18,10 @@ type Key struct {
 	Name string
 }
 
+// ErrStillInLog is the error of an erasure that has succeeded, except that another program is reading
+// the store, which keeps the text in its log for now.
+var ErrStillInLog = errors.New("the store's log still holds the erased text")
+
 // Store keeps sessions. It is safe for concurrent use, by several processes too, and what it has
 // accepted is durable. Its errors are SessionErrors.
 type Store interface {
@@ -25,9 +30,9 @@ type Store interface {
 	// Update runs change on the latest state of a session, which it creates if need be. It stores
 	// the result and the recordings in one transaction, unless change fails.
 	Update(key Key, change func(*Session) error, recordings ...Recording) error
-	// Erase destroys a session's turns and recordings, and the session itself unless keep is set.
-	// It reports whether there was one.
-	Erase(key Key, keep bool) (bool, error)
+	// Erase destroys a session's turns and recordings, and reports whether there was one. With keep,
+	// the session itself stays, newly created and with that Base. See also [ErrStillInLog].
+	Erase(key Key, keep *Setup) (bool, error)
 	// EraseTenant destroys all that a tenant has.
 	EraseTenant(tenant string) error
 
@@ -40,8 +45,6 @@ type Store interface {
 	// NotebooksOf returns the notebooks in which any of these cells has made a turn, latest first.
 	NotebooksOf(scope Scope, cells []string) ([]string, error)
 
-	// Record adds recordings to a session, which it creates if need be.
-	Record(key Key, recordings ...Recording) error
 	// Recorded returns the newest recording that matches, or nil.
 	Recorded(scope Scope, match Match) (*Recording, error)
 	// Recordings returns those of a session, oldest first.
@@ -51,8 +54,11 @@ type Store interface {
 
 	// Fact returns a small value that was set under a name, or "".
 	Fact(scope Scope, name string) (string, error)
+	// SetFact sets such a value, or with "" removes it.
 	SetFact(scope Scope, name, value string) error
 
+	// Suspend frees the store's descriptors and memory until it is next used.
+	Suspend() error
 	Close() error
 }
 
@@ -92,27 +98,34 @@ type Recording struct {
 	Default bool
 	// Paid is zero for an answer that was itself replayed.
 	Paid agent.Usage
-	// Cost is in US dollars, when the provider stated it.
+	// Cost is in US dollars, at the prices of the time. It is nil if those were unknown.
 	Cost     *float64
 	Replayed bool
-	Time     time.Time
+	// Failed marks a request that was refused, cut or stopped. It has no answer, and is only counted.
+	Failed bool
+	Time   time.Time
 	// Session is filled in by [Store.Recorded].
 	Session string
 }
 
 // Spending is what a session has paid for one model.
 type Spending struct {
-	Session  string
-	Model    llm.Info
-	Requests int
-	Usage    agent.Usage
-	// Cost is nil where the provider stated none. Such requests are summed apart from the others.
+	Session string
+	Model   llm.Info
+	// Requests includes those that Failed.
+	Requests, Failed int
+	Usage            agent.Usage
+	// Cost is nil where it was unknown. Such requests are summed apart from the others.
 	Cost *float64
+	// Estimated says that some of the cost is at today's prices, since none was stored.
+	Estimated bool
 }
 
 // Add counts more in s.
 func (s *Spending) Add(more Spending) {
 	s.Requests += more.Requests
+	s.Failed += more.Failed
+	s.Estimated = s.Estimated || more.Estimated
 	s.Usage.Add(more.Usage)
 	s.Cost = SumCosts(s.Cost, more.Cost)
 }

@@ -81,7 +81,7 @@ func RunAll(ctx context.Context, tools []*Tool, calls []Call) (Batch, error) {
 				failures[i] = site.run(ctx, t, cmp.Or(t.Timeout, timeout), use)
 			}
 			if failures[i] != nil {
-				use.Error = Cut(site.Secrets.Mask(cmp.Or(failures[i].Error(), "the tool failed")))
+				use.Error = site.Cut(cmp.Or(failures[i].Error(), "the tool failed"))
 			}
 			agent.Emit(ctx, *use)
 		})
@@ -125,6 +125,9 @@ func (s *Site) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, erro
 	}
 	if err := schema.Validate([]byte(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))); err != nil {
 		return nil, fmt.Errorf("invalid arguments: %w", err)
+	}
+	if err := s.refuseMask(ctx, call); err != nil {
+		return nil, err
 	}
 	if err := s.approve(ctx, tools[i], call.Input()); err != nil {
 		return nil, err
@@ -173,7 +176,7 @@ func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *age
 	use.Duration, use.Usage = time.Since(start), got.Usage
 	switch {
 	case got.err == nil:
-		use.Output, use.Images = Cut(s.Secrets.Mask(got.Text)), got.Images
+		use.Output, use.Images = s.Cut(got.Text), got.Images
 	case ctx.Err() != nil:
 		text := printed()
 		if text != "" { // the turn ends here, so no reply will tell the user

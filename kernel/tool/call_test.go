@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"mofa/kernel/env"
+	"mofa/kernel/secret"
 	"mofa/kernel/tool"
 )
 
@@ -112,8 +113,8 @@ func TestInterruptOutlastsAToolThatHangs(t *testing.T) {
 func TestAnUnfinishedCallKeepsWhatItPrinted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const key = "sk-0123456789abcdef"
-		site := &tool.Site{Policy: tool.NewPolicy(), Secrets: &env.Secrets{}}
-		site.Secrets.Add(key)
+		site := &tool.Site{Policy: tool.NewPolicy(), Secrets: &secret.Set{}}
+		site.Secrets.AddKey("KEY", key)
 		hang := make(chan bool)
 		defer close(hang)
 		talker := &tool.Tool{Name: "talk", Run: func(ctx context.Context, _ json.RawMessage) (tool.Result, error) {
@@ -126,7 +127,7 @@ func TestAnUnfinishedCallKeepsWhatItPrinted(t *testing.T) {
 		check := func(ctx context.Context, why string) {
 			results, _, _ := run(ctx, site, talker, `{}`)
 			want(t, results, why)
-			got := results[0]
+			got := site.Secrets.Mask(results[0])
 			if !strings.Contains(got, "first\n") || !strings.HasSuffix(got, "last") || len(got) > tool.MaxOutput ||
 				!strings.Contains(got, "of 2700010 bytes") || strings.Contains(got, "sk-") || strings.Contains(got, "f.") {
 				t.Errorf("got %d bytes: %.200q", len(got), got)
@@ -138,7 +139,7 @@ func TestAnUnfinishedCallKeepsWhatItPrinted(t *testing.T) {
 }
 
 func TestCutKeepsBothEndsAndWholeCharacters(t *testing.T) {
-	cut := tool.Cut("a" + strings.Repeat("語", tool.MaxOutput) + "z")
+	cut := new(tool.Site).Cut("a" + strings.Repeat("語", tool.MaxOutput) + "z")
 	if !utf8.ValidString(cut) || len(cut) > tool.MaxOutput+100 || cut[0] != 'a' || !strings.HasSuffix(cut, "z") || !strings.Contains(cut, "[output cut") {
 		t.Errorf("got %d bytes", len(cut))
 	}

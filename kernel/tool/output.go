@@ -20,7 +20,7 @@ type printedKey struct{}
 // NewOutput returns a buffer for what a tool prints, which cuts it to size for a result. If the call
 // is stopped or passes its deadline, what the buffer holds is reported, even if the tool never returns.
 func NewOutput(ctx context.Context) *clip.Buffer {
-	output := clip.New(maxPrinted*3/4, maxPrinted/4, SiteOf(ctx).Secrets.Mask)
+	output := clip.New(maxPrinted*3/4, maxPrinted/4, SiteOf(ctx).Secrets)
 	if printed, ok := ctx.Value(printedKey{}).(*atomic.Pointer[clip.Buffer]); ok {
 		printed.Store(output)
 	}
@@ -39,9 +39,9 @@ func watchOutput(ctx context.Context) (_ context.Context, printed func() string)
 }
 
 // Cut returns valid UTF-8 of about [MaxOutput] bytes at most. Of a longer text it keeps the start
-// and the end, and says so between them. Mask the text first.
-func Cut(text string) string {
-	buffer := clip.New(MaxOutput*3/4, MaxOutput/4, nil)
+// and the end, and says so between them.
+func (s *Site) Cut(text string) string {
+	buffer := clip.New(MaxOutput*3/4, MaxOutput/4, s.Secrets)
 	buffer.Add(text)
 	return buffer.String()
 }

@@ -90,7 +90,7 @@ func (s *Site) approve(ctx context.Context, t *Tool, args json.RawMessage) error
 	case s.Ask == nil:
 		return agent.ToolError.Errorf("%s needs approval, and %w; grant it with %%tool allow %[1]s (on the command line: --allow %[1]s)", t.Name, ErrNobodyToAsk)
 	}
-	question := fmt.Sprintf("Run %s %s? [y]es once, [a]lways, [n]o: ", t.Name, visible(s.Secrets.Mask(string(args))))
+	question := fmt.Sprintf("Run %s %s? [y]es once, [a]lways, [n]o: ", t.Name, visible(string(args)))
 	answer, err := s.Ask(ctx, question, false)
 	if err != nil {
 		return agent.ToolError.Errorf("%s needs approval, and %w (%v); grant it with %%tool allow %[1]s", t.Name, ErrNobodyToAsk, err.Error())

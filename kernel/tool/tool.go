@@ -5,10 +5,12 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"sync/atomic"
 	"time"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/secret"
 )
 
 // DefaultTimeout is a tool's deadline, unless it or the caller names another.
@@ -76,7 +78,9 @@ func ValidName(name string) bool {
 type Site struct {
 	Dir     string
 	Env     env.Vars
-	Secrets *env.Secrets
+	Secrets *secret.Set
+	// SawMask, when set, says whether the model has been shown a stand-in for a secret.
+	SawMask *atomic.Bool
 	Policy  *Policy
 	// Ask is nil where nobody can be asked.
 	Ask Asker

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -11,21 +12,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const options = "_synchronous=FULL&_foreign_keys=on&_secure_delete=on&_stmt_cache_size=32&_mutex=no"
+
 // connect gives the store a new connection, in place of any that it has.
 func (s *Store) connect() error {
 	source, access := ":memory:", ""
 	if s.path != "" {
 		source, access = "file:"+(&url.URL{Path: s.path}).EscapedPath(), readOnlyOptions(s.path)
 	}
-	db, err := sql.Open("sqlite3", fmt.Sprintf("%s?_busy_timeout=%d&_synchronous=FULL&_foreign_keys=on&_secure_delete=on&_stmt_cache_size=32&_mutex=no%s",
-		source, patience.Milliseconds(), access))
+	db, err := sql.Open("sqlite3", fmt.Sprintf("%s?_busy_timeout=%d&%s%s", source, patience.Milliseconds(), options, access))
 	if err != nil {
 		return err
 	}
-	if s.conn != nil { // first, or the new connection would share its read-only view of the log
-		s.conn.Close()
-		s.db.Close()
-	}
+	_ = s.disconnect() // first, or the new connection would share its read-only view of the log
 	conn, err := db.Conn(context.Background())
 	if err != nil {
 		db.Close()
@@ -33,6 +32,14 @@ func (s *Store) connect() error {
 	}
 	s.db, s.conn, s.readOnly = db, conn, access != ""
 	return nil
+}
+
+func (s *Store) disconnect() (err error) {
+	if s.conn != nil {
+		err = errors.Join(s.conn.Close(), s.db.Close())
+	}
+	s.db, s.conn = nil, nil
+	return err
 }
 
 // readOnlyOptions returns how to open a store that cannot be written, or "" for one that can.

@@ -1,33 +1,51 @@
 package sqlite
 
 import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
 	"mofa/kernel/session"
 )
 
-// maxScrubbed is the count of turns up to which erasing also rewrites the search index. A larger
-// index drops the erased words, which no search finds, as it merges in the course of use.
-const maxScrubbed = 20_000
+const (
+	// unscrubbed names the fact that the write-ahead log may still hold erased text.
+	unscrubbed = "unscrubbed"
+	// scrubPatience is how long erasing waits for readers to leave the log.
+	scrubPatience = time.Second
+)
 
 // Erase implements [session.Store].
-func (s *Store) Erase(key session.Key, keep bool) (found bool, err error) {
+func (s *Store) Erase(key session.Key, keep *session.Setup) (found bool, err error) {
 	err = s.write(func() error {
 		id, err := s.idOf(key)
-		if found = id != 0; err != nil || !found {
+		found = id != 0
+		if err != nil || !found {
 			return err
 		}
 		delete(s.cache, key)
-		last := `DELETE FROM sessions WHERE id = ?`
-		if keep {
-			last = `UPDATE sessions SET revision = revision + 1, turns = 0, model = '', title = '' WHERE id = ?`
+		if err := s.eraseContents(`SELECT ?`, id); err != nil {
+			return err
 		}
-		return s.erase(`SELECT ?`, id, last)
+		if keep == nil {
+			return s.exec(`DELETE FROM sessions WHERE id = ?`, id)
+		}
+		base, err := s.pack(owner{key.Scope, id}, keep)
+		if err != nil {
+			return err
+		}
+		return s.exec(`UPDATE sessions SET revision = revision + 1, created = ?, turns = 0, model = '', title = '', base = ?
+			WHERE id = ?`, time.Now().UnixNano(), base, id)
 	})
-	if err != nil || !found || s.path == "" {
+	if err != nil || !found {
 		return found, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return true, s.explain(s.exec(`PRAGMA wal_checkpoint(TRUNCATE)`)) // the log still holds the erased pages
+	for deadline := time.Now().Add(scrubPatience); ; time.Sleep(10 * time.Millisecond) {
+		if err := s.scrub(); !errors.Is(err, session.ErrStillInLog) || time.Now().After(deadline) {
+			return true, err
+		}
+	}
 }
 
 // EraseTenant implements [session.Store].
@@ -38,30 +56,70 @@ func (s *Store) EraseTenant(tenant string) error {
 				delete(s.cache, key)
 			}
 		}
-		return s.erase(`SELECT id FROM sessions WHERE tenant = ?`, tenant,
-			`DELETE FROM sessions WHERE tenant = ?`, `DELETE FROM facts WHERE tenant = ?`)
+		if err := s.eraseContents(`SELECT id FROM sessions WHERE tenant = ?`, tenant); err != nil {
+			return err
+		}
+		return s.exec(`DELETE FROM sessions WHERE tenant = ?; DELETE FROM facts WHERE tenant = ?`, tenant, tenant)
 	})
 }
 
-// erase deletes the contents of the sessions that a query selects, and then runs more statements.
-// The query and the statements each take the one argument.
-func (s *Store) erase(sessions string, argument any, more ...string) error {
-	statements := append([]string{
-		`DELETE FROM search WHERE docid IN (SELECT id FROM turns WHERE session IN (` + sessions + `))`,
-		`DELETE FROM turns WHERE session IN (` + sessions + `)`,
-		`DELETE FROM recordings WHERE session IN (` + sessions + `)`,
-	}, more...)
-	for _, statement := range statements {
+// eraseContents deletes all that the sessions hold which a query with one argument selects.
+func (s *Store) eraseContents(sessions string, argument any) error {
+	theirs := ` WHERE session IN (` + sessions + `)`
+	var texts []int64
+	err := s.each(`DELETE FROM uses`+theirs+` RETURNING text`, []any{argument}, func(rows *sql.Rows) error {
+		texts = append(texts, 0)
+		return rows.Scan(&texts[len(texts)-1])
+	})
+	if err != nil {
+		return err
+	}
+	for _, id := range texts {
+		err := s.exec(`DELETE FROM texts WHERE id = ? AND NOT EXISTS (SELECT 1 FROM uses WHERE text = texts.id)`, id)
+		if err != nil {
+			return err
+		}
+	}
+	for _, statement := range []string{
+		`DELETE FROM search WHERE docid IN (SELECT id FROM turns` + theirs + `)`,
+		`DELETE FROM turns` + theirs,
+		`DELETE FROM recordings` + theirs,
+	} {
 		if err := s.exec(statement, argument); err != nil {
 			return err
 		}
 	}
-	var turns int
-	if err := s.one(`SELECT coalesce(max(id), 0) FROM turns`, nil, &turns); err != nil || turns > maxScrubbed || s.path == "" {
+	if s.path == "" {
+		return nil
+	}
+	if err := s.mergeIndex(); err != nil {
 		return err
 	}
+	s.unscrubbed = true
+	return s.setFact(session.Scope{}, unscrubbed, "yes")
+}
 
-	return s.exec(`INSERT INTO search (search) VALUES ('optimize')`)
+// scrub empties the log if it may hold erased text. It does not wait for a reader who is in the
+// way, since every writer would wait as well. The next write tries again, as does the next process.
+func (s *Store) scrub() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.unscrubbed || s.conn == nil || s.readOnly {
+		return nil
+	}
+	var blocked bool
+	err := errors.Join(
+		s.exec(`PRAGMA busy_timeout = 0`),
+		s.one(`PRAGMA wal_checkpoint(TRUNCATE)`, nil, &blocked, new(int), new(int)),
+		s.exec(fmt.Sprintf(`PRAGMA busy_timeout = %d`, patience.Milliseconds())))
+	switch {
+	case err != nil:
+		return s.explain(err)
+	case blocked:
+		return session.ErrStillInLog
+	}
+	s.unscrubbed = false
+	return s.explain(s.setFact(session.Scope{}, unscrubbed, ""))
 }
 
 // idOf returns the id of a session, or 0.

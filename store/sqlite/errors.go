@@ -6,8 +6,8 @@ import (
 	"github.com/mattn/go-sqlite3"
 )
 
-// errBrokenTurn is damage that SQLite itself did not notice.
-var errBrokenTurn = sqlite3.Error{Code: sqlite3.ErrCorrupt}
+// errBrokenRow is damage that SQLite itself did not notice.
+var errBrokenRow = sqlite3.Error{Code: sqlite3.ErrCorrupt}
 
 func code(err error) sqlite3.ErrNo {
 	failure, _ := errors.AsType[sqlite3.Error](err)

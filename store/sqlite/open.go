@@ -1,8 +1,6 @@
 package sqlite
 
 import (
-	"embed"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -15,15 +13,8 @@ import (
 	"mofa/kernel/session"
 )
 
-const (
-	// applicationID is "MoFA", and tells our files from other SQLite databases.
-	applicationID = 0x4d6f4641
-	// patience is how long to wait for another process's lock.
-	patience = 30 * time.Second
-)
-
-//go:embed migrations/*.sql
-var migrations embed.FS
+// patience is how long to wait for another process's lock.
+const patience = 30 * time.Second
 
 // creating keeps a descriptor from being closed while SQLite uses its file, which would drop the
 // locks that this process holds on it.
@@ -67,55 +58,26 @@ func create(path string) error {
 }
 
 func (s *Store) prepare() error {
-	steps, err := migrations.ReadDir("migrations")
-	if err != nil {
+	var format int
+	err := s.read(func() (err error) {
+		format, err = s.format()
 		return err
-	}
-	var version int
-	readVersion := func() (err error) {
-		version, err = s.version(len(steps))
-		return err
-	}
-	if err := s.read(readVersion); err != nil {
-		return err
-	}
-	if err := s.chooseJournal(); err != nil || version == len(steps) {
-		return err
-	}
-	return s.write(func() error {
-		if err := readVersion(); err != nil { // another process may have got here first
-			return err
-		}
-		for _, step := range steps[version:] {
-			script, err := migrations.ReadFile("migrations/" + step.Name())
-			if err != nil {
-				return err
-			}
-			if err := s.exec(string(script)); err != nil {
-				return err
-			}
-		}
-		return s.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(steps)))
 	})
-}
-
-// version returns how many migrations the store has had.
-func (s *Store) version(latest int) (version int, err error) {
-	var application, objects int
-	for query, into := range map[string]*int{
-		"PRAGMA application_id": &application, "PRAGMA user_version": &version, "SELECT count(*) FROM sqlite_schema": &objects,
-	} {
-		if err := s.one(query, nil, into); err != nil {
-			return 0, err
-		}
+	if err == nil {
+		err = s.chooseJournal()
 	}
 	switch {
-	case version < 0 || application != applicationID && (objects > 0 || version > 0):
-		return 0, agent.SessionError.Errorf("%s is a database of another program; move it away, or set MOFA_HOME to another folder", s.path)
-	case version > latest:
-		return 0, agent.SessionError.Errorf("the store %s comes from a newer MoFA (format %d, where this one reads up to %d); upgrade MoFA, or set MOFA_HOME to another folder", s.path, version, latest)
+	case err != nil:
+		return err
+	case format < len(migrations()) && s.readOnly:
+		return s.migrateCopy()
+	case format < len(migrations()):
+		return s.migrate()
 	}
-	return version, nil
+	pending, err := s.Fact(session.Scope{}, unscrubbed)
+	s.unscrubbed = pending != ""
+	_ = s.scrub() // whoever erased was told if it could not be done
+	return err
 }
 
 // chooseJournal turns the write-ahead log on, except on a network file system, where its shared

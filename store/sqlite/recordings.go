@@ -2,30 +2,19 @@ package sqlite
 
 import (
 	"database/sql"
-	"time"
 
 	"mofa/kernel/session"
 )
 
-// Record implements [session.Store].
-func (s *Store) Record(key session.Key, recordings ...session.Recording) error {
-	return s.write(func() error {
-		id, err := s.idOf(key)
-		if err == nil && id == 0 {
-			id, err = s.create(key, time.Now())
-		}
+func (s *Store) record(o owner, recordings []session.Recording) error {
+	for _, r := range recordings {
+		reply, err := s.pack(o, r.Answer)
 		if err != nil {
 			return err
 		}
-		return s.record(id, recordings)
-	})
-}
-
-func (s *Store) record(id int64, recordings []session.Recording) error {
-	for _, r := range recordings {
-		err := s.exec(`INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			id, r.Request, r.Slot, r.Model, r.BaseURL, r.Default, r.Replayed, r.Time.UnixNano(),
-			r.Paid.Prompt, r.Paid.Completion, r.Paid.Cached, r.Paid.CacheWrite, r.Paid.Reasoning, r.Cost, string(r.Answer))
+		err = s.exec(`INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			o.id, r.Request, r.Slot, r.Model, r.BaseURL, r.Default, r.Replayed, r.Time.UnixNano(),
+			r.Paid.Prompt, r.Paid.Completion, r.Paid.Cached, r.Paid.CacheWrite, r.Paid.Reasoning, r.Cost, reply, r.Failed)
 		if err != nil {
 			return err
 		}
@@ -33,14 +22,19 @@ func (s *Store) record(id int64, recordings []session.Recording) error {
 	return nil
 }
 
-const recordingColumns = `r.request, r.slot, r.model, r.base_url, r.is_default, r.time, r.answer, s.name`
+const recordingColumns = `r.request, r.slot, r.model, r.base_url, r.is_default, r.time, r.reply, s.name`
 
 func (s *Store) recordings(query string, args []any) (found []session.Recording, err error) {
 	err = s.read(func() error {
+		texts := s.unpacker()
 		return s.each(query, args, func(rows *sql.Rows) error {
 			var r session.Recording
 			var made int64
-			err := rows.Scan(&r.Request, &r.Slot, &r.Model, &r.BaseURL, &r.Default, &made, (*[]byte)(&r.Answer), &r.Session)
+			var reply sql.RawBytes
+			err := rows.Scan(&r.Request, &r.Slot, &r.Model, &r.BaseURL, &r.Default, &made, &reply, &r.Session)
+			if err == nil {
+				err = texts.unpack(reply, &r.Answer)
+			}
 			r.Time = instant(made)
 			found = append(found, r)
 			return err
@@ -77,14 +71,18 @@ func (s *Store) Usage(key session.Key) (spending []session.Spending, err error) 
 		named = `s.name > ?`
 	}
 	err = s.read(func() error {
-		return s.each(`SELECT s.name, r.model, r.base_url, count(*), sum(prompt), sum(completion), sum(cached), sum(cache_write), sum(reasoning), sum(cost)
+		return s.each(`SELECT s.name, r.model, r.base_url, count(*), sum(failed),
+			sum(prompt), sum(completion), sum(cached), sum(cache_write), sum(reasoning),
+			sum(coalesce(cost, iif(failed AND prompt + completion = 0, 0.0, NULL)))
 			FROM sessions s CROSS JOIN recordings r ON s.id = r.session
 			WHERE s.tenant = ? AND s.user = ? AND `+named+` AND r.model != '' AND NOT r.replayed
-			GROUP BY s.id, r.model, r.base_url, r.cost IS NULL ORDER BY s.updated DESC, r.model`,
+			GROUP BY s.id, r.model, r.base_url, r.cost IS NULL, r.failed AND prompt + completion = 0
+			ORDER BY s.updated DESC, r.model`,
 			scoped(key.Scope, key.Name), func(rows *sql.Rows) error {
 				var row session.Spending
 				u := &row.Usage
-				err := rows.Scan(&row.Session, &row.Model.Name, &row.Model.BaseURL, &row.Requests, &u.Prompt, &u.Completion, &u.Cached, &u.CacheWrite, &u.Reasoning, &row.Cost)
+				err := rows.Scan(&row.Session, &row.Model.Name, &row.Model.BaseURL, &row.Requests, &row.Failed,
+					&u.Prompt, &u.Completion, &u.Cached, &u.CacheWrite, &u.Reasoning, &row.Cost)
 				spending = append(spending, row)
 				return err
 			})

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"maps"
@@ -36,9 +37,10 @@ func (s *Store) load(key session.Key) (*loaded, error) {
 	current := &loaded{Session: &session.Session{Name: key.Name}}
 	var created, updated int64
 	var terminal sql.NullInt64
-	var meta []byte
-	err := s.one(`SELECT id, revision, created, updated, terminal, meta FROM sessions WHERE tenant = ? AND user = ? AND name = ?`,
-		scoped(key.Scope, key.Name), &current.id, &current.revision, &created, &updated, &terminal, &meta)
+	var meta, base []byte
+	err := s.one(`SELECT id, revision, created, updated, terminal, meta, base FROM sessions
+		WHERE tenant = ? AND user = ? AND name = ?`,
+		scoped(key.Scope, key.Name), &current.id, &current.revision, &created, &updated, &terminal, &meta, &base)
 	if err != nil || current.id == 0 {
 		return nil, err
 	}
@@ -49,10 +51,11 @@ func (s *Store) load(key session.Key) (*loaded, error) {
 	if terminal.Valid {
 		current.UsedInTerminal = instant(terminal.Int64)
 	}
-	if err := json.Unmarshal(meta, &current.Meta); err != nil {
+	texts := s.unpacker()
+	if err := cmp.Or(json.Unmarshal(meta, &current.Meta), texts.unpack(base, &current.Base)); err != nil {
 		return nil, err
 	}
-	if current.Turns, err = s.turnsOf(current.id); err != nil {
+	if current.Turns, err = texts.turnsOf(current.id); err != nil {
 		return nil, err
 	}
 	s.remember(key, current)
@@ -71,6 +74,7 @@ func (s *Store) remember(key session.Key, current *loaded) {
 
 // Update implements [session.Store].
 func (s *Store) Update(key session.Key, change func(*session.Session) error, recordings ...session.Recording) error {
+	defer s.scrub() //nolint:errcheck // Whoever erased was told if it could not be done.
 	return s.write(func() error {
 		before, err := s.load(key)
 		if err != nil {
@@ -91,7 +95,7 @@ func (s *Store) Update(key session.Key, change func(*session.Session) error, rec
 		if err := s.save(key, before, &after); err != nil {
 			return err
 		}
-		return s.record(before.id, recordings)
+		return s.record(owner{key.Scope, before.id}, recordings)
 	})
 }
 
@@ -102,20 +106,30 @@ func (s *Store) create(key session.Key, now time.Time) (id int64, err error) {
 
 // save writes what differs between two states of a session.
 func (s *Store) save(key session.Key, before *loaded, after *session.Session) error {
-	meta := string(agent.Encode(after.Meta))
-	if slices.Equal(before.Turns, after.Turns) && meta == string(agent.Encode(before.Meta)) &&
-		after.Created.Equal(before.Created) && after.UsedInTerminal.Equal(before.UsedInTerminal) {
+	if slices.Equal(before.Turns, after.Turns) && after.Base == before.Base && after.Created.Equal(before.Created) &&
+		after.UsedInTerminal.Equal(before.UsedInTerminal) && maps.EqualFunc(before.Meta, after.Meta, slices.Equal) {
 		return nil
 	}
-	if err := s.saveTurns(before.id, before.Turns, after.Turns); err != nil {
+	o := owner{key.Scope, before.id}
+	meta, err := agent.Marshal(after.Meta)
+	if err != nil {
+		return agent.SessionError.Errorf("this metadata cannot be stored: %w", err)
+	}
+	base, err := s.pack(o, after.Base)
+	if err != nil {
+		return err
+	}
+	if err := s.saveTurns(o, before.Turns, after.Turns); err != nil {
 		return err
 	}
 	after.Updated = time.Now()
 	terminal := sql.NullInt64{Int64: after.UsedInTerminal.UnixNano(), Valid: !after.UsedInTerminal.IsZero()}
 	summary := after.Summary()
 	s.remember(key, &loaded{before.id, before.revision + 1, after})
-	return s.exec(`UPDATE sessions SET revision = revision + 1, created = ?, updated = ?, terminal = ?, meta = ?, turns = ?, model = ?, title = ? WHERE id = ?`,
-		after.Created.UnixNano(), after.Updated.UnixNano(), terminal, meta, summary.Turns, summary.Model, summary.Title, before.id)
+	return s.exec(`UPDATE sessions SET revision = revision + 1, created = ?, updated = ?, terminal = ?, meta = ?, base = ?,
+		turns = ?, model = ?, title = ? WHERE id = ?`,
+		after.Created.UnixNano(), after.Updated.UnixNano(), terminal, string(meta), base,
+		summary.Turns, summary.Model, summary.Title, before.id)
 }
 
 // List implements [session.Store].

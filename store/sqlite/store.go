@@ -16,19 +16,34 @@ import (
 type Store struct {
 	path string // empty in memory
 
-	mu       sync.Mutex
-	db       *sql.DB
-	conn     *sql.Conn
-	readOnly bool
-	cache    map[session.Key]*loaded
+	mu sync.Mutex
+	db *sql.DB
+	// conn is nil while the store is suspended, and once it is closed.
+	conn  *sql.Conn
+	cache map[session.Key]*loaded
+	// copied says that the connection is to a copy in memory, of a file that cannot be migrated.
+	readOnly, copied, closed bool
+	// unscrubbed says that the log may still hold erased text.
+	unscrubbed bool
 }
 
 // Close implements [session.Store].
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.readOnly = false // so that nothing connects again
-	return errors.Join(s.conn.Close(), s.db.Close())
+	s.closed = true
+	return s.disconnect()
+}
+
+// Suspend implements [session.Store].
+func (s *Store) Suspend() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.path == "" || s.copied {
+		return nil
+	}
+	clear(s.cache)
+	return s.disconnect()
 }
 
 // read runs work on one snapshot of the store.
@@ -40,7 +55,10 @@ func (s *Store) write(work func() error) error { return s.transact("BEGIN IMMEDI
 func (s *Store) transact(begin string, work func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.readOnly { // a new connection sees what others have written, and writes once it may
+	if s.closed {
+		return agent.SessionError.Errorf("the store %s has been closed", s.path)
+	}
+	if s.conn == nil || s.readOnly { // a new connection sees what others have written, and writes once it may
 		if err := s.connect(); err != nil {
 			return s.explain(err)
 		}
@@ -122,7 +140,12 @@ func (s *Store) Fact(scope session.Scope, name string) (value string, err error)
 
 // SetFact implements [session.Store].
 func (s *Store) SetFact(scope session.Scope, name, value string) error {
-	return s.write(func() error {
-		return s.exec(`INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?)`, scoped(scope, name, value)...)
-	})
+	return s.write(func() error { return s.setFact(scope, name, value) })
+}
+
+func (s *Store) setFact(scope session.Scope, name, value string) error {
+	if value == "" {
+		return s.exec(`DELETE FROM facts WHERE tenant = ? AND user = ? AND name = ?`, scoped(scope, name)...)
+	}
+	return s.exec(`INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?)`, scoped(scope, name, value)...)
 }

@@ -78,7 +78,7 @@ func TestTheCacheFollowsOtherWritersAndFailures(t *testing.T) {
 	one, other := open(t, path), open(t, path)
 	say(t, one, key, "old")
 	before := must(one.Load(key))
-	must(other.Erase(key, false))
+	must(other.Erase(key, nil))
 	say(t, other, key, "new")
 	err := one.Update(key, func(s *session.Session) error {
 		s.Hide(session.Undone, s.Visible()...)
@@ -118,12 +118,15 @@ func TestUnusableFilesAreRefusedAndLeftAlone(t *testing.T) {
 
 func TestSearchTakesAnyTypedText(t *testing.T) {
 	store := open(t, "")
-	texts := []string{"The Café opens AND closes", "我想去北京吃烤鸭", `don't use a->b in C++ "ever" 🎉`, "Привет, мир", "before\x00after"}
+	texts := []string{"The Café opens AND closes", "我想去北京吃烤鸭", `don't use a->b in C++ "ever" 🎉`, "Привет, мир", "before\x00after",
+		"Hà Nội", "Αθήνα της Ελλάδας", "Tromsø", "Łódź", "Straße", "İstanbul", "काम",
+	}
 	for _, text := range texts {
 		say(t, store, key, text)
 	}
 	for typed, want := range map[string]int{
 		"cafe": 0, "OPEN clos": 0, "AND": 0, "北京": 1, "烤鸭 我想": 1, "don't": 2, `"ever`: 2, "->": 2, "🎉": 2, "a->b": 2, "ПРИВЕТ": 3, "after": 4,
+		"noi": 5, "NỘI": 5, "αθηνα": 6, "ΕΛΛΑΔΑΣ": 6, "tromso": 7, "Tromsø": 7, "lodz": 8, "strasse": 9, "istanbul": 10, "काम": 11,
 		"京北": -1, "cafe NOT": -1, "text:cafe": -1, "*": -1, "'; DROP TABLE turns; --": -1, "(((": -1,
 	} {
 		hits := must(store.Search(key.Scope, typed, 10))
@@ -156,12 +159,12 @@ func TestScopesAreSeparate(t *testing.T) {
 }
 
 func TestErasingLeavesNoTraceOnDisk(t *testing.T) {
-	for _, keep := range []bool{false, true} {
+	for _, keep := range []*session.Setup{nil, {}} {
 		dir := t.TempDir()
 		store := open(t, filepath.Join(dir, "mofa.db"))
 		say(t, store, session.Key{Name: "other"}, "harmless")
 		say(t, store, key, "xylophone", session.Recording{Match: session.Match{Request: "r"}, Answer: []byte(`"xylophone"`)})
-		if !must(store.Erase(key, keep)) || (must(store.Load(key)) != nil) != keep || len(must(store.Search(key.Scope, "harmless", 9))) != 1 {
+		if !must(store.Erase(key, keep)) || (must(store.Load(key)) != nil) != (keep != nil) || len(must(store.Search(key.Scope, "harmless", 9))) != 1 {
 			t.Error("the wrong thing was erased")
 		}
 		for _, entry := range must(os.ReadDir(dir)) {
@@ -175,7 +178,7 @@ func TestErasingLeavesNoTraceOnDisk(t *testing.T) {
 func TestTheNewestRecordingWins(t *testing.T) {
 	store := open(t, "")
 	for i, slot := range []int{0, 0, 1} {
-		must(0, store.Record(key, session.Recording{Match: session.Match{Request: "r", Slot: slot}, Answer: []byte(fmt.Sprint(i))}))
+		say(t, store, key, "hi", session.Recording{Match: session.Match{Request: "r", Slot: slot}, Answer: []byte(fmt.Sprint(i))})
 	}
 	for slot, want := range map[int]string{0: "1", 1: "2", session.AnySlot: "2"} {
 		if got := must(store.Recorded(key.Scope, session.Match{Request: "r", Slot: slot})); string(got.Answer) != want {

@@ -2,36 +2,39 @@ package sqlite
 
 import (
 	"database/sql"
-	"encoding/json"
-	"errors"
 	"slices"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/session"
 )
 
-const turnColumns = `t.number, t.place, t.hidden, t.hidden_at, t.notebook, t.cell, t.time, t.details, t.messages`
+const turnColumns = `t.number, t.place, t.hidden, t.hidden_at, t.notebook, t.cell, t.time, t.details, t.transcript`
 
 // scanTurn reads a row of turnColumns, followed by any more.
-func scanTurn(rows *sql.Rows, more ...any) (*session.Turn, error) {
-	var t session.Turn
+func (u unpacker) scanTurn(rows *sql.Rows, more ...any) (t *session.Turn, err error) {
+	t = &session.Turn{}
 	var made int64
-	var details, messages sql.RawBytes
-	if err := rows.Scan(append([]any{&t.Number, &t.Place, &t.Hidden, &t.HiddenAt, &t.Notebook, &t.Cell, &made, &details, &messages}, more...)...); err != nil {
+	var details, transcript sql.RawBytes
+	columns := []any{&t.Number, &t.Place, &t.Hidden, &t.HiddenAt, &t.Notebook, &t.Cell, &made, &details, &transcript}
+	if err := rows.Scan(append(columns, more...)...); err != nil {
 		return nil, err
 	}
 	t.Time = instant(made)
-	if errors.Join(json.Unmarshal(details, &t.Details), json.Unmarshal(messages, &t.Messages)) != nil || len(t.Messages) == 0 {
-		return nil, errBrokenTurn
+	if t.Messages, err = u.unpackMessages(transcript); err != nil {
+		return nil, err
 	}
-	return &t, nil
+	if len(t.Messages) == 0 {
+		return nil, errBrokenRow
+	}
+	return t, u.unpack(details, &t.Details)
 }
 
-func (s *Store) turnsOf(id int64) (turns []*session.Turn, err error) {
-	err = s.each(`SELECT `+turnColumns+` FROM turns t WHERE session = ? ORDER BY number`, []any{id}, func(rows *sql.Rows) error {
-		t, err := scanTurn(rows)
+func (u unpacker) turnsOf(id int64) (turns []*session.Turn, err error) {
+	const query = `SELECT ` + turnColumns + ` FROM turns t WHERE session = ? ORDER BY number`
+	err = u.each(query, []any{id}, func(rows *sql.Rows) error {
+		t, err := u.scanTurn(rows)
 		if err == nil && t.Number != len(turns)+1 {
-			err = errBrokenTurn
+			err = errBrokenRow
 		}
 		turns = append(turns, t)
 		return err
@@ -40,14 +43,14 @@ func (s *Store) turnsOf(id int64) (turns []*session.Turn, err error) {
 }
 
 // saveTurns writes the turns that are new, and those that were replaced by a changed copy.
-func (s *Store) saveTurns(id int64, before, after []*session.Turn) error {
+func (s *Store) saveTurns(o owner, before, after []*session.Turn) error {
 	for i, t := range after {
 		var err error
 		switch {
 		case i >= len(before):
-			err = s.addTurn(id, t)
+			err = s.addTurn(o, t)
 		case t != before[i]:
-			err = s.changeTurn(id, before[i], t)
+			err = s.changeTurn(o, before[i], t)
 		}
 		if err != nil {
 			return err
@@ -56,27 +59,39 @@ func (s *Store) saveTurns(id int64, before, after []*session.Turn) error {
 	return nil
 }
 
-func (s *Store) addTurn(id int64, t *session.Turn) error {
-	row, err := s.insert(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		id, t.Number, t.Place, string(t.Hidden), t.HiddenAt, t.Notebook, t.Cell, t.Time.UnixNano(),
-		string(agent.Encode(t.Details)), string(agent.Encode(t.Messages)))
+func (s *Store) addTurn(o owner, t *session.Turn) error {
+	details, err := s.pack(o, t.Details)
 	if err != nil {
 		return err
 	}
-	return s.exec(`INSERT INTO search (docid, text) VALUES (?, ?)`, row, searchable(t))
+	transcript, err := s.packMessages(o, t.Messages)
+	if err != nil {
+		return err
+	}
+	row, err := s.insert(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		o.id, t.Number, t.Place, string(t.Hidden), t.HiddenAt, t.Notebook, t.Cell, t.Time.UnixNano(), details, transcript)
+	if err != nil {
+		return err
+	}
+	return s.index(row, t)
 }
 
-func (s *Store) changeTurn(id int64, old, t *session.Turn) error {
+func (s *Store) changeTurn(o owner, old, t *session.Turn) error {
 	var row int64
 	err := s.one(`UPDATE turns SET place = ?, hidden = ?, hidden_at = ? WHERE session = ? AND number = ? RETURNING id`,
-		[]any{t.Place, string(t.Hidden), t.HiddenAt, id, t.Number}, &row)
+		[]any{t.Place, string(t.Hidden), t.HiddenAt, o.id, t.Number}, &row)
 	if err != nil || slices.Equal(old.Messages, t.Messages) {
 		return err
 	}
-	if err := s.exec(`UPDATE turns SET messages = ? WHERE id = ?`, string(agent.Encode(t.Messages)), row); err != nil {
+	transcript, err := s.packMessages(o, t.Messages)
+	if err != nil {
 		return err
 	}
-	return s.exec(`UPDATE search SET text = ? WHERE docid = ?`, searchable(t), row)
+	err = s.exec(`UPDATE turns SET transcript = ? WHERE id = ?; DELETE FROM search WHERE docid = ?`, transcript, row, row)
+	if err != nil {
+		return err
+	}
+	return s.index(row, t)
 }
 
 // NotebooksOf implements [session.Store].

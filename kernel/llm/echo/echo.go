@@ -15,9 +15,6 @@ import (
 	"mofa/kernel/tool"
 )
 
-// Name is how users ask for this model.
-const Name = "echo"
-
 const (
 	bytesPerToken = 4
 	pieces        = 4
@@ -27,7 +24,7 @@ const (
 type Model struct{}
 
 // Info implements [llm.Model].
-func (Model) Info() llm.Info { return llm.Info{Name: Name} }
+func (Model) Info() llm.Info { return llm.Info{Name: llm.Echo} }
 
 // Complete implements [llm.Model].
 func (Model) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {

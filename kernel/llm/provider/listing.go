@@ -8,7 +8,6 @@ import (
 
 	"mofa/kernel/env"
 	"mofa/kernel/llm"
-	"mofa/kernel/llm/echo"
 )
 
 const (
@@ -34,7 +33,7 @@ func (s *source) Complete(ctx context.Context, prefix string, vars env.Vars) []s
 		for _, name := range names() {
 			candidates = append(candidates, name+":")
 		}
-		candidates = append(candidates, echo.Name)
+		candidates = append(candidates, llm.Echo)
 	}
 	return slices.DeleteFunc(candidates, func(candidate string) bool { return !strings.HasPrefix(candidate, prefix) })
 }

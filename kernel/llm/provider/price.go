@@ -9,7 +9,6 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
-	"mofa/kernel/llm/echo"
 )
 
 // rates are in US dollars for a million tokens.
@@ -46,7 +45,7 @@ var prices = sync.OnceValue(func() map[string]rates {
 })
 
 func (*source) Price(model llm.Info, usage agent.Usage) (float64, bool) {
-	if model.Name == echo.Name {
+	if model.Name == llm.Echo {
 		return 0, true
 	}
 	if p, _, _ := split(model.Name); p.catalogue == "" || model.BaseURL != "" || usage.Total() == 0 {

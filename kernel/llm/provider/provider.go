@@ -5,9 +5,11 @@ package provider
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
+	"mofa/internal/plain"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
 	"mofa/kernel/llm"
@@ -29,7 +31,7 @@ func (*source) Open(choice llm.Choice, vars env.Vars) (llm.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if full == echo.Name {
+	if full == llm.Echo {
 		return echo.Model{}, nil
 	}
 	p, name, named := split(full)
@@ -37,9 +39,10 @@ func (*source) Open(choice llm.Choice, vars env.Vars) (llm.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	// On OpenAI's own host, only a fine-tuned model has a colon in its name, and none a slash.
-	if prefix, _, cut := cutName(name); cut && !named && e.About.BaseURL == "" && prefix != "ft" {
-		return nil, agent.ConfigError.Errorf("there is no provider %q; write the model as PROVIDER:NAME, with one of %s", prefix, strings.Join(names(), ", "))
+	if !named {
+		if err := checkBareName(full, e.About.BaseURL == ""); err != nil {
+			return nil, err
+		}
 	}
 	e.Model = cmp.Or(name, setting(vars, p.prefix+"_MODEL"), setting(vars, p.otherModel), p.model)
 	if e.Model == "" {
@@ -47,6 +50,28 @@ func (*source) Open(choice llm.Choice, vars env.Vars) (llm.Model, error) {
 	}
 	e.About.Name = p.name + ":" + e.Model
 	return p.adapter(e)
+}
+
+// otherProviders have no row in the table, and their names start no model's name.
+var otherProviders = []string{"bedrock", "claude", "google", "groq", "llamacpp", "lmstudio", "together", "vertex", "vllm", "xai"}
+
+// checkBareName refuses a model with no provider that was probably meant to have one, since its
+// prompts would go to OpenAI's address.
+func checkBareName(name string, ownHost bool) error {
+	prefix, _, cut := cutName(name)
+	lower := strings.ToLower(prefix)
+	near := plain.Nearest(lower, append(names(), "local", llm.Echo), 1+len(lower)/8)
+	// On OpenAI's own host, only a fine-tuned model has a colon in its name, and none a slash.
+	foreign := cut && ownHost && prefix != "ft" || slices.Contains(otherProviders, lower) && strings.HasPrefix(name, prefix+":")
+	switch {
+	case near != "":
+		return agent.ConfigError.Errorf("there is no provider %q (did you mean %s?); if that is a part of the model's name, write openai:%s",
+			prefix, near, name)
+	case foreign:
+		return agent.ConfigError.Errorf("there is no provider %q; write the model as PROVIDER:NAME, with one of %s",
+			prefix, strings.Join(names(), ", "))
+	}
+	return nil
 }
 
 // chosenName returns the model that a choice names, or else the default.

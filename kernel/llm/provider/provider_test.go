@@ -44,7 +44,8 @@ func TestChoosing(t *testing.T) {
 func TestBadChoices(t *testing.T) {
 	for _, c := range []struct{ model, vars, want string }{
 		{"", "", "--model echo"},
-		{"antropic:claude", "", "anthropic, gemini"},
+		{"antropic:claude", "", "did you mean anthropic"},
+		{"acme:claude", "", "anthropic, gemini"},
 		{"azure:", "", "AZURE_OPENAI_DEPLOYMENT"},
 		{"m", "OPENAI_BASE_URL=localhost:8080", "OPENAI_BASE_URL must be an address"},
 		{"m", "OPENAI_BASE_URL=http://me:secret@h", "no password"},

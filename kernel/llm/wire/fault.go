@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"mofa/kernel/agent"
-	"mofa/kernel/env"
 	"mofa/kernel/llm"
+	"mofa/kernel/secret"
 )
 
 // OverflowAdvice says how to make a request shorter.
@@ -189,7 +189,7 @@ func retryAfter(header http.Header) time.Duration {
 func (e *Endpoint) describe(f *fault) string {
 	quoted := f.detail
 	if len(e.Key) >= minSecret {
-		quoted = strings.ReplaceAll(quoted, e.Key, env.Masked)
+		quoted = strings.ReplaceAll(quoted, e.Key, secret.Masked)
 	}
 	detail := []rune(strings.Join(strings.Fields(quoted), " "))
 	if len(detail) > maxDetail {

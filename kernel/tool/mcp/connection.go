@@ -56,7 +56,7 @@ func (s *server) connect(ctx context.Context) (*connection, error) {
 }
 
 func (s *server) connectAs(ctx context.Context, version string) (*connection, error) {
-	c := &connection{log: clip.New(0, logSize, s.secrets.Mask), ended: make(chan struct{}), calls: 1}
+	c := &connection{log: clip.New(0, logSize, s.secrets), ended: make(chan struct{}), calls: 1}
 	transport, child, err := s.target.open(c.log)
 	if err != nil {
 		return nil, err

@@ -25,13 +25,14 @@ import (
 	"mofa/internal/proc/proctest"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/secret"
 	"mofa/kernel/tool"
 )
 
 const key = "sk-0123456789abcdef"
 
 func setUp(t *testing.T) (context.Context, *Servers) {
-	site := &tool.Site{Dir: t.TempDir(), Policy: tool.NewPolicy(), Secrets: &env.Secrets{},
+	site := &tool.Site{Dir: t.TempDir(), Policy: tool.NewPolicy(), Secrets: &secret.Set{},
 		Env: env.Vars{"PATH": os.Getenv("PATH"), "LANG": "C.UTF-8", "OPENAI_API_KEY": key, "UNRELATED": "x"}}
 	site.Secrets.AddFrom(site.Env)
 	servers := New()
@@ -294,7 +295,7 @@ func TestLoad(t *testing.T) {
 	}
 	authorization := func() {
 		t.Helper()
-		if got := text(ctx, t, loaded["web"], "web_header", `{"name":"authorization"}`); got != "Bearer typed-in-token-1" || site.Secrets.Mask(got[7:]) != env.Masked {
+		if got := text(ctx, t, loaded["web"], "web_header", `{"name":"authorization"}`); got != "Bearer typed-in-token-1" || site.Secrets.Mask(got[7:]) != secret.Masked {
 			t.Errorf("the server sees %q, masked as %q", got, site.Secrets.Mask(got))
 		}
 	}
@@ -346,5 +347,5 @@ func TestAnEncodedKeyInAURLIsMasked(t *testing.T) {
 	defer server.Close()
 	ctx, servers := setUp(t)
 	_, err := servers.Start(ctx, "s", []string{server.URL + "?a=b&api_key=c2Vj%2BcmV0+MTIz%3d"})
-	wantError(t, err, "401", "a=b&api_key=[hidden]")
+	wantError(t, errors.New(tool.SiteOf(ctx).Secrets.Mask(err.Error())), "401", "a=b&api_key=[hidden]")
 }

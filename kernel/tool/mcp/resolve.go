@@ -13,6 +13,7 @@ import (
 
 	"mofa/internal/proc"
 	"mofa/kernel/env"
+	"mofa/kernel/secret"
 	"mofa/kernel/tool"
 )
 
@@ -22,7 +23,7 @@ func (e entry) resolve(site *tool.Site) (t target, err error) {
 	if err = cmp.Or(e.fault, err); err != nil {
 		return t, err
 	}
-	r := resolver{dir: dir, vars: site.Env, secrets: cmp.Or(site.Secrets, &env.Secrets{}), expands: e.fromFile}
+	r := resolver{dir: dir, vars: site.Env, secrets: cmp.Or(site.Secrets, &secret.Set{}), expands: e.fromFile}
 	e.URL = cmp.Or(e.URL, e.ServerURL)
 	kind := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(cmp.Or(e.Type, e.Transport)))
 	switch {
@@ -42,7 +43,7 @@ func (e entry) resolve(site *tool.Site) (t target, err error) {
 type resolver struct {
 	dir     string
 	vars    env.Vars
-	secrets *env.Secrets
+	secrets *secret.Set
 	expands bool
 	err     error
 }
@@ -63,7 +64,7 @@ func (r *resolver) local(e entry) (target, error) {
 	}
 	for _, arg := range append([]string{e.Command}, e.Args...) {
 		expanded := r.expand(arg)
-		if expanded != arg && r.secrets.Mask(expanded) != expanded {
+		if expanded != arg && r.secrets.Holds(expanded) {
 			return target{}, fmt.Errorf(`%s would put a key on the command line, where other users can read it; pass it under "env"`, arg)
 		}
 		command.Args = append(command.Args, expanded)
@@ -97,9 +98,12 @@ func isWebURL(text string) bool {
 // note returns value, and adds it to the secrets if its name says that it is one.
 func (r *resolver) note(name, value string) string {
 	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	if env.IsSecret(name) || strings.Contains(name, "AUTHORIZATION") || name == "COOKIE" {
-		r.secrets.Add(value[strings.LastIndexByte(value, ' ')+1:]) // without "Bearer"
-		r.secrets.Add(value)
+	if strings.Contains(name, "AUTHORIZATION") || name == "COOKIE" || name == "KEY" || name == "TOKEN" {
+		r.secrets.AddKey(name, value[strings.LastIndexByte(value, ' ')+1:]) // without "Bearer"
+		r.secrets.AddKey(name, value)
+	}
+	for _, found := range secret.In(name, value) {
+		r.secrets.AddPassword(name, found)
 	}
 	return value
 }

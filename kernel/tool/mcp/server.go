@@ -12,7 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mofa/kernel/agent"
-	"mofa/kernel/env"
+	"mofa/kernel/secret"
 	"mofa/kernel/tool"
 )
 
@@ -24,7 +24,7 @@ type server struct {
 	owner   *Servers
 	name    string
 	target  target
-	secrets *env.Secrets
+	secrets *secret.Set
 	listed  []*sdk.Tool
 	tools   []*tool.Tool // guarded by owner.mu
 
@@ -143,5 +143,5 @@ func (s *server) send(ctx context.Context, params sdk.CallToolParams) (*sdk.Call
 
 // failure names the server, and keeps keys out of the message.
 func (s *server) failure(kind agent.Kind, err error) error {
-	return &agent.Error{Kind: kind, Message: s.secrets.Mask(fmt.Sprintf("MCP server %s: %v", s.name, err)), Cause: err}
+	return &agent.Error{Kind: kind, Message: fmt.Sprintf("MCP server %s: %v", s.name, err), Cause: err}
 }

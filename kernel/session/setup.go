@@ -1,0 +1,75 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+
+	"mofa/kernel/llm"
+	"mofa/kernel/secret"
+)
+
+// Setup is what a continued session carries on with. It never holds a key.
+type Setup struct {
+	Model   string `json:"model,omitempty"`
+	BaseURL string `json:"base_url,omitempty"`
+	// Pinned says that the user named BaseURL for the agent, rather than in the environment.
+	Pinned bool `json:"pinned,omitempty"`
+	// Imported says that only a file has named BaseURL.
+	Imported  bool   `json:"imported,omitempty"`
+	APIKeyEnv string `json:"api_key_env,omitempty"`
+	System    string `json:"system,omitempty"`
+	// DefaultOf is the author whose default the model was. It is empty for a model that was named.
+	DefaultOf string `json:"default_of,omitempty"`
+	// Borrowed says that the model is that of somebody else's recording, and was never chosen here.
+	Borrowed bool `json:"borrowed,omitempty"`
+}
+
+// IsChoice reports whether the setup has a model that a session should stay on.
+func (s Setup) IsChoice() bool { return s.Model != "" && s.Model != llm.Echo && !s.Borrowed }
+
+func (s Setup) mask(masker secret.Masker) Setup {
+	s.BaseURL, s.System = masker.Text(s.BaseURL), masker.Text(s.System)
+	return s
+}
+
+// Reader is who continues a session.
+type Reader struct {
+	// Author is the reader's own [Details.Author].
+	Author string
+	// Owns reports whether a cell of the reader's notebook made a turn.
+	Owns func(*Turn) bool
+}
+
+// Setup returns what a reader carries on with after seeing some of the session's turns: the model
+// of the last that has one, and the system prompt of the last that somebody else made. The flags of
+// the reader's own cells do not count, and neither do summaries. s may be nil.
+func (s *Session) Setup(seen []*Turn, reader Reader) Setup {
+	if s == nil {
+		return Setup{}
+	}
+	var model Setup
+	var system *string
+	for _, t := range slices.Backward(seen) {
+		setup, own := t.Setup, t.Author == reader.Author
+		if t.Lasting != nil && (own || reader.Owns(t)) {
+			setup = *t.Lasting
+		}
+		if t.Covers != nil || setup.Model == "" {
+			continue
+		}
+		if !model.IsChoice() && (setup.IsChoice() || setup.Model == llm.Echo) {
+			model = setup
+		}
+		if system == nil && !own {
+			system = new(setup.System)
+		}
+		if model.IsChoice() && system != nil {
+			break
+		}
+	}
+	if !model.IsChoice() && s.Base.Model != "" {
+		model = s.Base
+	}
+	model.System = *cmp.Or(system, &s.Base.System)
+	return model
+}

@@ -1,0 +1,38 @@
+package tool
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/secret"
+)
+
+// Mask returns tools as a model may read of them. It returns the same slice if none holds a secret.
+func Mask(tools []*Tool, masker secret.Masker) []*Tool {
+	masked := tools
+	for i, t := range tools {
+		description, schema := masker.Text(t.Description), masker.JSON(t.Schema)
+		if description == t.Description && bytes.Equal(schema, t.Schema) {
+			continue
+		}
+		public := *t
+		public.Description, public.Schema = description, schema
+		masked = slices.Clone(masked)
+		masked[i] = &public
+	}
+	return masked
+}
+
+// refuseMask keeps the stand-in for a secret from reaching a tool, which could write it over the
+// secret in a user's file. Putting the secret back would let a model send it anywhere.
+func (s *Site) refuseMask(ctx context.Context, call Call) error {
+	if s.SawMask == nil || !s.SawMask.Load() || !bytes.Contains(call.Input(), []byte(secret.Masked)) {
+		return nil
+	}
+	agent.Emit(ctx, agent.Notice("A call of "+call.Name+" was not run, since it holds "+secret.Masked+" in place of a secret."))
+	return errors.New("not run: " + secret.Masked + " stands for a secret, and would take its place. " +
+		"Leave that part as it is, or tell the user what to change")
+}
