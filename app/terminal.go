@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"path/filepath"
-	"strings"
 
 	"golang.org/x/term"
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
+	"mofa/kernel/attachment"
 	"mofa/kernel/magic"
 	"mofa/kernel/notebook"
 	"mofa/kernel/tool"
@@ -24,18 +23,30 @@ func (a *app) terminalSeat() *kernel.Seat {
 
 func (a *app) interactive() bool { return term.IsTerminal(int(a.In.Fd())) }
 
-func (a *app) readInput() (string, error) {
+func (a *app) readInput() ([]byte, error) {
 	data, err := kernel.ReadAll(a.In, kernel.MaxPrompt)
 	if err != nil {
-		return "", agent.IoError.Errorf("standard input: %w", err)
+		return nil, agent.IoError.Errorf("standard input: %w", err)
 	}
-	return string(data), nil
+	return data, nil
 }
 
-func (a *app) invoke(ctx context.Context, k *kernel.Kernel, c kernel.Caller, invocation *magic.Invocation, piped string) error {
+// readCell reads a cell from a file, or for "-" from standard input.
+func (a *app) readCell(c *kernel.Caller, file, encoding string) (string, error) {
+	if file != "-" {
+		return c.ReadText(file, encoding, kernel.MaxPrompt)
+	}
+	data, err := a.readInput()
+	if err != nil {
+		return "", err
+	}
+	return kernel.Decode("standard input", data, encoding)
+}
+
+func (a *app) invoke(ctx context.Context, k *kernel.Kernel, c kernel.Caller, invocation *magic.Invocation) error {
 	return a.Once(ctx, func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error] {
 		c.Ask, c.Cell = ask, &kernel.Cell{}
-		return invocation.Run(ctx, k, &c, piped)
+		return invocation.Run(ctx, k, &c)
 	})
 }
 
@@ -45,16 +56,19 @@ func (a *app) subcommand(ctx context.Context, name string, args []string) error 
 	if err != nil {
 		return err
 	}
-	piped := ""
 	if invocation.TakesInput() && !a.interactive() {
-		if piped, err = a.readInput(); err != nil {
+		piped, err := a.readInput()
+		if err == nil {
+			err = invocation.Pipe(piped)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	seat := a.terminalSeat()
 	seat.OneShot = (name == "ask" || name == "map") && !invocation.NamesSession()
 	return a.withKernel(ctx, seat, func(k *kernel.Kernel, c kernel.Caller) error {
-		err := a.invoke(ctx, k, c, invocation, piped)
+		err := a.invoke(ctx, k, c, invocation)
 		if name == "chat" && !invocation.NamesSession() && (err == nil || hasTurns(k, &c)) {
 			fmt.Fprintf(a.Err, "Session %s; mofa chat -c continues it.\n", seat.Session())
 		}
@@ -70,15 +84,15 @@ func hasTurns(k *kernel.Kernel, c *kernel.Caller) bool {
 
 // converse opens the REPL. With no terminal, standard input is one prompt.
 func (a *app) converse(ctx context.Context, args []string) error {
+	if !a.interactive() {
+		return a.subcommand(ctx, "chat", args)
+	}
 	invocation, err := magic.ParseCommandLine("", args)
 	if err != nil {
 		return err
 	}
-	if !a.interactive() {
-		return a.subcommand(ctx, "chat", args)
-	}
 	return a.withKernel(ctx, a.terminalSeat(), func(k *kernel.Kernel, c kernel.Caller) error {
-		if err := a.invoke(ctx, k, c, invocation, ""); err != nil {
+		if err := a.invoke(ctx, k, c, invocation); err != nil {
 			return err
 		}
 		return a.Loop(ctx, shell{k, c}, c.Home())
@@ -93,7 +107,7 @@ func (a *app) runCells(ctx context.Context, args []string) error {
 	return a.withKernel(ctx, a.terminalSeat(), func(k *kernel.Kernel, c kernel.Caller) error {
 		cells, err := a.cellsOf(invocation, &c)
 		if err == nil {
-			err = a.invoke(ctx, k, c, invocation, "")
+			err = a.invoke(ctx, k, c, invocation)
 		}
 		for i := 0; err == nil && i < len(cells); i++ {
 			err = a.Once(ctx, func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error] {
@@ -112,17 +126,16 @@ func (a *app) cellsOf(invocation *magic.Invocation, c *kernel.Caller) (cells []n
 	switch {
 	case file == "" && cells == nil:
 		return nil, agent.InvalidArgument.Errorf("there is nothing to run; give -e CELL, a notebook, or - for standard input")
+	case invocation.Encoding() != "" && (file == "" || attachment.IsNotebook(file)):
+		return nil, agent.InvalidArgument.Errorf("--encoding is for a file that is one cell, or - for standard input")
 	case file == "":
 		return cells, nil
-	case file == "-":
-		source, err := a.readInput()
-		return append(cells, notebook.Cell{Source: source}), err
-	case strings.EqualFold(filepath.Ext(file), ".ipynb"):
+	case attachment.IsNotebook(file):
 		saved, err := c.ReadNotebook(file)
 		return append(cells, saved...), err
 	}
-	source, err := c.ReadFile(file, kernel.MaxPrompt)
-	return append(cells, notebook.Cell{Source: string(source)}), err
+	source, err := a.readCell(c, file, invocation.Encoding())
+	return append(cells, notebook.Cell{Source: source}), err
 }
 
 // shell implements [repl.Shell].

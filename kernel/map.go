@@ -120,7 +120,7 @@ type mapping struct {
 func (m *mapping) plan(ctx context.Context) (err error) {
 	k, c := m.kernel, m.caller
 	m.template, err = batch.NewTemplate(m.Template, m.Rows.Columns(), func(name string) (json.RawMessage, error) { return k.variable(ctx, c, name, true) })
-	if err != nil {
+	if err := m.confirmHeader(ctx, err); err != nil {
 		return err
 	}
 	var base *lead

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,13 +13,12 @@ import (
 
 	"mofa/internal/files"
 	"mofa/kernel/agent"
+	"mofa/kernel/attachment"
 	"mofa/kernel/llm"
 	"mofa/kernel/notebook"
+	"mofa/kernel/table"
 	"mofa/kernel/tool"
 )
-
-// MaxAttachments is the most that the files of one prompt may hold together.
-const MaxAttachments = 20 << 20
 
 // maxFile is the most that is read of a notebook, a session file or a recording.
 const maxFile = 128 << 20
@@ -37,11 +37,13 @@ func readFile(path string, read func(io.Reader) error) error {
 		text := &watchedReader{Reader: files.Text(r)}
 		err := read(text)
 		if _, notText := errors.AsType[files.NotTextError](text.err); notText {
-			return fmt.Errorf("%w; save the file as UTF-8", text.err)
+			return adviseUTF8(text.err)
 		}
 		return err
 	})
 }
+
+func adviseUTF8(notText error) error { return fmt.Errorf("%w; save the file as UTF-8", notText) }
 
 // watchedReader keeps the last error, which a parser may report as input that breaks off.
 type watchedReader struct {
@@ -84,13 +86,25 @@ func tooLarge(limit int) error {
 	return fmt.Errorf("it is larger than the limit of %g MiB", float64(limit)/(1<<20))
 }
 
-// ReadFile reads a caller's text file of at most limit bytes.
-func (c *Caller) ReadFile(path string, limit int) (data []byte, err error) {
-	err = readFile(c.Path(path), func(r io.Reader) (err error) {
+func (c *Caller) readBytes(path string, limit int) (data []byte, err error) {
+	err = readRaw(c.Path(path), func(r io.Reader) (err error) {
 		data, err = ReadAll(r, limit)
 		return err
 	})
 	return data, err
+}
+
+// ReadFile reads a caller's text file of at most limit bytes, whose encoding no flag names.
+func (c *Caller) ReadFile(path string, limit int) ([]byte, error) {
+	data, err := c.readBytes(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	text, err := files.Encoding{}.Decode(data)
+	if err != nil {
+		return nil, agent.IoError.Errorf("%s: %w", c.Path(path), adviseUTF8(err))
+	}
+	return text, nil
 }
 
 // ReadNotebook returns the code cells of a caller's .ipynb file.
@@ -102,41 +116,65 @@ func (c *Caller) ReadNotebook(path string) (cells []notebook.Cell, err error) {
 	return cells, err
 }
 
-// Attach reads text files, images and PDFs for a prompt.
-func (c *Caller) Attach(paths []string) (attached []agent.Attachment, err error) {
-	total := 0
+// ReadOptions say what a file cannot say of itself: its encoding, its sheet, and that it has no header.
+type ReadOptions = table.Options
+
+// Attach reads text files, images, PDFs, workbooks and notebooks for a prompt, and emits a notice of
+// what it leaves out. piped is the content of files that have no name, each in a binary format.
+func (c *Caller) Attach(
+	ctx context.Context, paths []string, options ReadOptions, piped ...[]byte,
+) ([]agent.Attachment, error) {
+	encoding, err := files.EncodingNamed(options.Encoding)
+	if err != nil {
+		return nil, agent.InvalidArgument.Errorf("%w", err)
+	}
+	reader := attachment.Reader{Encoding: encoding, Sheet: options.Sheet}
 	for _, path := range paths {
-		var data []byte
-		err := readRaw(c.Path(path), func(r io.Reader) (err error) {
-			data, err = ReadAll(r, MaxAttachments)
-			return err
-		})
+		limit := attachment.MaxSize
+		if attachment.IsNotebook(path) { // most of it may be plots, which are not sent
+			limit = maxFile
+		}
+		data, err := c.readBytes(path, limit)
 		if err != nil {
 			return nil, err
 		}
-		if total += len(data); total > MaxAttachments {
-			return nil, agent.InvalidArgument.Errorf("with %s the attachments are past the limit of %d MiB", path, MaxAttachments>>20)
+		if err := reader.Add(filepath.Base(path), data); err != nil {
+			return nil, agent.InvalidArgument.Errorf("%s: %w", path, err)
 		}
-		mediaType := mediaTypeOf(data)
-		if mediaType == "text/plain" {
-			data, err = files.Encoding{}.Decode(data)
-		}
-		if err != nil {
-			return nil, agent.InvalidArgument.Errorf("%s is neither UTF-8 text, a PDF nor a PNG, JPEG, GIF or WebP image; save it as one of those", path)
-		}
-		attached = append(attached, agent.Attachment{Name: filepath.Base(path), MediaType: mediaType, Data: data})
 	}
-	return attached, nil
+	for _, data := range piped {
+		if err := reader.Add("stdin"+attachment.Extension(data), data); err != nil {
+			return nil, agent.InvalidArgument.Errorf("standard input: %w", err)
+		}
+	}
+	if options.Sheet != "" && reader.Workbooks == 0 {
+		return nil, agent.InvalidArgument.Errorf("--sheet names a sheet of an .xlsx workbook, and there is none here")
+	}
+	for _, note := range reader.Notes {
+		agent.Emit(ctx, agent.Notice(note))
+	}
+	return reader.Attachments, nil
 }
 
-func mediaTypeOf(data []byte) string {
-	switch head := string(data[:min(len(data), 12)]); {
-	case strings.HasPrefix(head, "%PDF-"):
-		return "application/pdf"
-	case agent.ImageType(data) != "":
-		return agent.ImageType(data)
+// ReadText is [Caller.ReadFile] in the encoding that --encoding names.
+func (c *Caller) ReadText(path, encoding string, limit int) (string, error) {
+	data, err := c.readBytes(path, limit)
+	if err != nil {
+		return "", err
 	}
-	return "text/plain"
+	return Decode(path, data, encoding)
+}
+
+// Decode returns the text of data, in the encoding that --encoding names. An error starts with name.
+func Decode(name string, data []byte, encoding string) (string, error) {
+	named, err := files.EncodingNamed(encoding)
+	if err == nil {
+		data, err = named.Decode(data)
+	}
+	if err != nil {
+		return "", agent.InvalidArgument.Errorf("%s: %w", name, files.Advise(err))
+	}
+	return string(data), nil
 }
 
 // Schema reads a JSON Schema, its short form, or the name of a .json file that holds one.

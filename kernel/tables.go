@@ -4,21 +4,65 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/batch"
 	"mofa/kernel/table"
+	"mofa/kernel/template"
 )
 
 // Table reads a caller's variable, or else opens the file of that name.
-func (k *Kernel) Table(ctx context.Context, c *Caller, name string) (table.Source, error) {
+func (k *Kernel) Table(ctx context.Context, c *Caller, name string, options ReadOptions) (table.Source, error) {
 	value, err := k.variable(ctx, c, name, false)
 	switch _, missing := os.Stat(c.Path(name)); {
 	case err != nil:
 		return nil, err
+	case value != nil && options.NoHeader:
+		return nil, agent.InvalidArgument.Errorf("%s is a variable, so --no-header does not apply", name)
 	case value != nil:
 		return table.FromJSON(value)
 	case missing != nil && filepath.Ext(name) == "":
-		return nil, agent.InvalidArgument.Errorf("%s is neither a file nor a variable; map takes a CSV, TSV, JSON or JSONL file, a DataFrame or a list", name)
+		return nil, agent.InvalidArgument.Errorf("%s is neither a file nor a variable; "+
+			"map takes a CSV, TSV, JSON, JSONL or .xlsx file, a DataFrame or a list", name)
 	}
-	return table.Open(c.Path(name))
+	return table.Open(c.Path(name), options)
+}
+
+// confirmHeader tells what was left out of a job's table. A header could as well be the first row, so
+// it refuses one of which the job names no column. unbound is the error of binding the template, if any.
+func (job *MapJob) confirmHeader(ctx context.Context, unbound error) error {
+	for _, note := range job.Rows.Notes() {
+		agent.Emit(ctx, agent.Notice(note))
+	}
+	header, columns := job.Rows.Header(), job.Rows.Columns()
+	if header == "" {
+		return unbound
+	}
+	names := []string{job.Expect}
+	for _, part := range template.Parse(job.Template) {
+		column, _, _ := strings.Cut(part.Name, ".")
+		names = append(names, part.Name, column)
+	}
+	var named []string
+	for _, name := range names {
+		if i, err := batch.Column(columns, name); err == nil {
+			named = append(named, columns[i])
+		}
+	}
+	switch {
+	case slices.ContainsFunc(named, func(column string) bool { return !table.IsUnnamed(column) }):
+		return unbound
+	case named != nil:
+		agent.Emit(ctx, agent.Notice("The header is taken to be "+header+". If that is a row, add --no-header."))
+		return unbound
+	case unbound != nil && agent.KindOf(unbound) == agent.InvalidArgument:
+		return agent.InvalidArgument.Errorf("%w. They come from %s; if that is a row, add --no-header, "+
+			"and name the columns {{column_1}} and so on", unbound, header)
+	case unbound != nil:
+		return unbound
+	}
+	return agent.InvalidArgument.Errorf("%s, %.60q, could be a header or a row; if it is a header, name it in "+
+		"the template as {{name}}, and if it is a row, add --no-header", header, columns[0])
 }

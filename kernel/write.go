@@ -30,7 +30,7 @@ type output struct {
 }
 
 func (k *Kernel) writeBytes(ctx context.Context, c *Caller, to Destination, data []byte) error {
-	if old, err := c.ReadFile(to.Path, len(data)); err == nil && string(old) == string(data) {
+	if old, err := c.readBytes(to.Path, len(data)); err == nil && string(old) == string(data) {
 		return nil
 	}
 	out, err := k.create(ctx, c, to)

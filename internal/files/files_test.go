@@ -29,7 +29,7 @@ func TestTextIsReadRightOrRefused(t *testing.T) {
 		{"UTF8", "\xe9", "line 1: it is not UTF-8 text"},
 		{"", long + "caf\xe9", "line 5001: it is not UTF-8 text"},
 		{"", "\uFEFFa\n\xe9 b", "line 2: it is not UTF-8 text"},
-		{"", "h\x00i\x00", "line 1: it is not UTF-8 text"},
+		{"", "h\x00i\x00", "line 1: it holds a NUL byte, so it is not UTF-8 text"},
 		{"utf-16le", "h\x00i\x00", "hi"},
 		{"Latin-1", "\xa34 \x96 caf\xe9", "£4 – café"},
 		{"windows-1252", "\uFEFFé", "é"},

@@ -3,6 +3,7 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -60,10 +61,23 @@ func Text(r io.Reader) io.Reader { return Encoding{}.Reader(r) }
 type NotTextError struct {
 	Line     int
 	Encoding string
+	// NUL says that the byte at fault is one.
+	NUL bool
 }
 
 func (e NotTextError) Error() string {
+	if e.NUL {
+		return fmt.Sprintf("line %d: it holds a NUL byte, so it is not %s text", e.Line, e.Encoding)
+	}
 	return fmt.Sprintf("line %d: it is not %s text", e.Line, e.Encoding)
+}
+
+// Advise adds the remedy to a [NotTextError], for input that --encoding applies to.
+func Advise(err error) error {
+	if _, notText := errors.AsType[NotTextError](err); notText {
+		return fmt.Errorf("%w; name its encoding with --encoding, such as windows-1252, or save it as UTF-8", err)
+	}
+	return err
 }
 
 // checker passes UTF-8 that holds no NUL, which is a sign of binary data or of unmarked UTF-16.
@@ -82,6 +96,7 @@ func (c *checker) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err er
 	nDst, nSrc, err = encoding.UTF8Validator.Transform(dst, text, atEOF || refused)
 	c.fault.Line += bytes.Count(dst[:nDst], []byte("\n"))
 	if err == encoding.ErrInvalidUTF8 || err == nil && refused { //nolint:errorlint // it is never wrapped
+		c.fault.NUL = src[nSrc] == 0
 		err = c.fault
 	}
 	return nDst, nSrc, err

@@ -57,7 +57,7 @@ type task struct {
 	Fresh  bool
 }
 
-func (x *call) prompt(t task) (p kernel.Prompt, err error) {
+func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) {
 	p = kernel.Prompt{Session: x.Session, Fresh: t.Fresh}
 	if p.Agent, err = x.resolve(t.Agent); err != nil {
 		return p, err
@@ -66,7 +66,7 @@ func (x *call) prompt(t task) (p kernel.Prompt, err error) {
 	if p.Input.Content, err = t.Input.read(); err != nil {
 		return p, err
 	}
-	if p.Input.Attachments, err = x.caller.Attach(t.Attach); err != nil {
+	if p.Input.Attachments, err = x.caller.Attach(ctx, t.Attach, kernel.ReadOptions{}); err != nil {
 		return p, err
 	}
 	p.Input.Schema, err = x.caller.Schema(t.Schema)
@@ -74,7 +74,7 @@ func (x *call) prompt(t task) (p kernel.Prompt, err error) {
 }
 
 func ask(ctx context.Context, x *call, t task) (any, error) {
-	p, err := x.prompt(t)
+	p, err := x.prompt(ctx, t)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ type mapped struct {
 }
 
 func mapRows(ctx context.Context, x *call, args mapArgs) (any, error) {
-	job, err := x.mapJob(args)
+	job, err := x.mapJob(ctx, args)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func mapRows(ctx context.Context, x *call, args mapArgs) (any, error) {
 	}, err
 }
 
-func (x *call) mapJob(args mapArgs) (job kernel.MapJob, err error) {
+func (x *call) mapJob(ctx context.Context, args mapArgs) (job kernel.MapJob, err error) {
 	if args.MinPass < 0 || args.MinPass > 1 || args.MinPass > 0 && args.Expect == "" {
 		return job, agent.InvalidArgument.Errorf("min_pass is a rate from 0 to 1, and needs expect, the column of the right answers")
 	}
@@ -73,7 +73,7 @@ func (x *call) mapJob(args mapArgs) (job kernel.MapJob, err error) {
 		Template: args.Template, Models: args.Models, Expect: args.Expect, Out: kernel.Destination{Path: args.Out, Force: args.Force},
 		Concurrency: args.Concurrency, Limit: args.Limit, Repeat: args.Repeat, Budget: args.Budget,
 	}
-	if job.Prompt, err = x.prompt(args.task); err != nil {
+	if job.Prompt, err = x.prompt(ctx, args.task); err != nil {
 		return job, err
 	}
 	if args.System != nil || args.Temperature != nil || args.MaxTokens != 0 {
@@ -83,7 +83,7 @@ func (x *call) mapJob(args mapArgs) (job kernel.MapJob, err error) {
 		}
 	}
 	if args.File != "" {
-		job.Rows, err = table.Open(x.caller.Path(args.File))
+		job.Rows, err = table.Open(x.caller.Path(args.File), table.Options{})
 	} else {
 		job.Rows, err = table.FromJSON(args.Rows)
 	}

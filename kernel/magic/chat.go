@@ -29,11 +29,14 @@ var (
 		{"type", "", "llm|react", "react uses tools through plain text, for models that cannot call them."},
 		{"max-iterations", "", "N", "The most requests for one prompt: 20 for llm, 10 for react."},
 	}
-	agentFlag   = flag{"agent", "", "AGENT", "The agent to use, or an agent.yml."}
-	sessionFlag = flag{"session", "", "SESSION", "The session to use."}
-	promptFlags = []flag{
+	agentFlag    = flag{"agent", "", "AGENT", "The agent to use, or an agent.yml."}
+	sessionFlag  = flag{"session", "", "SESSION", "The session to use."}
+	encodingFlag = flag{"encoding", "", "NAME", "The encoding of text that is not UTF-8, such as windows-1252."}
+	promptFlags  = []flag{
 		agentFlag, sessionFlag,
-		{"attach", "a", "FILE", "Attach a text file, an image or a PDF. May be repeated."},
+		{"attach", "a", "FILE", "Attach a text file, an image, a PDF, a workbook or a notebook. May be repeated."},
+		encodingFlag,
+		{"sheet", "", "NAME", "The sheet to read of a workbook."},
 		{"schema", "", "SCHEMA", "Answer in JSON of this shape: JSON Schema, a .json file, or 'name, age int, label bug|other'."},
 		{"into", "", "VARIABLE", "Put the answer in a variable, for {{name}} and for Python."},
 		{"fresh", "", "", "Ask the model even if there is a kept answer."},
@@ -61,7 +64,7 @@ func promptCommand(name, summary string, flags []flag, answer operation) command
 		if err != nil {
 			return err
 		}
-		if text = joinText("\n\n", text, x.piped); strings.TrimSpace(text) == "" && !x.has("attach") {
+		if text = joinText("\n\n", text, x.piped); strings.TrimSpace(text) == "" && !x.attaches() {
 			if x.commandLine {
 				return agent.InvalidArgument.Errorf("%s needs a prompt, as an argument or piped in", name)
 			}
@@ -71,7 +74,10 @@ func promptCommand(name, summary string, flags []flag, answer operation) command
 			return showStatus(x)
 		}
 		x.noteLateFlag()
-		p, err := x.prompt()
+		if x.has("encoding") && !x.attaches() && !x.commandLine {
+			return agent.InvalidArgument.Errorf("--encoding is for the files of --attach, and there are none")
+		}
+		p, err := x.prompt(x.readOptions())
 		if err == nil {
 			p.Input.Content = agent.Text(text)
 			_, err = answer(x.k, x.ctx, x.c, p)
@@ -107,8 +113,14 @@ func showStatus(x *call) error {
 	return x.showFields("agent", x.c.Agent(), "model", cmp.Or(x.k.ModelName(x.c), "none"), "session", x.c.Session())
 }
 
-// prompt returns what the flags say of a prompt.
-func (x *call) prompt() (p kernel.Prompt, err error) {
+func (x *call) attaches() bool { return x.has("attach") || x.pipedFiles != nil }
+
+func (x *call) readOptions() kernel.ReadOptions {
+	return kernel.ReadOptions{Encoding: x.text("encoding"), Sheet: x.text("sheet"), NoHeader: x.has("no-header")}
+}
+
+// prompt returns what the flags say of a prompt, whose attachments are read with options.
+func (x *call) prompt(options kernel.ReadOptions) (p kernel.Prompt, err error) {
 	p = kernel.Prompt{Edit: x.edit(), Session: x.text("session"), Fresh: x.has("fresh"), Into: x.text("into")}
 	if p.Agent.Name = x.text("agent"); isAgentFile(p.Agent.Name) {
 		runner, err := x.k.FileAgent(x.ctx, x.c, p.Agent.Name)
@@ -117,7 +129,7 @@ func (x *call) prompt() (p kernel.Prompt, err error) {
 		}
 		p.Agent = spec.Ref{Runner: runner}
 	}
-	if p.Input.Attachments, err = x.c.Attach(x.values["attach"]); err != nil {
+	if p.Input.Attachments, err = x.c.Attach(x.ctx, x.values["attach"], options, x.pipedFiles...); err != nil {
 		return p, err
 	}
 	p.Input.Schema, err = x.c.Schema(x.text("schema"))

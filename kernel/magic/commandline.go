@@ -14,6 +14,7 @@ import (
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
+	"mofa/kernel/attachment"
 	"mofa/kernel/tool"
 )
 
@@ -56,7 +57,7 @@ func CutCommand(words []string) (name string, rest []string) {
 func startCommand(name string) *command {
 	f := form{flags: union(startFlags, modelFlags), subcommand: true, run: setUp, doc: "Open the REPL. With no terminal, standard input is one prompt."}
 	if name == "run" {
-		f.args, f.flags = "[FILE]", append([]flag{cellFlag}, f.flags...)
+		f.args, f.flags = "[FILE]", append([]flag{cellFlag, encodingFlag}, f.flags...)
 		f.doc = "Run cells in order: from flags, an .ipynb, a file that is one cell, or - for standard input. It stops at the first error."
 	}
 	return &command{name: name, forms: []form{f}}
@@ -75,9 +76,10 @@ func subcommand(name string) *command {
 		case name == "map":
 			f.flags = union([]flag{promptFlag}, union(f.flags, startFlags))
 		case name == "chat" || name == "ask":
-			f.flags, f.doc = union(f.flags, startFlags), "Piped input follows the prompt, or is it."
+			f.flags = union(f.flags, startFlags)
+			f.doc = "Piped text follows the prompt, or is it. A piped image, PDF or workbook is attached."
 		case f.verb == "call":
-			f.flags = union(f.flags, []flag{allowFlag})
+			f.flags = union(f.flags, []flag{allowFlag, encodingFlag})
 		case f.verb == "compact" || f.verb == "context":
 			f.flags = union(f.flags, []flag{sessionFlag, continueFlag, agentFlag, modelFlag})
 		case f.inSession || name == "usage":
@@ -169,11 +171,25 @@ func (inv *Invocation) Cells() (cells []string, file string) {
 	return inv.x.values["execute"], inv.x.arg(0)
 }
 
+// Encoding returns the name that --encoding gave, or "".
+func (inv *Invocation) Encoding() string { return inv.x.text("encoding") }
+
+// Pipe hands the subcommand its standard input.
+func (inv *Invocation) Pipe(data []byte) (err error) {
+	x := inv.x
+	if name := x.command.name; (name == "chat" || name == "ask") && attachment.Extension(data) != "" {
+		x.pipedFiles = [][]byte{data}
+		return nil
+	}
+	x.piped, err = kernel.Decode("standard input", data, inv.Encoding())
+	return err
+}
+
 // Run runs the subcommand, or sets the caller's seat up for the REPL or for run.
-func (inv *Invocation) Run(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, piped string) iter.Seq2[agent.Event, error] {
+func (inv *Invocation) Run(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) iter.Seq2[agent.Event, error] {
 	return k.Stream(ctx, c, func(ctx context.Context) (err error) {
 		x := inv.x
-		x.ctx, x.k, x.c, x.piped = ctx, k, c, piped
+		x.ctx, x.k, x.c = ctx, k, c
 		for _, name := range x.list("allow") {
 			setRule(x, name, tool.Allow)
 		}

@@ -15,7 +15,8 @@ import (
 
 func mapCommand() command {
 	flags := slices.Concat([]flag{
-		{"out", "", "FILE", "Write the rows to a .csv, .tsv, .json or .jsonl file."},
+		{"out", "", "FILE", "Write the rows to a .csv, .tsv, .json, .jsonl or .xlsx file."},
+		{"no-header", "", "", "The first line is a row. The columns are column_1, column_2 and so on."},
 		{"concurrency", "", "N", "The most requests at a time. The default is 8, and it backs off under rate limits."},
 		{"limit", "", "N", "Ask only for the first rows."},
 		{"budget", "", "TOKENS", "Stop once this run has spent this many tokens."},
@@ -27,7 +28,8 @@ func mapCommand() command {
 	return command{"map", "Send a prompt for every row of a table.", []form{
 		{doc: "Show how to use it.", run: func(x *call) error { return showHelp(x, "map") }},
 		{args: "FILE", body: "a template with {{column}}", flags: flags, subcommand: true, run: runMap,
-			doc: "Answer each row of a CSV, TSV, JSON or JSONL file, or of a variable. Running it again asks only for the rows that are left. --model may be repeated."},
+			doc: "Answer each row of a CSV, TSV, JSON, JSONL or .xlsx file, or of a variable. " +
+				"Running it again asks only for the rows that are left. --model may be repeated."},
 	}}
 }
 
@@ -48,10 +50,7 @@ func runMap(x *call) error {
 	}
 	compares := job.Expect != "" || len(job.Models) > 1
 	if x.commandLine && job.Out.Path == "" && !compares {
-		job.Stream, job.StreamFormat = printer{x}, "json"
-		if !x.has("json") {
-			job.StreamFormat, _ = table.FormatOf(x.arg(0)) // the file has been opened
-		}
+		job.Stream, job.StreamFormat = printer{x}, streamFormat(x)
 	}
 	report, err := x.k.Map(x.ctx, x.c, job)
 	if report == nil {
@@ -63,16 +62,28 @@ func runMap(x *call) error {
 	return cmp.Or(err, report.Check(minPass))
 }
 
+// streamFormat returns the format for standard output: that of the input, if it is text.
+func streamFormat(x *call) string {
+	format, _ := table.FormatOf(x.arg(0)) // the file has been opened
+	switch {
+	case x.has("json"):
+		return "json"
+	case format == "xlsx":
+		return "csv"
+	}
+	return format
+}
+
 func mapJob(x *call) (job kernel.MapJob, err error) {
 	job = kernel.MapJob{
 		Template: cmp.Or(x.text("prompt"), strings.TrimRight(x.body+x.piped, "\r\n")), Models: x.list("model"), Expect: x.text("expect"), Out: x.destination(x.text("out")),
 		Concurrency: x.number("concurrency", 0), Limit: x.number("limit", 0), Repeat: x.number("repeat", 0), Budget: x.number("budget", 0),
 	}
 	delete(x.values, "model") // the job has them all
-	if job.Prompt, err = x.prompt(); err != nil {
+	if job.Prompt, err = x.prompt(x.readOptions().Beside(x.arg(0))); err != nil {
 		return job, err
 	}
-	job.Rows, err = x.k.Table(x.ctx, x.c, x.arg(0))
+	job.Rows, err = x.k.Table(x.ctx, x.c, x.arg(0), x.readOptions())
 	return job, err
 }
 

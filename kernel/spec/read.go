@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
+	"github.com/tailscale/hujson"
 
 	"mofa/kernel/env"
 	"mofa/kernel/tool"
@@ -20,9 +23,12 @@ import (
 // MaxFileSize is the largest agent.yml.
 const MaxFileSize = 256 << 10
 
-// Read reads an agent.yml. Variables expand inside its values, after it has been parsed.
-// It also returns the paths of the settings that MoFA has no use for.
+// Read reads an agent.yml, or the same as JSON with comments. Variables expand inside its values,
+// after it has been parsed. It also returns the paths of the settings that MoFA has no use for.
 func Read(text string, vars env.Vars) (a *Agent, unused []string, err error) {
+	if text, err = withoutComments(text); err != nil {
+		return nil, nil, err
+	}
 	if err := checkNesting(text); err != nil {
 		return nil, nil, err
 	}
@@ -85,6 +91,26 @@ func (a *Agent) readModel(model section) {
 	}
 	a.MaxTokens, a.MaxIterations, a.Window = int(model.number("max_tokens")), int(model.number("max_iterations")), int(model.number("window"))
 }
+
+// withoutComments blanks the comments and trailing commas of JSON, and leaves YAML as it is.
+func withoutComments(text string) (string, error) {
+	start := strings.TrimSpace(text)
+	if !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "//") && !strings.HasPrefix(start, "/*") {
+		return text, nil
+	}
+	standard, err := hujson.Standardize([]byte(text + "\n"))
+	if err == nil {
+		return string(standard), nil
+	}
+	if !jsonComment().MatchString(text) { // YAML may start with a brace too
+		return text, nil
+	}
+	// The parser goes on to quote the text at fault, which may be a key.
+	position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
+	return "", fmt.Errorf("it is not valid JSON at %s; look for a missing comma, quote or bracket", position)
+}
+
+var jsonComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[\n,{])\s*/[/*]`) })
 
 func checkNesting(text string) error {
 	depth, inLine, line := 0, 0, 0

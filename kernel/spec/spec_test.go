@@ -83,3 +83,16 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestJSONMayHaveComments(t *testing.T) {
+	const text = "// A helper\n{\n\t\"agent\": {\"id\": \"a\"}, // its name: short\n\n" +
+		"\t/* local */ \"llm\": {\"base_url\": \"http://h//v1\",},\n}"
+	a, unused, err := spec.Read(text, vars)
+	if err != nil || a.ID != "a" || a.BaseURL != "http://h//v1" || unused != nil {
+		t.Errorf("got %+v, %v, %v", a, unused, err)
+	}
+	_, _, err = spec.Read(strings.Replace(text, "}, //", "} //", 1), vars)
+	if err == nil || !strings.Contains(err.Error(), "not valid JSON at line 5") {
+		t.Errorf("got %v", err)
+	}
+}

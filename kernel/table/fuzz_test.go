@@ -12,7 +12,7 @@ func FuzzATableThatOpensCanBeRead(f *testing.F) {
 	f.Add("{\"a\":1}\n\n{\"b\":2}\n", uint8(3))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content string, format uint8) {
-		s, err := Open(save(t, dir, []string{"t.csv", "t.tsv", "t.json", "t.jsonl"}[format%4], content))
+		s, err := Open(save(t, dir, []string{"t.csv", "t.tsv", "t.json", "t.jsonl"}[format%4], content), Options{})
 		if err != nil {
 			return
 		}

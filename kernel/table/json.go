@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"mofa/internal/files"
 	"mofa/kernel/tool"
 )
 
@@ -100,9 +101,6 @@ func values(in input, yield func(json.RawMessage) error) (listed bool, err error
 			if err := decoder.Decode(&value); err != nil {
 				return explainJSON(err, limited)
 			}
-			if !isText(value) {
-				return errNotText
-			}
 			if err := tool.CheckNesting(value); err != nil {
 				return err
 			}
@@ -122,7 +120,7 @@ func values(in input, yield func(json.RawMessage) error) (listed bool, err error
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, errEnough) {
+	if _, hasLine := errors.AsType[files.NotTextError](err); err != nil && !hasLine && !errors.Is(err, errEnough) {
 		err = atLine(lineAt(in, offset), err)
 	}
 	return listed, err

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"mofa/internal/files"
 )
 
 const (
@@ -19,6 +21,8 @@ const (
 
 var errFence = errors.New("the table is wrapped in a Markdown fence; delete the ``` lines above and below it")
 
+var errEmpty = errors.New("the file is empty; it needs a header line, and a line for each row")
+
 // layout says how a delimited file is split, and where its table starts.
 type layout struct {
 	dialect
@@ -27,7 +31,7 @@ type layout struct {
 
 // spaced reports whether the header has a space after each separator, which then belongs to it.
 func (l layout) spaced() bool {
-	names := l.header.cells[1:]
+	names := l.header.cells[min(1, len(l.header.cells)):]
 	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name, " ") || strings.HasSuffix(name, " ") })
 }
 
@@ -38,21 +42,33 @@ type sample struct {
 	err     error // what ended it early
 	// declared says that the file opens with Excel's sep= line, which names this separator.
 	declared bool
+	// comment is the last of the comments at the top, which are not among the records.
+	comment record
 }
 
 func takeSample(in input, separator byte) sample {
-	s, size := sample{dialect: dialect{separator: separator}}, 0
-	s.err = s.dialect.records(in, func(r record) error {
+	s := sample{dialect: dialect{separator: separator}}
+	s.take(s.dialect.records(in))
+	return s
+}
+
+func (s *sample) take(all records) {
+	size := 0
+	s.err = all(func(r record) error {
+		if r.extent() == 0 || r.hidden {
+			return nil
+		}
 		if len(s.records) == 0 {
-			line := strings.Join(r.cells, string(rune(separator)))
+			line := strings.Join(r.cells, string(rune(s.separator)))
 			if named := declaredSeparator(line); named != 0 {
-				s.declared = named == separator
+				s.declared = named == s.separator
 				return nil
 			}
 			if strings.HasPrefix(line, "```") {
 				return atLine(r.line, errFence)
 			}
 			if strings.HasPrefix(line, "# ") && strings.Contains(line, ": ") { // as in "# Exported: today"
+				s.comment = r
 				return nil
 			}
 		}
@@ -68,7 +84,11 @@ func takeSample(in input, separator byte) sample {
 	if errors.Is(s.err, errEnough) {
 		s.err = nil
 	}
-	return s
+	// A header may look like a comment, as "# of items: net,name" does.
+	with := sample{records: append([]record{s.comment}, s.records...)}
+	if width := s.comment.filled(); width > 1 && len(s.records) > 0 && width == len(s.records[0].cells) && with.standsOut(0) {
+		s.records = with.records
+	}
 }
 
 func declaredSeparator(line string) byte {
@@ -79,7 +99,7 @@ func declaredSeparator(line string) byte {
 }
 
 // findLayout works out a file's separator and header. Where two readings are as likely, it refuses.
-func findLayout(in input, extension string) (layout, error) {
+func findLayout(in input, extension string, noHeader bool) (layout, error) {
 	if extension == ".txt" {
 		if s := takeSample(in, '\t'); 2*s.count(func(r record) bool { return len(r.cells) > 1 && !blank(r.cells[0]) }) <= len(s.records) {
 			return layout{dialect{verbatim: true}, record{cells: []string{textColumn}}}, nil
@@ -88,7 +108,13 @@ func findLayout(in input, extension string) (layout, error) {
 	var splitting []sample
 	for _, separator := range []byte(separators) {
 		s := takeSample(in, separator)
-		if s.declared || len(s.records) == 0 && errors.Is(s.err, errWide) {
+		_, notText := errors.AsType[files.NotTextError](s.err)
+		switch {
+		case notText || len(s.records) == 0 && errors.Is(s.err, errWide):
+			return layout{}, s.err
+		case s.declared && noHeader:
+			return s.headless()
+		case s.declared:
 			return s.table()
 		}
 		if s.unsplit() < len(s.records) {
@@ -96,12 +122,17 @@ func findLayout(in input, extension string) (layout, error) {
 		}
 	}
 	slices.SortStableFunc(splitting, compareFit)
-	if len(splitting) == 0 {
+	if len(splitting) == 0 && noHeader {
+		return layout{}, nil
+	} else if len(splitting) == 0 {
 		return takeSample(in, 0).table()
 	}
 	best := splitting[0]
 	if len(splitting) > 1 && compareFit(best, splitting[1]) == 0 && best.separator != '\t' && len(best.records[0].cells) > 1 {
 		return layout{}, atLine(best.records[0].line, fmt.Errorf("the columns could be separated by %q or by %q; say which in a first line such as sep=%[2]c", best.separator, splitting[1].separator))
+	}
+	if noHeader {
+		return best.headless()
 	}
 	if len(best.records[0].cells) > 1 {
 		return best.table()
@@ -117,6 +148,19 @@ func findLayout(in input, extension string) (layout, error) {
 		return splitting[i].table()
 	}
 	return takeSample(in, 0).table()
+}
+
+// headless lays out a file that has no header. Its first line says how many columns there are.
+func (s sample) headless() (layout, error) {
+	if len(s.records) == 0 || len(s.records[0].cells) == 1 {
+		return layout{}, nil
+	}
+	first := s.records[0]
+	if i := slices.IndexFunc(s.records, func(r record) bool { return len(r.cells) == 1 }); i >= 0 {
+		return layout{}, atLine(first.line, fmt.Errorf("it is split at %q, and line %d is not; put quotes round "+
+			"the values that hold %[1]q, or name the file .txt to read each line whole", s.separator, s.records[i].line))
+	}
+	return layout{s.dialect, record{cells: make([]string, len(first.cells))}}, nil
 }
 
 func (s sample) count(matches func(record) bool) (n int) {
@@ -172,13 +216,13 @@ func (s sample) hasTitle() (bool, error) {
 	rest, short := len(s.records)-i, words(first) < 3
 	tabular := 4*even >= 3*rest && len(next.cells) >= width && rest > 1
 	switch {
-	case numeric(next.cells[0]) || prose && !next.afterGap && i > 1:
+	case numeric(next.cells[0]) || prose && !next.afterGap() && i > 1:
 		return false, nil
-	case !prose && (next.afterGap || s.separator == '\t') && 2*s.unsplit() < len(s.records)+i:
+	case !prose && (next.afterGap() || s.separator == '\t') && 2*s.unsplit() < len(s.records)+i:
 		return true, nil
 	case !tabular:
 		return !prose && !short && rest > 1 && s.unsplit() == 1, nil
-	case s.standsOut(i) || next.afterGap && !short:
+	case s.standsOut(i) || next.afterGap() && !short:
 		return true, nil
 	case prose == short && (prose || i == 1):
 		return !prose, nil
@@ -189,14 +233,15 @@ func (s sample) hasTitle() (bool, error) {
 // table finds the header, below any title.
 func (s sample) table() (layout, error) {
 	if len(s.records) == 0 {
-		return layout{}, cmp.Or(s.err, errors.New("the file is empty; it needs a header line, and a line for each row"))
+		return layout{}, cmp.Or(s.err, errEmpty)
 	}
 	width, _ := s.usual(record.extent)
 	if width == 0 {
 		return s.column()
 	}
 	i := 0
-	for i+1 < len(s.records) && s.isTitle(i, width) {
+	// Of a header whose cells are merged downwards, the lowest row has a name for each column.
+	for i+1 < len(s.records) && (s.records[i+1].continues || s.isTitle(i, width)) {
 		i++
 	}
 	return layout{s.dialect, s.records[i]}, nil
@@ -206,7 +251,7 @@ func (s sample) table() (layout, error) {
 // or has a clear header just below it.
 func (s sample) isTitle(i, width int) bool {
 	if s.records[i].extent() >= width {
-		return s.records[i+1].afterGap && s.standsOut(i+1) && !s.standsOut(i)
+		return s.records[i+1].afterGap() && s.standsOut(i+1) && !s.standsOut(i)
 	}
 	// The wider line below may instead be a row whose sentence lacks its quotes.
 	sentence := slices.ContainsFunc(s.records[i+1].cells, func(cell string) bool { return strings.HasPrefix(cell, " ") })
@@ -218,14 +263,15 @@ func (s sample) isTitle(i, width int) bool {
 func (s sample) inPreamble(i, width int) bool {
 	below := s.records[i+1:]
 	j := slices.IndexFunc(below, func(r record) bool { return r.extent() >= width })
-	return j >= 0 && below[j].afterGap && !numeric(below[j].cells[0])
+	return j >= 0 && below[j].afterGap() && !numeric(below[j].cells[0])
 }
 
 // column lays out a file of one column, where nothing but an empty row can set a title off.
 func (s sample) column() (layout, error) {
 	first := s.records[0]
-	i := slices.IndexFunc(s.records[1:min(4, len(s.records))], func(r record) bool { return r.afterGap }) + 1
-	if i > 0 && i+1 < len(s.records) && !s.records[i+1].afterGap && words(first) > 1 && words(s.records[i]) == 1 && !numeric(s.records[i].cells[0]) {
+	i := slices.IndexFunc(s.records[1:min(4, len(s.records))], func(r record) bool { return r.afterGap() }) + 1
+	if i > 0 && i+1 < len(s.records) && !s.records[i+1].afterGap() &&
+		words(first) > 1 && words(s.records[i]) == 1 && !numeric(s.records[i].cells[0]) {
 		return layout{}, atLine(first.line, fmt.Errorf("%.40q could be the header, or a title above the header on line %d; delete the title, or else the empty line", first.cells[0], s.records[i].line))
 	}
 	return layout{s.dialect, first}, nil

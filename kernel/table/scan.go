@@ -15,13 +15,22 @@ type dialect struct {
 	padded    bool // a space follows each separator, and is not part of the cell
 }
 
-// record is a line of a delimited file, or several if a quoted cell spans them.
+// record is a row of a sheet, or a line of a delimited file, or several if a quoted cell spans them.
 type record struct {
 	line  int
 	cells []string
-	// afterGap says that an empty row comes just before.
-	afterGap bool
+	// gap is how many empty rows come just before.
+	gap int
+	// numbers marks the cells that a sheet holds as numbers.
+	numbers []bool
+	// continues says that a cell is merged with the row above, and hidden that the sheet hides the row.
+	continues, hidden bool
 }
+
+// records calls yield with each record, from the start, until that returns an error.
+type records func(yield func(record) error) error
+
+func (r record) afterGap() bool { return r.gap > 0 }
 
 func blank(cell string) bool { return strings.TrimSpace(cell) == "" }
 
@@ -43,34 +52,42 @@ func (r record) filled() (n int) {
 	return n
 }
 
-// records calls yield with each record that is not empty, until that returns an error.
+// records returns the records of a text. An empty line is none, but "" alone on a line is.
 //
 // encoding/csv will not do: it takes no lone CR for a line's end, rewrites CRLF inside cells, has
 // no size limit, and accepts 5" disk only in a mode that also lets an open quote swallow the file.
-func (d dialect) records(in input, yield func(record) error) error {
-	return in(func(r io.Reader) error {
-		s := scanner{dialect: d, lines: bufio.NewScanner(r)}
-		s.lines.Buffer(make([]byte, 64<<10), MaxRowSize)
-		s.lines.Split(lineSplitter())
-		for gap := false; s.nextLine(); {
-			rec := record{line: s.line, afterGap: gap}
-			var err error
-			if rec.cells, err = s.cells(); s.err != nil {
-				break
-			} else if err != nil {
-				return atLine(rec.line, err)
-			}
-			if gap = rec.extent() == 0; !gap {
-				if err := yield(rec); err != nil {
-					return err
-				}
-			}
-		}
-		return s.err
-	})
+func (d dialect) records(in input) records {
+	return func(yield func(record) error) error {
+		return in(func(r io.Reader) error { return d.scan(r, yield) })
+	}
 }
 
-// lineSplitter ends a line at LF, CRLF or CR, and keeps that ending.
+func (d dialect) scan(r io.Reader, yield func(record) error) error {
+	s := scanner{dialect: d, lines: bufio.NewScanner(r)}
+	s.lines.Buffer(make([]byte, 64<<10), MaxRowSize)
+	s.lines.Split(lineSplitter())
+	for gap := 0; s.nextLine(); {
+		rec, spelledOut := record{line: s.line, gap: gap}, s.rest == `""`
+		var err error
+		if rec.cells, err = s.cells(); s.err != nil {
+			break
+		} else if err != nil {
+			return atLine(rec.line, err)
+		}
+		if rec.extent() == 0 && !spelledOut {
+			gap++
+			continue
+		}
+		if err := yield(rec); err != nil {
+			return err
+		}
+		gap = 0
+	}
+	return s.err
+}
+
+// lineSplitter ends a line at LF, CRLF, CR or the CR CRLF that Python's csv module may write on Windows,
+// and keeps that ending.
 func lineSplitter() bufio.SplitFunc {
 	searched := 0 // a long line comes again with each read, and is searched only once
 	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
@@ -79,9 +96,11 @@ func lineSplitter() bufio.SplitFunc {
 			end = searched + i
 		}
 		switch rest := data[end:]; {
-		case len(data) == 0 || !atEOF && (len(rest) == 0 || string(rest) == "\r"):
+		case len(data) == 0 || !atEOF && bytes.HasPrefix([]byte("\r\r"), rest):
 			searched = end
 			return 0, nil, nil
+		case bytes.HasPrefix(rest, []byte("\r\r\n")):
+			end += 3
 		case bytes.HasPrefix(rest, []byte("\r\n")):
 			end += 2
 		case len(rest) > 0:
@@ -105,11 +124,8 @@ type scanner struct {
 func (s *scanner) nextLine() bool {
 	s.line++
 	more := s.lines.Scan()
-	switch s.err = s.lines.Err(); {
-	case errors.Is(s.err, bufio.ErrTooLong):
+	if s.err = s.lines.Err(); errors.Is(s.err, bufio.ErrTooLong) {
 		s.err = atLine(s.line, errLongRow)
-	case s.err == nil && !isText(s.lines.Bytes()):
-		s.err = atLine(s.line, errNotText)
 	}
 	text := s.lines.Text()
 	s.rest = strings.TrimRight(text, "\r\n")

@@ -1,4 +1,4 @@
-// Package table reads and writes rows of CSV, TSV, JSON and JSON Lines.
+// Package table reads and writes rows of CSV, TSV, JSON, JSON Lines and Excel workbooks.
 package table
 
 import (
@@ -12,11 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"mofa/internal/files"
 	"mofa/kernel/agent"
 )
 
@@ -30,8 +27,27 @@ const (
 const textColumn = "text"
 
 // Row holds one JSON value for each column, or nil where the row has none. A cell of a delimited
-// file is a string, exactly as it was typed.
+// file is a string, exactly as it was typed. A cell of a sheet is as the sheet shows it.
 type Row []json.RawMessage
+
+// Options say what a file cannot say of itself. The zero value suits most files.
+type Options struct {
+	// Encoding names that of text with no byte-order mark. The default is UTF-8.
+	Encoding string `json:"encoding"`
+	// Sheet names a sheet of a workbook.
+	Sheet string `json:"sheet"`
+	// NoHeader says that the first line is a row. The columns are then column_1, column_2 and so on.
+	NoHeader bool `json:"no_header"`
+}
+
+// Beside returns the options that are left for a prompt's attachments, once [Open] has taken its own
+// for the table at path.
+func (o Options) Beside(path string) Options {
+	if format, _ := FormatOf(path); format == "xlsx" {
+		o.Sheet = ""
+	}
+	return Options{Encoding: o.Encoding, Sheet: o.Sheet}
+}
 
 // Source is a table that has been checked from end to end.
 type Source interface {
@@ -40,6 +56,11 @@ type Source interface {
 	Len() int
 	// Rows may be iterated many times, concurrently too. An error ends the rows.
 	Rows() iter.Seq2[Row, error]
+	// Notes tell the user what was left out of the file, or was in doubt.
+	Notes() []string
+	// Header returns the place that gave the columns their names, such as "line 1 of a.csv", if
+	// that could be a row instead, and otherwise "".
+	Header() string
 }
 
 // source reads its rows anew each time, so that it holds none in memory.
@@ -47,6 +68,8 @@ type source struct {
 	name    string
 	columns []string
 	length  int
+	notes   []string
+	header  string
 	// read calls yield with each row, until that returns an error.
 	read func(yield func(Row) error) error
 	// What a writer copies, so that a spreadsheet opens the output as it did the input.
@@ -56,6 +79,12 @@ type source struct {
 
 func (s *source) Columns() []string { return s.columns }
 func (s *source) Len() int          { return s.length }
+func (s *source) Notes() []string   { return s.notes }
+func (s *source) Header() string    { return s.header }
+
+func (s *source) notef(format string, args ...any) {
+	s.notes = append(s.notes, filepath.Base(s.name)+": "+fmt.Sprintf(format, args...))
+}
 
 func (s *source) Rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
@@ -74,51 +103,71 @@ func (s *source) Rows() iter.Seq2[Row, error] {
 // errEnough stops a reading early.
 var errEnough = errors.New("enough")
 
-// input calls use with a table's text, from its start.
+// input calls use with a table's content, from its start.
 type input func(use func(io.Reader) error) error
 
-// FormatOf returns "csv", "tsv", "json" or "jsonl", by a file's extension.
+// FormatOf returns "csv", "tsv", "json", "jsonl" or "xlsx", by the extension of a file to read or write.
 func FormatOf(path string) (string, error) {
 	switch extension := strings.ToLower(filepath.Ext(path)); extension {
-	case ".csv", ".tsv", ".json", ".jsonl":
+	case ".csv", ".tsv", ".json", ".jsonl", ".xlsx":
 		return extension[1:], nil
 	case ".txt":
 		return "tsv", nil
 	case ".ndjson":
 		return "jsonl", nil
-	case ".xlsx", ".xls", ".ods", ".numbers":
-		return "", agent.InvalidArgument.Errorf("%s is a workbook; use a .csv file, which a spreadsheet saves as CSV UTF-8", path)
+	case ".xls", ".xlsb", ".xlsm", ".ods", ".numbers":
+		return "", agent.InvalidArgument.Errorf("%s: the only kind of workbook that MoFA takes is .xlsx; "+
+			"save it as that, or as CSV UTF-8", path)
 	}
-	return "", agent.InvalidArgument.Errorf("%s is not named as a table is; use .csv, .tsv, .txt, .json, .jsonl or .ndjson", path)
+	return "", agent.InvalidArgument.Errorf(
+		"%s is not named as a table is; use .csv, .tsv, .txt, .json, .jsonl, .ndjson or .xlsx", path)
 }
 
 // Open reads a file through once, so that any fault in it shows before a row is used.
 // It leaves no file open.
-func Open(path string) (Source, error) {
+func Open(path string, options Options) (Source, error) {
 	format, err := FormatOf(path)
 	if err != nil {
 		return nil, err
 	}
 	s := &source{name: path}
-	in, err := fileInput(path, &s.bom)
-	switch {
-	case err != nil:
-	case format == "json" || format == "jsonl":
-		s.bom, err = false, s.loadJSON(in, format == "jsonl")
-	default:
-		err = s.loadDelimited(in, strings.ToLower(filepath.Ext(path)))
-	}
-	if err != nil {
+	if err := s.load(format, options); err != nil {
 		return nil, classify(path, err)
 	}
 	return s, nil
+}
+
+func (s *source) load(format string, options Options) error {
+	encoding, err := files.EncodingNamed(options.Encoding)
+	if err != nil {
+		return err
+	}
+	raw, err := fileInput(s.name)
+	if err != nil {
+		return err
+	}
+	text := func(use func(io.Reader) error) error {
+		return raw(func(r io.Reader) error { return use(encoding.Reader(r)) })
+	}
+	switch {
+	case format == "xlsx":
+		return s.loadWorkbook(raw, options)
+	case format != "json" && format != "jsonl":
+		// Without the mark, Excel would read the output in the encoding that the input had.
+		s.bom = !encoding.IsUTF8() || hasByteOrderMark(raw)
+		return s.loadDelimited(text, strings.ToLower(filepath.Ext(s.name)), options.NoHeader)
+	case options.NoHeader:
+		return errors.New("JSON has no header line, so --no-header does not apply")
+	}
+	return s.loadJSON(text, format == "jsonl")
 }
 
 // FromJSON reads an array of objects, whose keys are the columns in the order first seen, or an
 // array of plain values, as the one column "text". The source keeps data.
 func FromJSON(data []byte) (Source, error) {
 	s := &source{name: "the rows"}
-	if err := s.loadJSON(func(use func(io.Reader) error) error { return use(decoded(bytes.NewReader(data))) }, false); err != nil {
+	text := func(use func(io.Reader) error) error { return use(files.Text(bytes.NewReader(data))) }
+	if err := s.loadJSON(text, false); err != nil {
 		return nil, classify(s.name, err)
 	}
 	return s, nil
@@ -134,8 +183,8 @@ func Text(cell json.RawMessage) string {
 	return string(cell)
 }
 
-// fileInput also notes whether the file starts with a byte-order mark.
-func fileInput(path string, bom *bool) (input, error) {
+// fileInput returns the bytes of a file.
+func fileInput(path string) (input, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -147,28 +196,25 @@ func fileInput(path string, bom *bool) (input, error) {
 	if !first.Mode().IsRegular() {
 		return nil, errors.New("it is not an ordinary file, which a table must be, since it is read more than once")
 	}
-	raw := func(use func(io.Reader) error) error {
+	return func(use func(io.Reader) error) error {
 		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
 		return use(unchanged{file, first})
-	}
-	err = raw(func(r io.Reader) error {
-		start, err := io.ReadAll(io.LimitReader(r, 3))
-		*bom = string(start) == byteOrderMark || bytes.HasPrefix(start, []byte{0xff, 0xfe}) || bytes.HasPrefix(start, []byte{0xfe, 0xff})
-		return err
-	})
-	return func(use func(io.Reader) error) error {
-		return raw(func(r io.Reader) error { return use(decoded(r)) })
-	}, err
+	}, nil
 }
 
 const byteOrderMark = "\uFEFF"
 
-func decoded(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+func hasByteOrderMark(raw input) bool {
+	start := make([]byte, len(byteOrderMark))
+	_ = raw(func(r io.Reader) error { // the next reading meets the same error
+		_, err := io.ReadFull(r, start)
+		return err
+	})
+	return string(start) == byteOrderMark || string(start[:2]) == "\xff\xfe" || string(start[:2]) == "\xfe\xff"
 }
 
 // unchanged reads a file for as long as it is the one that was checked.
@@ -188,12 +234,9 @@ func (u unchanged) Read(p []byte) (int, error) {
 }
 
 var (
-	errNotText = errors.New("it is not UTF-8 text, or holds a NUL byte; save the file as UTF-8 (in Excel: CSV UTF-8)")
 	errLongRow = fmt.Errorf("the row is larger than %d MiB", MaxRowSize>>20)
 	errWide    = fmt.Errorf("there are more than %d columns", MaxColumns)
 )
-
-func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
 
 func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
 
@@ -205,5 +248,5 @@ func classify(name string, err error) error {
 	if errors.Is(err, errChanged) {
 		return agent.IoError.Errorf("%s: %w", name, errChanged)
 	}
-	return agent.InvalidArgument.Errorf("%s: %w", name, err)
+	return agent.InvalidArgument.Errorf("%s: %w", name, files.Advise(err))
 }

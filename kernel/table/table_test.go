@@ -66,12 +66,19 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"a.csv", "What did you think?\nfine\ngood,thanks\n", "What did you think?/fine/good,thanks"},
 		{"a.csv", "# Exported: today\n# Source: shop\nreview\nGood\n", "review/Good"},
 		{"a.csv", "a,b\n", "a¦b"},
+		{"a.csv", "# of items: net,name\n3,a\n4,b\n", "# of items: net¦name/3¦a/4¦b"},
+		{"a.csv", "text\na\n\nb\n\n\n", "text/a//b"},
+		{"a.csv", "text,,\n,,\na,,\n,,\n", "text//a"},
+		{"a.csv", "text\n\"\"\na\n\"\"\n", "text//a/"},
+		{"a.csv", "text\r\r\na\r\r\nb\r\r\n", "text/a/b"},
+		{"a.csv", "a,b\n'=1,'@bob' said\n", "a¦b/'=1¦'@bob' said"},
+		{"a.csv", "a,reply,error,tokens\n'=1,'-,'tis,''+x\n", "a¦reply¦error¦tokens/=1¦-¦'tis¦'+x"},
 		{"a.json", "\uFEFF [{\"b\": 12345678901234567890, \"a\": null},\n{\"c\": [1, 2], \"b\": \"x\"}]", "b¦a¦c/12345678901234567890¦¦∅/x¦∅¦[1,2]"},
 		{"a.json", `["a", 1.50]`, "text/a/1.50"},
 		{"a.json", `[]`, ""},
 		{"a.ndjson", "{\"a\":1}\r\n\r\n{\"a\":{}}", "a/1/{}"},
 	} {
-		if s, err := Open(save(t, t.TempDir(), c[0], c[1])); err != nil {
+		if s, err := Open(save(t, t.TempDir(), c[0], c[1]), Options{}); err != nil {
 			t.Errorf("%q: %v", c[1], err)
 		} else if got := show(t, s); got != c[2] {
 			t.Errorf("%q gave %q, want %q", c[1], got, c[2])
@@ -83,7 +90,9 @@ func TestFaultsNameTheLineAndCause(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a.csv", "", "empty"},
 		{"a.jsonl", "\n", "empty"},
-		{"a.xlsx", "", "workbook"},
+		{"a.xlsx", "", "not an Excel workbook"},
+		{"a.xlsx", "\xd0\xcf\x11\xe0", "password"},
+		{"a.xls", "", "save it as that"},
 		{"a.csv", "a,b\n1,caf\xe9\n", "line 2: it is not UTF-8"},
 		{"a.csv", "a,b\n1,\"open\n2,x\n", "line 2: a quote opens"},
 		{"a.csv", "a,b\n1,\"open\n2,\"x\"\n", "line 2: a quoted value has more text"},
@@ -104,15 +113,73 @@ func TestFaultsNameTheLineAndCause(t *testing.T) {
 		{"a.json", `{"data":[{"a":1}]}`, "one object"},
 		{"a.json", `[{"a":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "}]", "nested"},
 	} {
-		if _, err := Open(save(t, t.TempDir(), c[0], c[1])); err == nil || !strings.Contains(err.Error(), c[2]) || agent.KindOf(err) != agent.InvalidArgument {
+		_, err := Open(save(t, t.TempDir(), c[0], c[1]), Options{})
+		if err == nil || !strings.Contains(err.Error(), c[2]) || agent.KindOf(err) != agent.InvalidArgument {
 			t.Errorf("%.50q gave %v, want %q", c[1], err, c[2])
+		}
+	}
+}
+
+func TestOptionsSayWhatAFileCannot(t *testing.T) {
+	headless := Options{NoHeader: true}
+	for _, c := range []struct {
+		name, content string
+		options       Options
+		want          string
+	}{
+		{"a.csv", "1,a\n2,b\n", headless, "column_1¦column_2/1¦a/2¦b"},
+		{"a.csv", "sep=;\n;a, b\n;c\n", headless, "column_1¦column_2/¦a, b/¦c"},
+		{"a.csv", "# Note: first\nsecond\n", headless, "column_1/# Note: first/second"},
+		{"a.csv", "Bad\n\nGood, but slow\n", headless, "column_1/Bad//Good, but slow"},
+		{"a.csv", "Good, but slow\nBad\n", headless, "line 1: it is split at ',', and line 2 is not"},
+		{"a.csv", "1,a\n2,b, c\n", headless, "line 2: there are 3 values, but the first row has 2"},
+		{"a.csv", "\n", headless, "empty"},
+		{"a.txt", "a\nb\n", headless, "text/a/b"},
+		{"a.json", "[]", headless, "--no-header does not apply"},
+		{"a.csv", "a\n\xa34\n", Options{}, "--encoding"},
+		{"a.csv", "a\n\xa34\n", Options{Encoding: "cp1252"}, "a/£4"},
+		{"a.jsonl", "{\"a\":\"\x8c\xea\"}", Options{Encoding: "shift_jis"}, "a/語"},
+		{"a.csv", "a\n", Options{Encoding: "klingon"}, "no encoding"},
+	} {
+		s, err := Open(save(t, t.TempDir(), c.name, c.content), c.options)
+		if err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q gave %v, want %q", c.content, err, c.want)
+		} else if err == nil && show(t, s) != c.want {
+			t.Errorf("%q gave %q, want %q", c.content, show(t, s), c.want)
+		}
+	}
+}
+
+func TestWhatIsLeftOutIsSaid(t *testing.T) {
+	for _, c := range []struct {
+		content string
+		rows    int
+		note    string
+	}{
+		{"a,n\nx,1\ny,2\nz,3\n", 3, ""},
+		{"sep=;\na;n\nx;1\n", 1, ""},
+		{"Report\n\na,n\nx,1\n", 1, "a.csv: line 3 is taken for the header, and what is above it is left out."},
+		{"# Made: today\na\nx\n", 1, "a.csv: line 2 is taken for the header, and what is above it is left out."},
+		{"a,n\nx,\"$1,000.50\"\ny,-$2\n\nTOTAL:,$998.50\n", 2,
+			"a.csv: line 5 holds the totals of the rows above it, and is left out."},
+		{"a;n\nx;1.000,5\ny;2\nSumme;1.002,5\n", 2,
+			"a.csv: line 4 holds the totals of the rows above it, and is left out."},
+		{"a,n\nShell,7\nBP,5\nTotal,6\n", 3,
+			"a.csv: line 4 is labelled as a total, but counts as a row; delete it if it is none."},
+	} {
+		s, err := Open(save(t, t.TempDir(), "a.csv", c.content), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if show(t, s); s.Len() != c.rows || strings.Join(s.Notes(), " ") != c.note {
+			t.Errorf("%q gave %d rows and %q", c.content, s.Len(), s.Notes())
 		}
 	}
 }
 
 func TestAChangedFileEndsTheRows(t *testing.T) {
 	dir := t.TempDir()
-	s, err := Open(save(t, dir, "a.csv", "a\n1\n"))
+	s, err := Open(save(t, dir, "a.csv", "a\n1\n"), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

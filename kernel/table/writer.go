@@ -8,16 +8,19 @@ import (
 	"slices"
 	"strings"
 
+	"mofa/internal/xlsx"
 	"mofa/kernel/agent"
 )
 
-// Writer writes rows as UTF-8, each in one call of the underlying writer and with nothing held back.
+// Writer writes rows. Unless it makes a workbook, each is UTF-8, in one call of the underlying
+// writer and with nothing held back.
 type Writer struct {
 	w       io.Writer
 	format  string
 	columns []string
 	// separator is 0 for the JSON formats.
 	separator byte
+	book      *xlsx.Writer
 	rows      int
 	buffer    bytes.Buffer
 	closed    bool
@@ -35,12 +38,14 @@ func NewWriter(w io.Writer, format string, columns []string, like Source) (*Writ
 	switch format {
 	case "json", "jsonl":
 		return t, nil
+	case "xlsx":
+		return t, t.startBook()
 	case "csv":
 		t.separator = cmp.Or(model.separator, ',')
 	case "tsv":
 		t.separator = '\t'
 	default:
-		return nil, agent.InvalidArgument.Errorf("there is no table format %q; use csv, tsv, json or jsonl", format)
+		return nil, agent.InvalidArgument.Errorf("the format %q is none of csv, tsv, json, jsonl and xlsx", format)
 	}
 	if model.bom {
 		t.buffer.WriteString(byteOrderMark)
@@ -60,6 +65,8 @@ func (t *Writer) Write(row Row) error {
 		return agent.RuntimeError.Errorf("the table is closed")
 	case len(row) > len(t.columns):
 		return agent.InvalidArgument.Errorf("a row has %d values for %d columns", len(row), len(t.columns))
+	case t.book != nil:
+		return t.sheetRow(row)
 	case t.separator != 0:
 		cells := make([]string, len(t.columns))
 		for i, cell := range row {
@@ -79,7 +86,11 @@ func (t *Writer) Write(row Row) error {
 // Close ends the table. It leaves the underlying writer open, and may be called again.
 func (t *Writer) Close() error {
 	wasClosed := t.closed
-	if t.closed = true; wasClosed || t.format != "json" {
+	t.closed = true
+	if t.book != nil && !wasClosed {
+		return writeError(t.book.Close())
+	}
+	if wasClosed || t.format != "json" {
 		return nil
 	}
 	if t.rows == 0 {
@@ -91,10 +102,34 @@ func (t *Writer) Close() error {
 
 func (t *Writer) flush() error {
 	defer t.buffer.Reset()
-	if _, err := t.buffer.WriteTo(t.w); err != nil {
+	_, err := t.buffer.WriteTo(t.w)
+	return writeError(err)
+}
+
+func writeError(err error) error {
+	if err != nil {
 		return agent.IoError.Errorf("the table cannot be written: %w", err)
 	}
 	return nil
+}
+
+func (t *Writer) startBook() (err error) {
+	if t.book, err = xlsx.NewWriter(t.w); err != nil {
+		return writeError(err)
+	}
+	header := make(Row, len(t.columns))
+	for i, name := range t.columns {
+		header[i] = agent.Encode(name)
+	}
+	return t.sheetRow(header)
+}
+
+func (t *Writer) sheetRow(row Row) error {
+	cells := make([]xlsx.Cell, len(row))
+	for i, cell := range row {
+		cells[i] = xlsx.Cell{Text: Text(cell), Number: len(cell) > 0 && cell[0] != '"' && numeric(string(cell))}
+	}
+	return writeError(t.book.Write(cells))
 }
 
 func (t *Writer) object(row Row) error {
@@ -134,26 +169,11 @@ func (t *Writer) delimited(cells []string) {
 		}
 		// NUL and broken UTF-8 would make the whole file unreadable.
 		cell = strings.ToValidUTF8(strings.ReplaceAll(cell, "\x00", "\uFFFD"), "\uFFFD")
-		if isFormula(cell) {
-			cell = "'" + cell
-		}
+		cell = protect(cell)
 		if strings.ContainsAny(cell, special) || len(cells) == 1 && cell == "" {
 			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 		}
 		t.buffer.WriteString(cell)
 	}
 	t.buffer.WriteByte('\n')
-}
-
-// isFormula reports whether a spreadsheet would evaluate a cell, rather than show it.
-func isFormula(cell string) bool {
-	if cell = strings.TrimLeft(cell, " "); cell == "" {
-		return false
-	}
-	if cell[0] != '+' && cell[0] != '-' {
-		return strings.IndexByte("=@\t\r", cell[0]) >= 0
-	}
-	mantissa, exponent, scaled := strings.Cut(strings.ToLower(strings.TrimSuffix(cell[1:], "%")), "e")
-	digits := func(text, marks string) bool { return numeric(text) && strings.Trim(text, "0123456789"+marks) == "" }
-	return !digits(mantissa, ".,") || scaled && !digits(strings.TrimLeft(exponent, "+-"), "")
 }

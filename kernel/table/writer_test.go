@@ -33,7 +33,7 @@ func write(t *testing.T, format string, like Source, records [][]string) string 
 }
 
 func TestWriterFollowsTheInput(t *testing.T) {
-	like, err := Open(save(t, t.TempDir(), "a.csv", "\uFEFFb;a\n1;2\n"))
+	like, err := Open(save(t, t.TempDir(), "a.csv", "\uFEFFb;a\n1;2\n"), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,8 +48,8 @@ func TestWriterFollowsTheInput(t *testing.T) {
 
 func TestFormulasStayText(t *testing.T) {
 	for want, cells := range map[bool][]string{
-		true:  {"=1+1", " =A1", "+A1", "-2+3", "@SUM(1)", "\tx", "\rx", "- item", "-", "-1e", "-1e1+1", "-1-1", "+44 20 7946"},
-		false: {"-5", "+1.5", "-1,5", "-1.2E-3", "-5%", "a=b", "", "007"},
+		true:  {"=1+1", " =A1", "+A1", "-2+3", "@SUM(1)", "\tx", "\rx", "- item", "-1e", "-1e1+1", "-1-1", "+44 20"},
+		false: {"-5", "+1.5", "-1,5", "-1.2E-3", "-5%", "a=b", "", "007", "-", " - ", "--", "+", "-$5.00", "-1,5 €"},
 	} {
 		for _, cell := range cells {
 			if isFormula(cell) != want {
@@ -82,7 +82,7 @@ func TestRoundTrip(t *testing.T) {
 		}
 		format := []string{"csv", "tsv", "json", "jsonl"}[i%4]
 		text := write(t, format, nil, records)
-		s, err := Open(save(t, dir, "a."+format, text))
+		s, err := Open(save(t, dir, "a."+format, text), Options{})
 		if err != nil || show(t, s) != want {
 			t.Fatalf("%q did not come back as %q: %v", text, want, err)
 		}
@@ -94,6 +94,25 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestOutputComesBackAsItWas(t *testing.T) {
+	random, dir := rand.New(rand.NewPCG(5, 6)), t.TempDir()
+	pieces := []string{"'", "'", "=", "-", "+", "@", " ", "\t", "\r", "\n", "1", "a", "<&", "_x0041_", "\x1b", "😀"}
+	for _, format := range []string{"csv", "tsv", "xlsx"} {
+		records, want := [][]string{{"=reply", "error", "tokens"}}, "=reply¦error¦tokens"
+		for range 2000 {
+			cells := []string{"z", randomText(random, pieces, 6), "7"}
+			records, want = append(records, cells), want+"/"+strings.Join(cells, "¦")
+		}
+		s, err := Open(save(t, dir, "a."+format, write(t, format, nil, records)), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if show(t, s) != want {
+			t.Errorf("%s came back changed", format)
+		}
+	}
+}
+
 func TestAnyInputGivesATableOrAnError(t *testing.T) {
 	random, dir := rand.New(rand.NewPCG(3, 4)), t.TempDir()
 	delimited := []string{"a", "b c d", "1", " ", ",", ",", ";", "\t", "\"", "\n", "\n", "\r", "sep=;", "\uFEFF"}
@@ -101,7 +120,8 @@ func TestAnyInputGivesATableOrAnError(t *testing.T) {
 	for i := range 10_000 {
 		s, err := FromJSON([]byte(randomText(random, json, 6)))
 		if i%2 == 0 {
-			s, err = Open(save(t, dir, []string{"a.csv", "a.txt"}[random.IntN(2)], randomText(random, delimited, 25)))
+			path := save(t, dir, []string{"a.csv", "a.txt"}[random.IntN(2)], randomText(random, delimited, 25))
+			s, err = Open(path, Options{NoHeader: i%4 == 0})
 		}
 		if err == nil {
 			show(t, s)

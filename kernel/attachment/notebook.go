@@ -1,0 +1,76 @@
+package attachment
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"mofa/internal/plain"
+	"mofa/kernel/notebook"
+)
+
+// embedded matches a file that Markdown or HTML holds in base64.
+var embedded = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`data:[\w.+-]+/[\w.+-]+;base64,[A-Za-z0-9+/=]{100,}`)
+})
+
+type notebookWriter struct {
+	text           bytes.Buffer
+	images, others int
+}
+
+// notebookText writes each cell with its outputs. What is not text is only named.
+func notebookText(data []byte) (text []byte, leftOut []string, err error) {
+	cells, err := notebook.ReadWhole(bytes.NewReader(data))
+	if err != nil {
+		return nil, nil, err
+	}
+	w := &notebookWriter{}
+	for i, cell := range cells {
+		w.section(fmt.Sprintf("Cell %d, %s", i+1, cell.Type), string(cell.Source))
+		w.images += len(cell.Attachments)
+		for _, output := range cell.Outputs {
+			w.output(output)
+		}
+	}
+	return w.text.Bytes(), counted(counted(nil, w.images, "image"), w.others, "other output"), nil
+}
+
+func (w *notebookWriter) section(heading, text string) {
+	text = embedded().ReplaceAllStringFunc(text, func(string) string {
+		w.images++
+		return "[left out]"
+	})
+	if w.text.Len() > 0 {
+		w.text.WriteByte('\n')
+	}
+	fmt.Fprintf(&w.text, "[%s]\n%s\n", heading, strings.TrimRight(text, "\n"))
+}
+
+func (w *notebookWriter) output(o notebook.Output) {
+	types := o.Types()
+	image := slices.IndexFunc(types, func(name string) bool { return strings.HasPrefix(name, "image/") })
+	text := cmp.Or(string(o.Text), o.As("text/markdown"), o.As("text/plain"), strings.Join(o.Traceback, "\n"))
+	if text == "" && o.ErrorName != "" {
+		text = o.ErrorName + ": " + o.ErrorValue
+	}
+	switch {
+	case image >= 0:
+		w.images++
+		w.section("Output, left out", types[image]+" "+o.As("text/plain"))
+	case types != nil && text == "" || len(types) > 1 && isPlaceholder(text):
+		w.others++
+		w.section("Output, left out", strings.Join(types, ", "))
+	case text != "":
+		w.section("Output", plain.Clean(text))
+	}
+}
+
+// isPlaceholder reports whether text is Python's default for an object, as that of HTML output is.
+func isPlaceholder(text string) bool {
+	return strings.HasPrefix(text, "<") && (strings.HasSuffix(text, " object>") || strings.Contains(text, " at 0x"))
+}

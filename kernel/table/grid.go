@@ -1,0 +1,177 @@
+package table
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mofa/internal/plain"
+	"mofa/kernel/agent"
+)
+
+// grid is a delimited file or a sheet, with its header found.
+type grid struct {
+	records records
+	// header has the line 0 if the file has none.
+	header record
+	// unit is what messages call a record: a line or a row.
+	unit string
+	// list says that an empty line is no row, and protected that MoFA wrote the file.
+	list, protected bool
+}
+
+// survey is what one reading of a grid finds.
+type survey struct {
+	// used marks the columns that have a value.
+	used []bool
+	// filled counts the rows that have a value, and empty those between them that have none.
+	filled, empty int
+	hidden        int
+	// titled says that something stands above the header.
+	titled bool
+	// labelled is the first row that is labelled as a total, and last the last row of all.
+	labelled, last record
+}
+
+func (g grid) survey() (v survey, err error) {
+	v.used = make([]bool, len(g.header.cells))
+	err = g.records(func(r record) error {
+		if r.line <= g.header.line {
+			v.titled = v.titled || r.line < g.header.line && r.extent() > 0
+			return nil
+		}
+		if r.hidden {
+			v.hidden++
+			return nil
+		}
+		v.empty += r.gap
+		if r.extent() == 0 {
+			v.empty++
+			return nil
+		}
+		v.filled, v.last = v.filled+1, r
+		for i, cell := range r.cells[:r.extent()] {
+			if i == len(v.used) {
+				v.used = append(v.used, false)
+			}
+			v.used[i] = v.used[i] || !blank(cell)
+		}
+		if v.labelled.line == 0 && isLabelledTotal(r) {
+			v.labelled = r
+		}
+		return nil
+	})
+	return v, err
+}
+
+// loadGrid checks every row, and finds which columns are in use.
+func (s *source) loadGrid(g grid) error {
+	v, err := g.survey()
+	if err != nil {
+		return err
+	}
+	kept := s.nameColumns(g, v.used)
+	if len(kept) == 0 {
+		return errEmpty
+	}
+	if g.header.line > 0 {
+		s.header = fmt.Sprintf("%s %d of %s", g.unit, g.header.line, filepath.Base(s.name))
+	}
+	if v.titled {
+		s.notef("%s %d is taken for the header, and what is above it is left out.", g.unit, g.header.line)
+	}
+	if v.hidden > 0 {
+		s.notef("left out %s that the sheet hides or filters out.", plain.Count(v.hidden, "row"))
+	}
+	totals, err := s.findTotals(g, v)
+	if err != nil {
+		return err
+	}
+	// With one column, a row whose cell is empty looks like an empty line.
+	keepsEmpty := len(kept) == 1 && !g.list
+	if s.length = v.filled; keepsEmpty {
+		s.length += v.empty
+	}
+	if totals != 0 {
+		s.length--
+	}
+	s.read = func(yield func(Row) error) error {
+		return g.records(func(r record) error {
+			if r.line <= g.header.line || r.line == totals || r.hidden || r.extent() == 0 && !keepsEmpty {
+				return nil
+			}
+			for ; keepsEmpty && r.gap > 0; r.gap-- {
+				if err := yield(Row{agent.Encode("")}); err != nil {
+					return err
+				}
+			}
+			return yield(g.row(r, kept))
+		})
+	}
+	return nil
+}
+
+// nameColumns returns the places of the columns. One with neither a name nor a value is a spreadsheet's padding.
+func (s *source) nameColumns(g grid, used []bool) (kept []int) {
+	for i := range used {
+		name := ""
+		if i < len(g.header.cells) {
+			name = strings.TrimSpace(g.text(g.header.cells[i]))
+		}
+		// With no header, a column's name is its place, which must not shift.
+		if used[i] || name != "" || g.header.line == 0 && slices.Contains(used[i:], true) {
+			kept, s.columns = append(kept, i), append(s.columns, name)
+		}
+	}
+	makeDistinct(s.columns)
+	return kept
+}
+
+func (g grid) text(cell string) string {
+	if g.protected {
+		return unprotect(cell)
+	}
+	return cell
+}
+
+func (g grid) row(r record, kept []int) Row {
+	row := make(Row, len(kept))
+	for column, i := range kept {
+		if i < len(r.numbers) && r.numbers[i] && json.Valid([]byte(r.cells[i])) {
+			row[column] = json.RawMessage(r.cells[i])
+		} else if i < len(r.cells) {
+			row[column] = agent.Encode(g.text(r.cells[i]))
+		}
+	}
+	return row
+}
+
+const unnamedPrefix = "column_"
+
+// IsUnnamed reports whether a column has the name that one with an empty header is given.
+func IsUnnamed(column string) bool { return strings.HasPrefix(column, unnamedPrefix) }
+
+// makeDistinct names an unnamed third column column_3, and a second "note" note_2.
+// A name that was typed only once stays as it is.
+func makeDistinct(names []string) {
+	taken, seen := map[string]bool{}, map[string]int{}
+	for _, name := range names {
+		taken[name] = true
+	}
+	for i, base := range names {
+		if seen[base]++; base != "" && seen[base] == 1 {
+			continue
+		}
+		if base == "" {
+			base = unnamedPrefix + strconv.Itoa(i+1)
+			names[i] = base
+		}
+		for n := max(seen[base], 2); taken[names[i]]; n++ {
+			names[i] = base + "_" + strconv.Itoa(n)
+		}
+		taken[names[i]] = true
+	}
+}

@@ -1,0 +1,282 @@
+"""Ordinary files, as tables, attachments, piped input and output. Workbooks are openpyxl's."""
+
+import base64
+import csv
+import datetime
+import io
+import json
+import os
+import sys
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from tests.support import PATIENCE, wait_for
+
+PNG = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR" + bytes(range(200))
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def sent(fake):
+    return sorted(prompts[0] for prompts in fake.prompts())
+
+
+@pytest.fixture
+def pipe(cli):
+    """Runs a command with bytes as its input, and returns its exit status and its messages."""
+
+    def run(data, *args):
+        Path("input").write_bytes(data)
+        with open("input", "rb") as stdin:
+            process = cli.start(*args, stdin=stdin)
+        _, stderr = process.communicate(timeout=PATIENCE)
+        return process.returncode, stderr
+
+    return run
+
+
+def test_a_first_line_that_nothing_confirms_is_refused(cli, fake):
+    Path("a.csv").write_text("Slow to start\nCharged twice\n")
+    for template in [[], ["--prompt", "Sum up {{text}}"]]:
+        message = cli("map", "a.csv", *template, status=2).stderr
+        assert "line 1 of a.csv" in message
+        assert "--no-header" in message
+    assert not fake.requests()
+    cli("map", "a.csv", "--no-header")
+    assert sent(fake) == ["Charged twice", "Slow to start"]
+
+
+@pytest.mark.parametrize("naming", [["--prompt", "{{TEXT}}"], ["--expect", "text"]])
+def test_naming_a_column_confirms_the_header(cli, fake, naming):
+    Path("a.csv").write_text("text\nhello\n")
+    cli("map", "a.csv", *naming)
+    assert sent(fake) == ["hello"]
+
+
+def test_an_empty_cell_of_one_column_keeps_its_row(cli):
+    Path("a.csv").write_text("text\na\n\nb\n")
+    workbook(["text"], ["a"], [], ["b"]).save("a.xlsx")
+    for name in ["a.csv", "a.xlsx"]:
+        assert [row["text"] for row in cli.json("map", name, "--prompt", "<{{text}}>")] == ["a", "", "b"]
+
+
+def test_a_map_over_its_own_output_sends_the_values(cli, fake):
+    values = ["'=quoted", "-", "-5", "=1+1"]
+    Path("a.json").write_text(json.dumps(values))
+    cli("map", "a.json", "--prompt", "say {{text}}", "--out", "out.csv")
+    assert [row["text"] for row in rows_of(Path("out.csv").read_text())] == ["''=quoted", "-", "-5", "'=1+1"]
+    fake.reset()
+    cli("map", "out.csv", "--prompt", "{{text}}")
+    assert sent(fake) == values
+
+
+def test_every_entrance_takes_an_encoding(cli, pipe, fake):
+    legacy = "Café £4".encode("cp1252")
+    Path("a.txt").write_bytes(legacy)
+    Path("a.csv").write_bytes(b"text\n" + legacy)
+    for data, *command in [
+        (legacy, "ask"),
+        (legacy,),
+        (legacy, "run", "-"),
+        (b"", "run", "a.txt"),
+        (b"", "ask", "-a", "a.txt"),
+        (b"", "map", "a.csv", "--prompt", "{{text}}", "--fresh"),
+    ]:
+        fake.reset()
+        status, message = pipe(data, *command)
+        assert status != 0
+        assert "--encoding" in message
+        assert not fake.requests()
+        assert pipe(data, *command, "--encoding", "windows-1252")[0] == 0
+        assert "Café £4" in sent(fake)[0]
+
+
+@pytest.mark.parametrize("cell", ["%env load a", "%agent load a", "%session import a", "%replay only a"])
+def test_a_file_of_settings_that_is_not_utf8_is_refused(cli, cell):
+    Path("a").write_bytes('{"key": "café"}'.encode("cp1252"))
+    assert "line 1: it is not UTF-8 text; save the file" in cli("run", "-e", cell, status=1).stderr
+
+
+def test_piped_utf16_is_text(pipe, fake):
+    assert pipe("héllo".encode("utf-16"), "ask")[0] == 0
+    assert sent(fake) == ["héllo"]
+
+
+@pytest.mark.parametrize(("data", "kind"), [(PNG, "image/png"), (b"%PDF-1.4\n\xe2\xe3", "application/pdf")])
+def test_a_piped_image_or_pdf_is_attached(pipe, fake, data, kind):
+    assert pipe(data, "ask", "What is it?")[0] == 0
+    assert f"data:{kind};base64,{base64.b64encode(data).decode()}" in json.dumps(fake.prompts())
+
+
+def test_a_sheet_is_read_as_it_is_shown(cli):
+    book = workbook(
+        ["Orders of January"],
+        [],
+        ["region", "order", None, None, None],
+        [None, "zip", "day", "share", "count"],
+        ["North", 501, datetime.date(2027, 1, 2), 0.125, 3],
+        [None, "007", datetime.datetime(2027, 1, 3, 9, 30), 1, 4],
+        ["filtered", 1, 1, 1, 1],
+        ["Total", None, None, None, 8],
+    )
+    sheet = book.active
+    for cells in ["A1:E1", "A3:A4", "B3:E3", "A5:A6"]:
+        sheet.merge_cells(cells)
+    for name, code in {"B5": "00000", "C5": "d mmm yyyy", "D5": "0.0%", "D6": "0%"}.items():
+        sheet[name].number_format = code
+    sheet.row_dimensions[7].hidden = True
+    book.save("a.xlsx")
+    done = cli("map", "a.xlsx", "--prompt", "{{zip}}")
+    assert [list(row.values())[:5] for row in rows_of(done.stdout)] == [
+        ["North", "00501", "2 Jan 2027", "12.5%", "3"],
+        ["North", "007", "2027-01-03 9:30:00", "100%", "4"],
+    ]
+    for note in ["row 4 is taken for the header", "1 row that the sheet hides", "row 8 holds the totals"]:
+        assert note in done.stderr
+
+
+def test_the_sheet_is_never_a_guess(cli, fake):
+    book = workbook(["text"], ["first"])
+    book.create_sheet("Empty")
+    lists = book.create_sheet("Lists")
+    lists.append(["text"])
+    lists.append(["second"])
+    lists.sheet_state = "hidden"
+    book.save("one.xlsx")
+    lists.sheet_state = "visible"
+    book.save("two.xlsx")
+    template = "--prompt", "{{text}}"
+    assert '"Sheet", "Lists"; say which with --sheet' in cli("map", "two.xlsx", *template, status=2).stderr
+    assert 'no sheet "x"' in cli("map", "two.xlsx", *template, "--sheet", "x", status=2).stderr
+    cli("map", "one.xlsx", *template)
+    cli("map", "two.xlsx", *template, "--sheet", "lists")
+    assert sent(fake) == ["first", "second"]
+    Path("a.csv").write_text("text\na\n")
+    assert "--sheet" in cli("map", "a.csv", *template, "--sheet", "x", status=2).stderr
+
+
+def test_a_formula_with_no_result_is_refused(cli):
+    workbook(["text", "n"], ["a", "=1+1"]).save("a.xlsx")
+    assert "B2 has a formula" in cli("map", "a.xlsx", "--prompt", "{{text}}", status=2).stderr
+
+
+def test_a_workbook_is_written_with_text_as_text(cli, fake):
+    book = workbook(["id", "price"], ["007", 2.5])
+    book.active["B2"].number_format = "0.00"
+    book.save("a.xlsx")
+    fake.script([{"text": '=HYPERLINK("x")\n <b>'}])
+    cli("map", "a.xlsx", "--prompt", "{{id}}", "--out", "out.xlsx")
+    header, row = openpyxl.load_workbook("out.xlsx").active.rows
+    assert [cell.value for cell in header] == ["id", "price", "reply", "error", "tokens"]
+    assert [cell.value for cell in row[:4]] == ["007", 2.5, '=HYPERLINK("x")\n <b>', None]
+    assert [cell.data_type for cell in row] == ["s", "n", "s", "n", "n"]
+    assert row[1].number_format == "0.00"
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(cli):
+    workbook(["text"]).save("small.xlsx")
+    with zipfile.ZipFile("small.xlsx") as small, zipfile.ZipFile("a.xlsx", "w") as large:
+        for name in small.namelist():
+            large.writestr(name, small.read(name))
+        large.getinfo("xl/worksheets/sheet1.xml").file_size = 1 << 30
+    for command in [["map", "a.xlsx"], ["ask", "-a", "a.xlsx"]]:
+        assert "limit of 512 MiB" in cli(*command, status=2).stderr
+
+
+def test_an_attached_workbook_says_what_is_left_out(cli, pipe, fake):
+    book = workbook(["name", "pay", "start"], ["Ann, B", 900, datetime.date(2027, 1, 2)], ["gone"])
+    book.active.column_dimensions["B"].hidden = True
+    book.active.row_dimensions[3].hidden = True
+    book.create_sheet("Notes").append(["=1+1"])
+    book.save("a.xlsx")
+    left_out = "Left out: 1 hidden row, 2 hidden cells, the results of formulas that were never calculated"
+    assert left_out in cli("ask", "-a", "a.xlsx", "Sum up.").stderr
+    sheets = 'Sheet "Sheet", as CSV:\nname,,start\n"Ann, B",,2027-01-02\n\nSheet "Notes", as CSV:\n=1+1\n'
+    assert f"{sheets}\n[{left_out}]" in sent(fake)[0]
+    fake.reset()
+    assert pipe(Path("a.xlsx").read_bytes(), "ask", "--sheet", "Notes")[0] == 0
+    assert '>\nSheet "Notes", as CSV:\n=1+1\n' in sent(fake)[0]
+
+
+def test_an_attached_notebook_is_its_cells_and_text(cli, fake):
+    encoded = base64.b64encode(PNG).decode()
+    outputs = [
+        {"output_type": "stream", "text": ["one\n", "two\n"]},
+        {"output_type": "display_data", "data": {"image/png": encoded, "text/plain": "<Figure>"}},
+        {"output_type": "execute_result", "data": {"text/plain": ["42"], "application/json": {"a": 1}}},
+        {"output_type": "error", "ename": "KeyError", "traceback": ["\x1b[31mKeyError\x1b[0m: 'a'"]},
+    ]
+    cells = [
+        {"cell_type": "markdown", "source": f"# Sales ![](data:image/png;base64,{encoded})"},
+        {"cell_type": "code", "source": ["x = 1\n", "plot(x)"], "outputs": outputs},
+    ]
+    Path("a.ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
+    assert "Left out: 2 images" in cli("ask", "-a", "a.ipynb", "Explain.").stderr
+    assert sent(fake)[0].split("\n\n")[1:] == [
+        '<file name="a.ipynb">\n[Cell 1, markdown]\n# Sales ![]([left out])',
+        "[Cell 2, code]\nx = 1\nplot(x)",
+        "[Output]\none\ntwo",
+        "[Output, left out]\nimage/png <Figure>",
+        "[Output]\n42",
+        "[Output]\nKeyError: 'a'",
+        "[Left out: 2 images]\n</file>",
+    ]
+
+
+def test_other_office_files_are_refused_with_advice(cli):
+    with zipfile.ZipFile("a.docx", "w") as document:
+        document.writestr("word/document.xml", "<document/>")
+    Path("a.xls").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600))
+    assert "save it as a PDF" in cli("ask", "-a", "a.docx", status=2).stderr
+    assert "save it as .xlsx" in cli("ask", "-a", "a.xls", status=2).stderr
+    assert ".xlsx; save it as that" in cli("map", "a.xls", status=2).stderr
+
+
+@pytest.fixture
+def running_map(cli, fake):
+    """A map to out.csv that has sent its one request."""
+
+    def start(milliseconds):
+        Path("a.csv").write_text("text\nanswer\n")
+        template = f"wait {milliseconds} say {{{{text}}}}"
+        process = cli.start("map", "a.csv", "--prompt", template, "--out", "out.csv")
+        wait_for(fake.requests, "the request")
+        return process
+
+    return start
+
+
+def test_an_edit_to_the_output_during_a_run_is_kept(running_map):
+    process = running_map(1500)
+    Path("out.csv").write_text("mine")
+    _, message = process.communicate(timeout=PATIENCE)
+    assert process.returncode == 1
+    assert "out.new.csv" in message
+    assert Path("out.csv").read_text() == "mine"
+    assert rows_of(Path("out.new.csv").read_text())[0]["reply"] == "answer"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the next write removes what is left")
+def test_a_kill_leaves_no_file_behind(running_map):
+    process = running_map(60_000)
+    process.kill()
+    process.wait()
+    assert os.listdir() == ["a.csv"]
+
+
+def test_a_line_of_a_session_or_a_recording_has_a_limit(cli):
+    Path("a.jsonl").write_bytes(b"x" * (65 << 20))
+    for cell in ["%session import a.jsonl", "%replay only a.jsonl"]:
+        assert "longer than 64 MiB" in cli("run", "-e", cell, status=1).stderr
