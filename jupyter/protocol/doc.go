@@ -7,7 +7,10 @@
 // used, because one silent or stalled peer stops them for everybody and one
 // bad frame length ends the process.
 //
-// Faults that have no request to answer, such as a wrong signature, go to the
+// On Linux, a peer on loopback or ipc is refused unless it belongs to this
+// user or to root.
+//
+// Errors that cannot be sent in a reply, such as a wrong signature, go to the
 // standard logger.
 //
 // The specification is at

@@ -23,6 +23,8 @@ const (
 type socket struct {
 	listener net.Listener
 	role     role
+	ownerOf  ownerLookup        // nil if the system cannot tell
+	refusal  sync.Once          // only the first is logged, since a refused peer keeps trying
 	cancel   context.CancelFunc // ends every connection
 	running  sync.WaitGroup
 
@@ -43,7 +45,7 @@ func bind(info *ConnectionInfo, port *int, as role) (*socket, error) {
 		*port = address.Port
 	}
 	return &socket{
-		listener: listener, role: as, cancel: func() {},
+		listener: listener, role: as, ownerOf: ownerLookupFor(listener), cancel: func() {},
 		peers: map[*Peer]struct{}{}, routes: map[string]*Peer{},
 	}, nil
 }
@@ -81,8 +83,8 @@ func removeStaleSocket(path string) bool {
 	return errors.Is(err, syscall.ECONNREFUSED) && os.Remove(path) == nil
 }
 
-// start accepts connections until close, and runs serve for each on a
-// goroutine of its own. Connections outlive ctx, so that last words get out.
+// start accepts connections until [closeSockets], and runs serve for each on a
+// goroutine of its own. Connections outlive ctx, so that queued replies are sent.
 func (s *socket) start(ctx context.Context, serve func(*Peer)) {
 	ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	slots := make(chan struct{}, maxConnections)
@@ -110,6 +112,14 @@ func (s *socket) start(ctx context.Context, serve func(*Peer)) {
 }
 
 func (s *socket) serveConn(ctx context.Context, conn net.Conn, serve func(*Peer)) {
+	if err := s.checkOwner(conn); err != nil {
+		// Other errors come from front ends that probe a port by connecting and closing.
+		if _, foreign := errors.AsType[foreignUserError](err); foreign {
+			s.refusal.Do(func() { logf("refused a peer on %s: %v", conn.LocalAddr(), err) })
+		}
+		_ = conn.Close()
+		return
+	}
 	p, err := openPeer(ctx, conn, s.role)
 	if err != nil {
 		return // Not logged: front ends probe a port by connecting and closing.
