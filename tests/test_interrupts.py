@@ -79,3 +79,77 @@ def test_an_interrupt_reaches_every_member_of_a_team(notebook_kernel, fake):
     assert notebook_kernel.collect(cell).reply["ename"] == "KeyboardInterrupt"
     for member in "ab":
         assert '"state": "Ready"' in notebook_kernel.execute(f"%agent show {member} --json").text
+
+
+def start_python(kernel, code: str) -> str:
+    """Returns a %%python cell that has begun, in a Python that has a variable to lose."""
+    kernel.execute("%%python\nimport asyncio, signal, time\nfrom pathlib import Path\nkept = 42")
+    cell = kernel.send(f"%%python\n{code}")
+    wait_for(Path("started").exists, "the cell to start")
+    return cell
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Path('started').touch(); await asyncio.sleep(600)",
+        "await asyncio.sleep(0); Path('started').touch(); time.sleep(600)",
+        "import re; Path('started').touch(); re.match('(a+)+b', 'a' * 99)",  # holds the interpreter's lock
+        "%%capture\nPath('started').touch(); time.sleep(600)",
+    ],
+)
+def test_one_stop_ends_a_python_cell(notebook_kernel, code):
+    cell = start_python(notebook_kernel, code)
+    notebook_kernel.manager.interrupt_kernel()
+    notebook_kernel.collect(cell)
+    assert notebook_kernel.execute("%%python\nkept").text == "42"
+
+
+def test_a_stop_reaches_a_slow_hook(notebook_kernel):
+    code = """
+def draw():
+    get_ipython().events.unregister("post_execute", draw)
+    Path("started").touch()
+    time.sleep(600)
+get_ipython().events.register("post_execute", draw)"""
+    cell = start_python(notebook_kernel, code)
+    notebook_kernel.manager.interrupt_kernel()
+    notebook_kernel.collect(cell)
+    assert notebook_kernel.execute("%%python\nkept").text == "42"
+
+
+def test_a_second_stop_spares_a_python_that_obeys_it(notebook_kernel):
+    code = """
+try:
+    Path("started").touch()
+    time.sleep(600)
+except KeyboardInterrupt:
+    Path("swallowed").touch()
+    time.sleep(600)"""
+    cell = start_python(notebook_kernel, code)
+    notebook_kernel.manager.interrupt_kernel()
+    wait_for(Path("swallowed").exists, "the first Stop")
+    notebook_kernel.manager.interrupt_kernel()
+    assert notebook_kernel.collect(cell).reply["ename"] == "KeyboardInterrupt"
+    assert notebook_kernel.execute("%%python\nkept").text == "42"
+
+
+def test_code_that_outlasts_its_deadline_costs_no_variables(notebook_kernel, fake):
+    notebook_kernel.collect(start_python(notebook_kernel, "Path('started').touch()"))
+    notebook_kernel.execute("%tool add python\n%tool allow python\n%env MOFA_TOOL_TIMEOUT=0.5")
+    deaf = "signal.signal(signal.SIGINT, signal.SIG_IGN)\nwhile not Path('go').exists(): time.sleep(0.01)"
+    for code in (deaf, "kept = 'a stopped call has run after all'"):
+        fake.script([{"calls": [{"name": "python", "arguments": {"code": code}}]}, {"text": "done"}])
+        assert "still running" in notebook_kernel.execute("work").text
+    Path("go").touch()
+    assert notebook_kernel.execute("%%python\nkept").text == "42"
+
+
+def test_a_stop_does_not_lose_a_change_of_the_environment(notebook_kernel):
+    notebook_kernel.execute("%%python\nimport os")
+    for number in range(30):
+        notebook_kernel.execute(f"%env ROUND={number}")
+        cell = notebook_kernel.send("%%python\n1")
+        notebook_kernel.manager.interrupt_kernel()
+        notebook_kernel.collect(cell)
+        assert notebook_kernel.execute("%%python\nint(os.environ['ROUND'])").text == str(number)

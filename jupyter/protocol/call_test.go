@@ -74,7 +74,8 @@ func TestCallsArriveInOrderAndEndWithTheirPeer(t *testing.T) {
 func TestPanicInACallIsAnswered(t *testing.T) {
 	caller := serveCalls(t, func(context.Context, *Call) { panic("boom") })()
 	for range 2 {
-		if id, got := caller.request(callRequest, `{}`), caller.next(); got.parentID() != id || field(got, "status") != "error" {
+		id, got := caller.request(callRequest, `{}`), caller.next()
+		if got.parentID() != id || field(got, "status") != "error" {
 			t.Fatalf("got %s", got.Content)
 		}
 	}

@@ -15,6 +15,8 @@ const (
 	burstLimit = time.Second
 )
 
+var errUserExpression = &Error{Name: "InvalidArgument", Value: "this kernel does not evaluate user expressions"}
+
 type executeRequest struct {
 	Code            string            `json:"code"`
 	Silent          bool              `json:"silent"`
@@ -48,17 +50,23 @@ func (s *Server) runCells(ctx context.Context) {
 
 func (s *Server) runCell(ctx context.Context, r request) {
 	content := executeRequest{StoreHistory: true, StopOnError: true}
+	parseErr := r.parse(&content)
 	cell := newExecution(ctx, s, r)
 	s.running.Store(cell)
+	// A Stop can come between two cells, or too late for the one that was running. It still ends a Run All.
+	if r.interrupts != s.interrupts.Load() && content.StopOnError && !content.Silent {
+		s.running.Store(nil)
+		s.abort(ctx, r)
+		return
+	}
 	s.publisher.awaitFirstSubscriber(ctx.Done())
 
 	var input []byte
 	failure := attempt(func() error {
-		if err := r.parse(&content); err != nil {
-			return err
+		if parseErr == nil {
+			input = s.recordInput(content)
 		}
-		input = s.recordInput(content)
-		return nil
+		return parseErr
 	})
 	s.publisher.beginCell(r.Message, input, ctx.Done())
 	if failure == nil && !isBlank(content.Code) {
@@ -74,15 +82,15 @@ func (s *Server) runCell(ctx context.Context, r request) {
 	}
 	results := object{}
 	for name := range content.UserExpressions {
-		results[name] = errorContent(&Error{Name: "InvalidArgument", Value: "this kernel does not evaluate user expressions"})
+		results[name] = errorContent(errUserExpression)
 	}
 	s.finish(r, mustJSON(executeSuccess{Status: "ok", Count: s.count, UserExpressions: results}))
 }
 
 func isBlank(code string) bool { return strings.TrimSpace(code) == "" }
 
-// recordInput moves the count and the history on, and returns the content of
-// the cell's execute_input, or nil if it has none.
+// recordInput counts the cell and adds it to the history. It returns the content
+// of the cell's execute_input, or nil if it has none.
 func (s *Server) recordInput(content executeRequest) []byte {
 	if content.Silent {
 		return nil
@@ -95,7 +103,7 @@ func (s *Server) recordInput(content executeRequest) []byte {
 	return mustJSON(executeInput{Code: code, Count: s.count})
 }
 
-// failCell reports a failure, and aborts the cells that were sent before it.
+// failCell reports a failure, and aborts the cells that are queued behind it.
 func (s *Server) failCell(ctx context.Context, r request, content executeRequest, failure object) {
 	var aborted []request
 	if !content.Silent {
@@ -108,12 +116,17 @@ func (s *Server) failCell(ctx context.Context, r request, content executeRequest
 	failure["execution_count"] = s.count
 	s.finish(r, mustJSON(failure))
 	for _, queued := range aborted {
-		s.publisher.beginCell(queued.Message, nil, ctx.Done())
-		s.finish(queued, []byte(`{"status":"aborted"}`))
+		s.abort(ctx, queued)
 	}
 }
 
-// takeBurst removes the queued cells, and those that follow close behind them.
+// abort answers a cell without running it.
+func (s *Server) abort(ctx context.Context, r request) {
+	s.publisher.beginCell(r.Message, nil, ctx.Done())
+	s.finish(r, []byte(`{"status":"aborted"}`))
+}
+
+// takeBurst removes the queued cells, and any more that arrive in the same burst.
 func (s *Server) takeBurst() (cells []request) {
 	for limit := time.Now().Add(burstLimit); time.Now().Before(limit); {
 		time.Sleep(burstGap)
@@ -137,5 +150,5 @@ func (e *Execution) describe(content executeRequest, count int) {
 	_ = json.Unmarshal(e.request.Metadata, &metadata) // Metadata is free-form, so a field of another type is skipped.
 	e.CellID, e.DeletedCells, e.Tags = metadata.CellID, metadata.DeletedCells, metadata.Tags
 	e.Code, e.AllowStdin, e.Silent = content.Code, content.AllowStdin, content.Silent
-	e.Username, e.Count = e.request.Username, count
+	e.Count = count
 }

@@ -15,9 +15,9 @@ import (
 
 const (
 	redialPause = 5 * time.Millisecond
-	// nudgePause is how long Dial waits for iopub before it asks the kernel for
-	// something to publish.
-	nudgePause = 50 * time.Millisecond
+	// pingPause is how long the client waits for a message that is due before it
+	// pings the kernel.
+	pingPause = 50 * time.Millisecond
 	// maxUnreadMessages is how far a request's consumer may fall behind before
 	// the client stops reading from the kernel.
 	maxUnreadMessages = 1024
@@ -27,10 +27,10 @@ const (
 // reconnect: once a connection is lost, every method fails with
 // [ErrDisconnected].
 type Client struct {
-	codec                 *codec
-	ctx                   context.Context
-	cancel                context.CancelFunc
-	shell, control, stdin *Peer
+	codec        *codec
+	ctx          context.Context
+	cancel       context.CancelFunc
+	shell, stdin *Peer
 
 	mu        sync.Mutex
 	exchanges map[string]*exchange // by the id of the request
@@ -66,18 +66,13 @@ func Dial(ctx context.Context, info ConnectionInfo) (*Client, error) {
 }
 
 func (c *Client) connect(info ConnectionInfo) (err error) {
-	for _, channel := range []struct {
-		peer   **Peer
-		port   int
-		handle func(*Message)
-	}{
-		{&c.shell, info.ShellPort, c.deliverReply},
-		{&c.control, info.ControlPort, c.deliverReply},
-		{&c.stdin, info.StdinPort, c.deliverEvent},
-	} {
-		if *channel.peer, err = c.open(info, channel.port, zmq4.Dealer, channel.handle); err != nil {
-			return err
-		}
+	c.shell, err = c.open(info, info.ShellPort, zmq4.Dealer, c.deliverReply)
+	if err != nil {
+		return err
+	}
+	c.stdin, err = c.open(info, info.StdinPort, zmq4.Dealer, c.deliverEvent)
+	if err != nil {
+		return err
 	}
 	live, markLive := context.WithCancel(context.Background())
 	defer markLive()
@@ -90,19 +85,19 @@ func (c *Client) connect(info ConnectionInfo) (err error) {
 	}
 	iopub.send([][]byte{{1}}) // subscribes to every topic
 	for {
-		if err := c.ask(c.ctx, c.shell, "kernel_info_request", object{}, &struct{}{}); err != nil {
+		if err := c.Ping(c.ctx); err != nil {
 			return err
 		}
 		select {
 		case <-live.Done():
 			return nil
-		case <-time.After(nudgePause):
+		case <-time.After(pingPause):
 		}
 	}
 }
 
 // open connects one socket and starts to read from it.
-func (c *Client) open(info ConnectionInfo, port int, socketType zmq4.SocketType, handle func(*Message)) (*Peer, error) {
+func (c *Client) open(info ConnectionInfo, port int, kind zmq4.SocketType, handle func(*Message)) (*Peer, error) {
 	var dialer net.Dialer
 	network, address := info.address(port)
 	conn, err := dialer.DialContext(c.ctx, network, address)
@@ -114,7 +109,8 @@ func (c *Client) open(info ConnectionInfo, port int, socketType zmq4.SocketType,
 		return nil, err
 	}
 	// The kernel finds the stdin socket by the identity of the shell socket.
-	p, err := openPeer(c.ctx, conn, role{socketType: socketType, identity: c.codec.session, limit: maxKernelMessageBytes})
+	as := role{socketType: kind, identity: c.codec.session, limit: maxKernelMessageBytes}
+	p, err := openPeer(c.ctx, conn, as)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +130,7 @@ func (c *Client) Close() error {
 	return nil
 }
 
-// Complete asks what could stand at the byte offset cursor. Most kernels
+// Complete asks for completions at the byte offset cursor. Most kernels
 // answer only between cells.
 func (c *Client) Complete(ctx context.Context, code string, cursor int) (Completion, error) {
 	var reply struct {
@@ -142,39 +138,31 @@ func (c *Client) Complete(ctx context.Context, code string, cursor int) (Complet
 		Start   int      `json:"cursor_start"`
 		End     int      `json:"cursor_end"`
 	}
-	err := c.ask(ctx, c.shell, "complete_request", object{"code": code, "cursor_pos": pointOffset(code, cursor)}, &reply)
-	return Completion{Matches: reply.Matches, Start: byteOffset(code, reply.Start), End: byteOffset(code, reply.End)}, err
+	err := c.ask(ctx, "complete_request", object{"code": code, "cursor_pos": pointOffset(code, cursor)}, &reply)
+	start, end := byteOffset(code, reply.Start), byteOffset(code, reply.End)
+	return Completion{Matches: reply.Matches, Start: start, End: end}, err
 }
 
-// Inspect asks for help on what stands at the byte offset cursor.
+// Inspect asks for help on the name at the byte offset cursor.
 func (c *Client) Inspect(ctx context.Context, code string, cursor int) (data Bundle, found bool, err error) {
 	var reply struct {
 		Found bool   `json:"found"`
 		Data  Bundle `json:"data"`
 	}
 	content := object{"code": code, "cursor_pos": pointOffset(code, cursor), "detail_level": 0}
-	err = c.ask(ctx, c.shell, "inspect_request", content, &reply)
+	err = c.ask(ctx, "inspect_request", content, &reply)
 	return reply.Data, reply.Found, err
 }
 
-// Interrupt asks the kernel to interrupt the running cell.
-func (c *Client) Interrupt(ctx context.Context) error {
-	return c.ask(ctx, c.control, "interrupt_request", object{}, &struct{}{})
-}
-
-// Shutdown asks the kernel to exit. It succeeds when the kernel agrees or is gone.
-func (c *Client) Shutdown(ctx context.Context) error {
-	err := c.ask(ctx, c.control, "shutdown_request", object{"restart": false}, &struct{}{})
-	if errors.Is(err, ErrDisconnected) {
-		return nil
-	}
-	return err
+// Ping waits until the kernel answers on shell. ipykernel does so after the requests that came before.
+func (c *Client) Ping(ctx context.Context) error {
+	return c.ask(ctx, "kernel_info_request", object{}, &struct{}{})
 }
 
 // ask sends a request and decodes its reply. An error reply becomes an *Error.
-func (c *Client) ask(ctx context.Context, to *Peer, msgType string, content, reply any) error {
+func (c *Client) ask(ctx context.Context, msgType string, content, reply any) error {
 	x := &exchange{}
-	defer c.begin(x, to, msgType, content)()
+	defer c.begin(x, c.codec.newID(), msgType, content)()
 	select {
 	case m := <-x.reply:
 		if failure := m.failure(); failure != nil {
@@ -194,7 +182,7 @@ func (m *Message) failure() *Error {
 		Status string `json:"status"`
 		Error
 	}
-	_ = json.Unmarshal(m.Content, &reply) // Whatever can be read of an error is worth showing.
+	_ = json.Unmarshal(m.Content, &reply) // A malformed reply keeps the fields that could be read.
 	if reply.Status != "error" {
 		return nil
 	}
@@ -202,13 +190,12 @@ func (m *Message) failure() *Error {
 }
 
 // begin sends a request, and routes its answers to x until end is called.
-func (c *Client) begin(x *exchange, to *Peer, msgType string, content any) (end func()) {
-	id := c.codec.newID()
+func (c *Client) begin(x *exchange, id, msgType string, content any) (end func()) {
 	x.reply, x.ended = make(chan *Message, 1), make(chan struct{})
 	c.mu.Lock()
 	c.exchanges[id] = x
 	c.mu.Unlock()
-	to.send(c.codec.encode(nil, id, msgType, emptyObject, mustJSON(content)))
+	c.shell.send(c.codec.encode(nil, id, msgType, emptyObject, mustJSON(content)))
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

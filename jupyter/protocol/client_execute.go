@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,37 +11,32 @@ import (
 // status counts as lost. libzmq drops messages that a subscriber is too slow for.
 const idlePatience = 5 * time.Second
 
+// ErrNoReply means that a kernel has finished with a request without answering it.
+var ErrNoReply = errors.New("the kernel ended the cell without a reply")
+
 // ExecuteOptions adjusts [Client.Execute]. The zero value runs an ordinary
 // cell, discards its output and allows no input.
 type ExecuteOptions struct {
-	// Silent asks for no result, no history and no step of the count.
+	// ID is the id of the request. It must be unique, and by default is generated.
+	ID string
+	// Silent asks for no result and no history, and leaves the execution count alone.
 	Silent bool
-	// UserExpressions are evaluated after the code, by name.
-	UserExpressions map[string]string
 	// OnOutput receives the cell's iopub messages other than status and
 	// execute_input, in order, on the goroutine that called Execute.
 	OnOutput func(*Message)
 	// OnInput answers a prompt, on a goroutine that Execute does not wait for.
 	// If it returns [ErrInterrupted] or context.Canceled, the prompt stays open
-	// for the caller's [Client.Interrupt]. Any other error is sent as the end
-	// of input.
+	// until the caller interrupts the kernel. Any other error is sent as the
+	// end of input.
 	OnInput func(prompt string, password bool) (string, error)
 }
 
 // ExecuteReply is how a cell ended.
 type ExecuteReply struct {
-	Status          string                `json:"status"` // "ok", "error" or "aborted"
-	Count           int                   `json:"execution_count"`
-	Error           *Error                `json:"-"` // set if Status is "error"
-	UserExpressions map[string]Expression `json:"user_expressions"`
-	Payload         []Payload             `json:"payload"`
-}
-
-// Expression is the value of a user expression, or its failure.
-type Expression struct {
-	Status string `json:"status"` // "ok" or "error"
-	Data   Bundle `json:"data"`
-	Error
+	Status  string    `json:"status"` // "ok", "error" or "aborted"
+	Count   int       `json:"execution_count"`
+	Error   *Error    `json:"-"` // set if Status is "error"
+	Payload []Payload `json:"payload"`
 }
 
 // Payload is an action for the front end. IPython answers "name?" with one
@@ -58,16 +54,17 @@ func (c *Client) Execute(ctx context.Context, code string, options ExecuteOption
 		return nil, err
 	}
 	x := &exchange{events: make(chan *Message, maxUnreadMessages)}
-	defer c.begin(x, c.shell, "execute_request", executeRequest{
-		Code: code, Silent: options.Silent, StoreHistory: !options.Silent,
-		UserExpressions: options.UserExpressions, AllowStdin: options.OnInput != nil,
+	defer c.begin(x, cmp.Or(options.ID, c.codec.newID()), "execute_request", executeRequest{
+		Code: code, Silent: options.Silent, StoreHistory: !options.Silent, AllowStdin: options.OnInput != nil,
 	})()
 
 	var reply *Message
 	for idle := false; reply == nil || !idle; {
-		var idleLost <-chan time.Time
+		var idleLost, replyLate <-chan time.Time
 		if reply != nil {
 			idleLost = time.After(idlePatience)
+		} else if idle {
+			replyLate = time.After(pingPause)
 		}
 		select {
 		case reply = <-x.reply:
@@ -75,10 +72,15 @@ func (c *Client) Execute(ctx context.Context, code string, options ExecuteOption
 			idle = c.handleEvent(x, m, options) || idle
 		case <-idleLost:
 			idle = len(x.events) == 0
+		case <-replyLate:
+			// Replies come in order, so if a later request has its reply, this one will get none.
+			if err := c.Ping(ctx); len(x.reply) == 0 {
+				return nil, cmp.Or(err, ErrNoReply)
+			}
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-c.ctx.Done():
-			// A kernel's last words may say why it died.
+			// Messages that have arrived are handled first, since they may say why the kernel died.
 			if len(x.events) == 0 && len(x.reply) == 0 {
 				return nil, ErrDisconnected
 			}

@@ -22,9 +22,7 @@ func TestDialWaitsForTheKernel(t *testing.T) {
 	}
 	k := startKernel(t, info)
 	c := await(t, "Dial", dialed)
-	if err := c.Shutdown(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	k.shellSocket().request("shutdown_request", `{}`)
 	await(t, "Serve to return", k.stopped)
 	await(t, "Done", c.Done())
 }
@@ -36,7 +34,8 @@ func TestConcurrentCellsGetTheirOwnOutput(t *testing.T) {
 	for i := range 100 {
 		group.Go(func() {
 			code, got := strconv.Itoa(i), ""
-			_, err := clients[i%2].Execute(t.Context(), code, ExecuteOptions{OnOutput: func(m *Message) { got += field(m, "text") }})
+			options := ExecuteOptions{OnOutput: func(m *Message) { got += field(m, "text") }}
+			_, err := clients[i%2].Execute(t.Context(), code, options)
 			if err != nil || got != code {
 				t.Errorf("cell %s gave %q, %v", code, got, err)
 			}
@@ -48,7 +47,8 @@ func TestConcurrentCellsGetTheirOwnOutput(t *testing.T) {
 func TestClientPositionsAreBytes(t *testing.T) {
 	c := startKernel(t, tcpInfo()).client()
 	got, err := c.Complete(t.Context(), "😀 éa rest", len("😀 éa"))
-	if want := (Completion{Matches: []string{"ÉA"}, Start: len("😀 "), End: len("😀 éa")}); err != nil || !reflect.DeepEqual(got, want) {
+	want := Completion{Matches: []string{"ÉA"}, Start: len("😀 "), End: len("😀 éa")}
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	data, found, err := c.Inspect(t.Context(), "😀é!", len("😀é"))
@@ -62,7 +62,8 @@ func TestClientPositionsAreBytes(t *testing.T) {
 }
 
 func TestClientInput(t *testing.T) {
-	c := startKernel(t, tcpInfo()).client()
+	k := startKernel(t, tcpInfo())
+	c := k.client()
 	run := func(onInput func(string, bool) (string, error)) (result string) {
 		reply := must(c.Execute(t.Context(), "ask key", ExecuteOptions{
 			OnInput: onInput, OnOutput: func(m *Message) { result = field(m, "text") },
@@ -79,9 +80,12 @@ func TestClientInput(t *testing.T) {
 			}
 			return "my " + prompt, nil
 		},
-		io.EOF.Error():         func(string, bool) (string, error) { return "", ErrNoStdin },
-		ErrInterrupted.Error(): func(string, bool) (string, error) { return "", errors.Join(ErrInterrupted, c.Interrupt(t.Context())) },
-		ErrNoStdin.Error():     nil,
+		io.EOF.Error(): func(string, bool) (string, error) { return "", ErrNoStdin },
+		ErrInterrupted.Error(): func(string, bool) (string, error) {
+			k.Interrupt()
+			return "", ErrInterrupted
+		},
+		ErrNoStdin.Error(): nil,
 	} {
 		if got := run(onInput); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -98,6 +102,16 @@ func TestLostConnectionFailsCallsInFlight(t *testing.T) {
 	}
 	await(t, "Done", c.Done())
 	if _, err := c.Complete(t.Context(), "", 0); !errors.Is(err, ErrDisconnected) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestACellThatGetsNoReplyEnds(t *testing.T) {
+	k := startKernel(t, tcpInfo())
+	_, err := k.client().Execute(t.Context(), "wait 1", ExecuteOptions{OnOutput: func(*Message) {
+		k.publisher.end(k.running.Load().request.Message)
+	}})
+	if !errors.Is(err, ErrNoReply) {
 		t.Fatalf("got %v", err)
 	}
 }

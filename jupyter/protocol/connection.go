@@ -30,7 +30,7 @@ type ConnectionInfo struct {
 }
 
 // NewConnectionInfo returns ipc endpoints in dir, with a random key and names
-// that differ from call to call. It makes dir, for its owner alone, if need be.
+// that differ from call to call. It creates dir if need be, with mode 0700.
 func NewConnectionInfo(dir string) (ConnectionInfo, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -65,7 +65,8 @@ func ReadConnectionFile(path string) (ConnectionInfo, error) {
 	case err != nil:
 		err = fmt.Errorf("it is not the JSON that Jupyter writes: %w", err)
 	case file.CurvePublicKey != "" || file.CurveSecretKey != "":
-		err = errors.New("CurveZMQ is not supported; turn transport encryption off, and use the ipc transport for privacy")
+		err = errors.New("CurveZMQ is not supported; " +
+			"turn transport encryption off, and use the ipc transport for privacy")
 	case file.RegistrationPort != nil:
 		err = errors.New("registration files are not supported; give a connection file with all five ports")
 	case file.ShellPort == 0:
@@ -105,7 +106,8 @@ func (c ConnectionInfo) validate() error {
 		return errors.New(`"ip" is empty; give an address such as 127.0.0.1, or a path for ipc`)
 	}
 	if hashFor(c.SignatureScheme) == nil {
-		return fmt.Errorf(`the signature scheme %q is not supported; use "hmac-sha256" or "hmac-sha512"`, c.SignatureScheme)
+		return fmt.Errorf(`the signature scheme %q is not supported; use "hmac-sha256" or "hmac-sha512"`,
+			c.SignatureScheme)
 	}
 	return nil
 }
@@ -119,6 +121,6 @@ func (c ConnectionInfo) address(port int) (network, address string) {
 }
 
 func longPathError(path string) error {
-	return fmt.Errorf("the socket path %s has %d bytes, and the limit is %d; use a shorter directory, for example by setting TMPDIR=/tmp",
-		path, len(path), maxSocketPath)
+	return fmt.Errorf("the socket path %s has %d bytes, and the limit is %d; "+
+		"use a shorter directory, for example by setting TMPDIR=/tmp", path, len(path), maxSocketPath)
 }

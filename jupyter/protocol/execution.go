@@ -14,7 +14,6 @@ type Execution struct {
 	CellID       string   // the front end's id for the cell, if it sends one
 	DeletedCells []string // ids of the cells deleted since the last execution
 	Tags         []string
-	Username     string
 	AllowStdin   bool
 	Silent       bool
 	Count        int // the number in the cell's prompt
@@ -34,12 +33,13 @@ func newExecution(ctx context.Context, s *Server, r request) *Execution {
 	return &Execution{server: s, request: r, shutdown: ctx.Done(), inputTurn: make(chan struct{}, 1)}
 }
 
-// OnInterrupt has stop called each time the user presses Stop, or has done so
-// since the cell began. What that means is up to the handler. stop must not block.
+// OnInterrupt calls stop each time the user presses Stop, starting with the
+// presses since the cell began. stop must not block.
 func (e *Execution) OnInterrupt(stop func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for e.onInterrupt = stop; e.missed > 0; e.missed-- {
+	e.onInterrupt = stop
+	for ; e.missed > 0; e.missed-- {
 		stop()
 	}
 }

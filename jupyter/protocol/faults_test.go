@@ -136,7 +136,8 @@ func TestPingIsAnsweredBetweenMessages(t *testing.T) {
 	k := startKernel(t, tcpInfo())
 	conn := dialPort(k.info, k.info.HeartbeatPort)
 	defer conn.Close()
-	must(conn.Write(slices.Concat(greeting(), readyAs(string(zmq4.Req)), command("\x04PING\x00\x01ctx"), []byte{0, 1, 'x'})))
+	ping := command("\x04PING\x00\x01ctx")
+	must(conn.Write(slices.Concat(greeting(), readyAs(string(zmq4.Req)), ping, []byte{0, 1, 'x'})))
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
 	want, got := string(command("\x04PONGctx"))+"\x00\x01x", ""
 	for buffer := make([]byte, 256); !strings.HasSuffix(got, want); {

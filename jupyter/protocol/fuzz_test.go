@@ -25,7 +25,8 @@ func admissible(stream []byte, limit int) (passed []byte, refused bool) {
 			size = binary.BigEndian.Uint64(stream[1:])
 		}
 		isCommand := flags&flagCommand != 0
-		if isCommand && size > maxSmallMessageBytes || !isCommand && (size > uint64(limit)-total || frames >= maxFrames) {
+		if isCommand && size > maxSmallMessageBytes ||
+			!isCommand && (size > uint64(limit)-total || frames >= maxFrames) {
 			return passed, true
 		}
 		if size > uint64(len(stream)-head) {
@@ -80,7 +81,8 @@ func FuzzFrameGuard(f *testing.F) {
 func FuzzDecode(f *testing.F) {
 	signed, unsigned := must(newCodec(tcpInfo())), must(newCodec(ConnectionInfo{Transport: "tcp", IP: "127.0.0.1"}))
 	separator := []byte{0}
-	valid := bytes.Join(unsigned.encode([][]byte{[]byte("route")}, "id", "execute_request", emptyObject, []byte(`{"code":"x"}`)), separator)
+	request := unsigned.encode([][]byte{[]byte("route")}, "id", "execute_request", emptyObject, []byte(`{"code":"x"}`))
+	valid := bytes.Join(request, separator)
 	f.Add(valid)
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 300 {

@@ -24,7 +24,7 @@ var errTooLarge = errors.New("its message is too large")
 
 // A frameGuard passes a ZMTP stream on to zmq4, which allocates whatever
 // length a frame announces. The guard fails the read before zmq4 sees a length
-// over the limit, and holds back a large frame until it has really arrived.
+// over the limit, and buffers a large frame until all of it has arrived.
 type frameGuard struct {
 	in    *bufio.Reader
 	limit int // of the bytes in one message
@@ -95,7 +95,8 @@ func (g *frameGuard) peekHead() (flags byte, headBytes int, size uint64, err err
 	if head[0]&flagLong == 0 {
 		return head[0], 2, uint64(head[1]), nil
 	}
-	if head, err = g.in.Peek(9); err != nil {
+	head, err = g.in.Peek(9)
+	if err != nil {
 		return 0, 0, 0, err
 	}
 	return head[0], 9, binary.BigEndian.Uint64(head[1:]), nil

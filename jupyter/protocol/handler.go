@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 )
 
-// Handler is what a kernel does. Cells run one at a time; every other method
+// Handler implements the language of a kernel. Cells run one at a time; every other method
 // may be called while one runs, and concurrently. A panic fails only the
 // request that caused it. Positions in code are byte offsets.
 type Handler interface {
@@ -18,9 +18,9 @@ type Handler interface {
 	// stop button goes to [Execution.OnInterrupt]. An [*Error] in the result
 	// is shown as it is, and any other error as a RuntimeError.
 	Execute(ctx context.Context, cell *Execution) error
-	// Complete suggests what could stand at the cursor.
+	// Complete returns the completions at the cursor.
 	Complete(ctx context.Context, code string, cursor int) Completion
-	// Inspect returns help on what stands at the cursor, if there is any.
+	// Inspect returns help on the name at the cursor, if there is any.
 	Inspect(ctx context.Context, code string, cursor int) (Bundle, bool)
 	// IsComplete tells a console whether Enter runs code, and if it does not,
 	// how to indent the next line.
@@ -31,13 +31,12 @@ type Handler interface {
 	CallHandler
 }
 
-// KernelInfo is what a kernel says about itself.
+// KernelInfo is the content of a kernel_info_reply.
 type KernelInfo struct {
 	Implementation string
 	Version        string // of the implementation
 	Banner         string
 	Language       LanguageInfo
-	HelpLinks      []HelpLink
 }
 
 // LanguageInfo describes the language of a kernel's cells.
@@ -47,12 +46,6 @@ type LanguageInfo struct {
 	MIMEType      string `json:"mimetype"`
 	FileExtension string `json:"file_extension"` // with its dot
 	PygmentsLexer string `json:"pygments_lexer,omitempty"`
-}
-
-// HelpLink is an entry in a front end's Help menu.
-type HelpLink struct {
-	Text string `json:"text"`
-	URL  string `json:"url"`
 }
 
 // Bundle holds one value in several forms, by MIME type.
@@ -92,7 +85,8 @@ func attempt(run func() error) (failure object) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			logf("panic: %v\n%s", cause, debug.Stack())
-			failure = errorContent(fmt.Errorf("internal error: %v; please report it, with the stack in the kernel's log", cause))
+			failure = errorContent(fmt.Errorf(
+				"internal error: %v; please report it, with the stack in the kernel's log", cause))
 		}
 	}()
 	if err := run(); err != nil {

@@ -43,14 +43,14 @@ func (echo) Execute(ctx context.Context, cell *Execution) error {
 		cell.Display(Bundle{"application/json": math.NaN()}, nil, "")
 		cell.Result(Bundle{"text/plain": "c"}, nil)
 	case "describe":
-		cell.Stream("stdout", fmt.Sprint(cell.CellID, cell.DeletedCells, cell.Tags, cell.Username, cell.Count))
+		cell.Stream("stdout", fmt.Sprint(cell.CellID, cell.DeletedCells, cell.Tags, cell.Count))
 	case "ask":
 		answer, err := cell.Input(ctx, argument, argument == "key")
 		if err != nil {
 			return err
 		}
 		cell.Stream("stdout", answer)
-	case "wait": // for a number of interrupts
+	case "wait", "outlast": // a number of interrupts, and then fail or succeed
 		interrupts := make(chan bool, 64)
 		cell.OnInterrupt(func() { interrupts <- true })
 		for n, _ := strconv.Atoi(argument); n > 0; n-- {
@@ -61,7 +61,9 @@ func (echo) Execute(ctx context.Context, cell *Execution) error {
 				return ctx.Err()
 			}
 		}
-		return &Error{Name: "Interrupted", Value: "stopped"}
+		if verb == "wait" {
+			return &Error{Name: "Interrupted", Value: "stopped"}
+		}
 	case "flood": // with a number of messages of 64 KiB
 		for n, _ := strconv.Atoi(argument); n > 0; n-- {
 			cell.Stream("stdout", strings.Repeat("x", 64<<10))

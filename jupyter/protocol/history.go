@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// historySession numbers the only session that the history knows: this process.
+// historySession is the session number of all entries, since history is not kept across restarts.
 const historySession = 1
 
 // history holds the most recent inputs, oldest first.
@@ -87,7 +87,8 @@ func (r historyRequest) filter() (func(historyEntry) bool, error) {
 		return func(historyEntry) bool { return true }, nil
 	case "range":
 		return func(e historyEntry) bool {
-			return (r.Session == 0 || r.Session == historySession) && e.count >= r.Start && (r.Stop == 0 || e.count < r.Stop)
+			inSession := r.Session == 0 || r.Session == historySession
+			return inSession && e.count >= r.Start && (r.Stop == 0 || e.count < r.Stop)
 		}, nil
 	case "search":
 		wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\\`, `\\`)

@@ -15,8 +15,8 @@ const (
 	maxEarlyMessages = 64
 )
 
-// A publisher broadcasts on iopub. Every peer gets everything from the end of
-// its handshake on, since SUB sockets filter for themselves.
+// A publisher broadcasts on iopub. A peer gets every message once its handshake
+// is done, since SUB sockets filter by topic themselves.
 type publisher struct {
 	codec      *codec
 	busy, idle []byte
@@ -24,9 +24,9 @@ type publisher struct {
 	hold       sync.Once
 
 	mu    sync.Mutex // gives all peers the same order
-	peers []*Peer    // replaced, never changed
+	peers []*Peer    // copied on each change, so it can be read outside the lock
 	cell  *Message   // the request of the running cell
-	early [][][]byte // nil from the first subscriber on
+	early [][][]byte // messages kept for the first subscriber; nil once it has come
 }
 
 func newPublisher(c *codec) *publisher {
@@ -67,7 +67,7 @@ func (b *publisher) encode(parent *Message, msgType string, content []byte) [][]
 	return b.codec.encode([][]byte{[]byte(msgType)}, b.codec.newID(), msgType, parent.header, content)
 }
 
-// broadcast sends messages that cannot wait for room. The caller holds b.mu.
+// broadcast sends messages without waiting for slow peers. The caller holds b.mu.
 func (b *publisher) broadcast(messages ...[][]byte) {
 	if b.early != nil {
 		b.early = append(b.early, messages...)
@@ -128,7 +128,7 @@ func (b *publisher) end(request *Message) {
 	b.broadcast(idle)
 }
 
-// awaitRoom paces a producer to the slowest subscriber that is still reading.
+// awaitRoom waits until every subscriber's backlog is under the high-water mark.
 func (b *publisher) awaitRoom(stop <-chan struct{}) {
 	b.mu.Lock()
 	peers := b.peers

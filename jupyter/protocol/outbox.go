@@ -15,7 +15,7 @@ const chunkBytes = 64 << 10
 
 var errNotReading = errors.New("it does not read what is sent to it")
 
-// An outbox holds the bytes that a peer has not taken yet. Senders write
+// An outbox holds the bytes that are not yet written to a peer. Senders write
 // straight to the socket while it has room, and a goroutine drains the rest,
 // so no sender ever blocks on the network.
 type outbox struct {
@@ -27,7 +27,8 @@ type outbox struct {
 	progress signal
 }
 
-// A signal wakes everybody who waits for a change. Its owner's lock guards it.
+// A signal is a condition variable that can be used in a select. The lock of
+// the struct that holds it guards it.
 type signal struct{ ch chan struct{} }
 
 func (s *signal) next() <-chan struct{} {
@@ -55,8 +56,8 @@ func (p *Peer) send(messages ...[][]byte) {
 	p.write(size, messages...)
 }
 
-// write is send for a caller that states how much of what it sends counts as
-// overflow: nothing, if it has waited for room.
+// write queues messages, and counts overflow bytes against [maxOverflowBytes].
+// A caller that has waited for room passes 0.
 func (p *Peer) write(overflow int, messages ...[][]byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -82,14 +83,15 @@ func (p *Peer) admit(overflow int) bool {
 	return p.ctx.Err() == nil
 }
 
-// flush starts the pending bytes on their way. The caller holds p.mu.
+// flush writes what the socket takes at once, and leaves the rest to a goroutine.
+// The caller holds p.mu.
 func (p *Peer) flush() {
 	o := &p.out
 	if o.draining {
 		return
 	}
 	written := 0
-	// Errors are left for drain to meet again.
+	// net.Conn has no write that does not block. After an error here, drain tries again and handles it.
 	_ = p.raw.Write(func(fd uintptr) bool {
 		n, _ := syscall.Write(int(fd), o.pending)
 		written = max(n, 0)

@@ -17,9 +17,9 @@ func WatchParent(ctx context.Context, pid int) context.Context {
 	if pid <= 0 {
 		return ctx
 	}
-	// A dead parent can linger as a zombie, but it loses its children at once.
+	// Getppid changes as soon as the parent dies, whereas Kill still finds a zombie.
 	alive := func() bool { return os.Getppid() == pid }
-	if !alive() { // A wrapper stands in between, or the launcher is gone already.
+	if !alive() { // The launcher is not our direct parent, or has exited already.
 		alive = func() bool { return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
 	}
 	ctx, cancel := context.WithCancel(ctx)

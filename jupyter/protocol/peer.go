@@ -61,8 +61,8 @@ type role struct {
 	limit      int    // of the bytes in a received message
 }
 
-// openPeer shakes hands on conn. It takes conn over: a failure closes it, and
-// so does the end of ctx.
+// openPeer performs the ZMTP handshake. It closes conn if that fails, and
+// otherwise when ctx ends.
 func openPeer(ctx context.Context, conn net.Conn, as role) (*Peer, error) {
 	p := &Peer{conn: conn}
 	p.ctx, p.cancel = context.WithCancelCause(ctx)
@@ -81,7 +81,8 @@ func (p *Peer) handshake(as role) (err error) {
 			err = fmt.Errorf("bad ZeroMQ handshake: %v", cause)
 		}
 	}()
-	if p.raw, err = p.conn.(syscall.Conn).SyscallConn(); err != nil {
+	p.raw, err = p.conn.(syscall.Conn).SyscallConn()
+	if err != nil {
 		return err
 	}
 	if err = p.conn.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
@@ -93,7 +94,8 @@ func (p *Peer) handshake(as role) (err error) {
 		return err
 	}
 	l.out, l.guard.limit, l.guard.onCommand = &p.out, as.limit, p.answerPing
-	if p.identity = p.zmtp.Peer.Meta["Identity"]; p.identity == "" {
+	p.identity = p.zmtp.Peer.Meta["Identity"]
+	if p.identity == "" {
 		p.identity = uuid.NewString()
 	}
 	return p.conn.SetDeadline(time.Time{})
@@ -145,7 +147,7 @@ func (p *Peer) receiveMessages(c *codec, handle func(*Message)) {
 	})
 }
 
-// evict ends the connection for a fault of the peer's.
+// evict disconnects a peer that misbehaves, and logs why.
 func (p *Peer) evict(cause error) {
 	if p.ctx.Err() == nil {
 		logf("disconnected a peer: %v", cause)

@@ -74,7 +74,7 @@ func (s *Server) kernelInfo(context.Context, *Message) (object, error) {
 	info := s.handler.Info()
 	return object{
 		"protocol_version": Version, "implementation": info.Implementation, "implementation_version": info.Version,
-		"language_info": info.Language, "banner": info.Banner, "help_links": append([]HelpLink{}, info.HelpLinks...),
+		"language_info": info.Language, "banner": info.Banner, "help_links": []object{},
 		"debugger": false, "supported_features": []string{},
 	}, nil
 }

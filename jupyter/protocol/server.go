@@ -23,22 +23,25 @@ type Server struct {
 	shell, control, stdin, iopub, heartbeat *socket
 	sockets                                 []*socket
 
-	handler   Handler
-	shutdown  context.CancelFunc
-	publisher *publisher
-	cells     chan request
-	count     int // belongs to the goroutine that runs cells
-	running   atomic.Pointer[Execution]
-	prompt    atomic.Pointer[prompt]
-	history   history
-	querySlot chan struct{}
+	handler    Handler
+	shutdown   context.CancelFunc
+	publisher  *publisher
+	cells      chan request
+	count      int           // belongs to the goroutine that runs cells
+	interrupts atomic.Uint64 // how often Stop has been pressed
+	running    atomic.Pointer[Execution]
+	prompt     atomic.Pointer[prompt]
+	history    history
+	querySlot  chan struct{}
 }
 
-// A request is a message and the way back to its sender.
+// A request is a message, with the socket and the identity to reply to.
 type request struct {
 	*Message
 	socket   *socket
 	identity string
+	// interrupts is the server's count of them when the request arrived.
+	interrupts uint64
 }
 
 // Listen binds the five sockets. Clients can connect at once, and are answered
@@ -108,9 +111,10 @@ func (s *Server) Serve(ctx context.Context, h Handler) error {
 	return nil
 }
 
-// Interrupt tells the running cell that the user pressed Stop. Between cells
-// it does nothing.
+// Interrupt tells the running cell that the user pressed Stop, and aborts the
+// queued cells that stop on errors. It does not affect cells that arrive later.
 func (s *Server) Interrupt() {
+	s.interrupts.Add(1)
 	if cell := s.running.Load(); cell != nil {
 		cell.interrupt()
 	}
@@ -119,7 +123,7 @@ func (s *Server) Interrupt() {
 // dispatch routes a message from shell or control. It runs on the goroutine
 // that reads from p, and ignores types that it does not know.
 func (s *Server) dispatch(ctx context.Context, from *socket, p *Peer, m *Message) {
-	r := request{Message: m, socket: from, identity: p.identity}
+	r := request{Message: m, socket: from, identity: p.identity, interrupts: s.interrupts.Load()}
 	switch m.Type {
 	case callRequest:
 		dispatchCall(s.handler, s.codec, p, m)
@@ -129,9 +133,9 @@ func (s *Server) dispatch(ctx context.Context, from *socket, p *Peer, m *Message
 		case <-ctx.Done():
 		}
 	case "complete_request":
-		s.answerAside(ctx, r, s.complete)
+		s.answerAsync(ctx, r, s.complete)
 	case "inspect_request":
-		s.answerAside(ctx, r, s.inspect)
+		s.answerAsync(ctx, r, s.inspect)
 	case "is_complete_request":
 		s.answer(ctx, r, s.isComplete)
 	case "kernel_info_request":
@@ -177,9 +181,9 @@ func (s *Server) answer(ctx context.Context, r request, q query) {
 	s.finish(r, content)
 }
 
-// answerAside is answer for a query that may be slow, and must not hold up the
+// answerAsync is answer for a query that may be slow, and must not hold up the
 // requests behind it.
-func (s *Server) answerAside(ctx context.Context, r request, q query) {
+func (s *Server) answerAsync(ctx context.Context, r request, q query) {
 	select {
 	case s.querySlot <- struct{}{}:
 		go func() {

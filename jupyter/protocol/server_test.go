@@ -44,6 +44,24 @@ func TestEachInterruptReachesTheRunningCell(t *testing.T) {
 	}
 }
 
+func TestStopEndsARunAllWhoseCellSucceeds(t *testing.T) {
+	k := startKernel(t, tcpInfo())
+	iopub, shell := k.subscriber(), k.shellSocket()
+	for _, content := range []string{`{"code":"outlast 1"}`, `{"code":"a"}`, `{"code":"b","stop_on_error":false}`} {
+		shell.request("execute_request", content)
+	}
+	for iopub.next().Type != "stream" {
+	}
+	eventually(t, "the cells are queued", func() bool { return len(k.cells) == 2 })
+	k.Interrupt()
+	shell.request("execute_request", `{"code":"sent after the Stop"}`)
+	for i, want := range []string{"ok", "aborted", "ok", "ok"} {
+		if got := field(shell.next(), "status"); got != want {
+			t.Errorf("cell %d ended as %s, want %s", i, got, want)
+		}
+	}
+}
+
 func TestPromptTakesOnlyItsOwnAnswer(t *testing.T) {
 	k := startKernel(t, tcpInfo())
 	iopub, shell := k.subscriber(), k.dealer(k.info.ShellPort, "user")
@@ -86,10 +104,11 @@ func TestCellMetadataAndParentHeader(t *testing.T) {
 	iopub, shell := k.subscriber(), k.shellSocket()
 	header := `{"msg_id": "1", "msg_type": "execute_request", "username": "u", "extra": [1]}`
 	for metadata, want := range map[string]string{
-		`{"cellId":"c","deletedCells":["d"],"tags":["t"]}`: "c[d] [t]u0",
-		`{"tags":"not a list","cellId":"c"}`:               "c[] []u0",
+		`{"cellId":"c","deletedCells":["d"],"tags":["t"]}`: "c[d] [t] 0",
+		`{"tags":"not a list","cellId":"c"}`:               "c[] [] 0",
 	} {
-		parts := [][]byte{[]byte(header), emptyObject, []byte(metadata), []byte(`{"code":"describe","store_history":false}`)}
+		content := `{"code":"describe","store_history":false}`
+		parts := [][]byte{[]byte(header), emptyObject, []byte(metadata), []byte(content)}
 		shell.send(append([][]byte{[]byte("hop"), delimiterFrame, shell.codec.sign(parts)}, parts...))
 		if got := field(iopub.nextOfType("stream"), "text"); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -11,7 +11,7 @@ const (
 	// stdinPatience is how long a client's stdin socket has to connect, or to
 	// come back.
 	stdinPatience = 2 * time.Second
-	// endOfInput is the answer that stands for Ctrl-D.
+	// endOfInput is the reply that front ends send for Ctrl-D.
 	endOfInput = "\x04"
 )
 
@@ -40,8 +40,8 @@ type prompt struct {
 
 // Input asks the user who ran the cell for a line, hidden if password is set.
 // Prompts are shown one at a time. The error is [ErrNoStdin] if nobody can
-// answer, io.EOF for Ctrl-D, ctx's cause, or [ErrInterrupted] after the
-// handler has heard of that interrupt.
+// answer, io.EOF for Ctrl-D, ctx's cause, or [ErrInterrupted] for Stop, in
+// which case the function given to OnInterrupt has been called first.
 func (e *Execution) Input(ctx context.Context, text string, password bool) (string, error) {
 	s := e.server
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -80,7 +80,8 @@ func (e *Execution) Input(ctx context.Context, text string, password bool) (stri
 				continue
 			}
 			// A browser keeps showing the prompt while its server reconnects.
-			if peer, err = s.awaitStdin(ctx, p.identity); err != nil {
+			peer, err = s.awaitStdin(ctx, p.identity)
+			if err != nil {
 				return "", err
 			}
 		}

@@ -33,7 +33,8 @@ func play(t *testing.T, info ConnectionInfo, script string) {
 		"stdin":   k.dealer(k.info.StdinPort, "user"),
 	}
 	// The last exchange shows that no message was left unread.
-	script += "\nend > shell comm_info_request {}\nend < shell comm_info_reply {\"status\":\"ok\",\"comms\":{}}\nend < iopub status busy"
+	script += "\nend > shell comm_info_request {}" +
+		"\nend < shell comm_info_reply {\"status\":\"ok\",\"comms\":{}}\nend < iopub status busy"
 	ids := map[string]string{}
 	for number, line := range strings.Split(script, "\n") {
 		if line == "" || line[0] == '#' {
@@ -49,8 +50,10 @@ func play(t *testing.T, info ConnectionInfo, script string) {
 			content = `{"execution_state":"` + content + `"}`
 		}
 		got := socket.next()
-		if got.Type != msgType || got.parentID() != ids[name] || !reflect.DeepEqual(parsed(got.Content), parsed([]byte(content))) {
-			t.Fatalf("line %d: %s\ngot %s %s (right parent: %t)", number+1, line, got.Type, got.Content, got.parentID() == ids[name])
+		if got.Type != msgType || got.parentID() != ids[name] ||
+			!reflect.DeepEqual(parsed(got.Content), parsed([]byte(content))) {
+			t.Fatalf("line %d: %s\ngot %s %s (right parent: %t)",
+				number+1, line, got.Type, got.Content, got.parentID() == ids[name])
 		}
 	}
 }

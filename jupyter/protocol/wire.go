@@ -35,7 +35,6 @@ var (
 type Message struct {
 	ID       string
 	Type     string // such as "stream" or "display_data"
-	Username string
 	Metadata json.RawMessage
 	Content  json.RawMessage
 
@@ -46,15 +45,14 @@ type Message struct {
 
 // header holds the fields of a message header that this package reads.
 type header struct {
-	ID       string `json:"msg_id"`
-	Type     string `json:"msg_type"`
-	Username string `json:"username"`
+	ID   string `json:"msg_id"`
+	Type string `json:"msg_type"`
 }
 
 // parentID returns the id of the message that m answers, or "".
 func (m *Message) parentID() string {
 	var parent header
-	_ = json.Unmarshal(m.parent, &parent) // An unreadable parent names nothing.
+	_ = json.Unmarshal(m.parent, &parent) // A malformed parent gives an empty id.
 	return parent.ID
 }
 
@@ -152,7 +150,7 @@ func (c *codec) decode(frames [][]byte) (*Message, error) {
 		return nil, errMalformed
 	}
 	return &Message{
-		ID: h.ID, Type: h.Type, Username: h.Username, Metadata: parts[2], Content: parts[3],
+		ID: h.ID, Type: h.Type, Metadata: parts[2], Content: parts[3],
 		prefix: frames[:at], header: parts[0], parent: parts[1],
 	}, nil
 }

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/google/uuid"
 
 	"mofa/internal/clip"
 	"mofa/internal/proc"
@@ -28,6 +31,7 @@ const (
 // child is one life of ipykernel. It implements [calls.Host].
 type child struct {
 	process   *proc.Child
+	dir       string       // holds its private files
 	log       *clip.Buffer // the end of what the process has written
 	client    *protocol.Client
 	namespace atomic.Pointer[calls.Namespace]
@@ -69,8 +73,9 @@ func (c *child) kill() {
 // shutDown stops the event loop from a cell. After a shutdown_request, ipykernel 7 may hang for
 // ten seconds, with the user's files still unwritten.
 func (c *child) shutDown() {
+	const stopLoop = "__import__('asyncio').get_running_loop().stop()"
 	go func() {
-		_, _ = c.client.Execute(c.life, "__import__('asyncio').get_running_loop().stop()", protocol.ExecuteOptions{Silent: true}) // it may not reply
+		_, _ = c.client.Execute(c.life, stopLoop, protocol.ExecuteOptions{Silent: true}) // it may not reply
 	}()
 	c.awaitEnd()
 }
@@ -106,19 +111,17 @@ func (c *child) Refresh(ctx context.Context) error {
 			changed[name] = value
 		}
 	}
-	c.env = vars
 	c.mu.Unlock()
 	if len(changed) == 0 {
 		return nil
 	}
-	return namespace.SetEnv(ctx, changed)
-}
-
-func (c *child) Stuck(ctx context.Context) {
-	if !c.mourned.Swap(true) {
-		agent.Emit(ctx, agent.Notice("Python did not stop when it was interrupted, so it was ended, and restarts at its next use. "+lost))
+	if err := namespace.SetEnv(ctx, changed); err != nil {
+		return err // as after a Stop, so the next use must pass them on
 	}
-	c.kill()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.env = vars
+	return nil
 }
 
 // run runs a cell. One that Python's own code has asked for runs inside that call.
@@ -135,40 +138,33 @@ func (c *child) run(ctx context.Context, code string) error {
 	case <-ctx.Done():
 		return agent.ErrInterrupted
 	}
+	if ctx.Err() != nil { // the select may have found both ready
+		return agent.ErrInterrupted
+	}
 	c.note(context.WithValue(ctx, insideKey{}, true), true)
 	defer c.note(ctx, false)
 
+	id := uuid.NewString()
 	waiting, giveUp := context.WithCancel(context.Background())
 	watched := make(chan struct{})
 	unwatch := context.AfterFunc(ctx, func() {
 		defer close(watched)
 		defer giveUp()
-		c.interrupt(ctx, waiting.Done())
+		c.interrupt(ctx, id, waiting.Done())
 	})
-	reply, err := c.client.Execute(waiting, code, options(ctx))
-	if giveUp(); !unwatch() {
+	reply, err := c.client.Execute(waiting, code, options(ctx, id))
+	giveUp()
+	if !unwatch() {
 		<-watched
+		if reply != nil { // else the cell may still be queued, and must find the file
+			_ = os.Remove(c.stopFile(id)) // it goes with the folder otherwise
+		}
 	}
 	return c.outcome(ctx, reply, err)
 }
 
-// interrupt stops the cell of a context that has ended, and returns once there is no use in waiting.
-func (c *child) interrupt(ctx context.Context, finished <-chan struct{}) {
-	c.process.Signal(syscall.SIGINT)
-	aborted, overdue := calls.Limits(ctx)
-	select {
-	case <-finished:
-	case <-overdue:
-		c.Stuck(ctx)
-	case <-aborted:
-		if agent.StoppedTwice(ctx) {
-			c.Stuck(ctx)
-		}
-	}
-}
-
-func options(ctx context.Context) protocol.ExecuteOptions {
-	options := protocol.ExecuteOptions{OnOutput: func(m *protocol.Message) {
+func options(ctx context.Context, id string) protocol.ExecuteOptions {
+	options := protocol.ExecuteOptions{ID: id, OnOutput: func(m *protocol.Message) {
 		if event := calls.Output(m.Type, m.Content); event != nil {
 			agent.Emit(ctx, event)
 		}
@@ -181,7 +177,7 @@ func options(ctx context.Context) protocol.ExecuteOptions {
 
 func (c *child) outcome(ctx context.Context, reply *protocol.ExecuteReply, err error) error {
 	switch {
-	case ctx.Err() != nil && (err != nil || reply.Error != nil && reply.Error.Name == "KeyboardInterrupt"):
+	case ctx.Err() != nil && (err != nil || isInterrupt(reply.Error)):
 		return agent.ErrInterrupted
 	case errors.Is(err, protocol.ErrDisconnected):
 		c.mourned.Store(true)

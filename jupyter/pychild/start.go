@@ -50,7 +50,8 @@ func start(ctx context.Context, k *kernel.Kernel) (*child, error) {
 	}
 	site := tool.SiteOf(ctx)
 	c := &child{
-		seat: kernel.CallerOf(ctx).Seat, env: site.Env, latest: ctx, log: clip.New(0, logSize, site.Secrets),
+		seat: kernel.CallerOf(ctx).Seat, env: site.Env, latest: ctx,
+		dir: dir, log: clip.New(0, logSize, site.Secrets),
 		turn: make(chan struct{}, 1), gone: make(chan struct{}),
 	}
 	c.life, c.end = context.WithCancel(context.Background())
@@ -78,7 +79,9 @@ func start(ctx context.Context, k *kernel.Kernel) (*child, error) {
 }
 
 // launch writes the child's files in dir, serves its calls until it has ended, and starts it.
-func (c *child) launch(dir, python string, site *tool.Site, handler *calls.Server, served chan struct{}) (info protocol.ConnectionInfo, err error) {
+func (c *child) launch(
+	dir, python string, site *tool.Site, handler *calls.Server, served chan struct{},
+) (info protocol.ConnectionInfo, err error) {
 	server, ours, err := calls.Listen(dir)
 	if err != nil {
 		close(served)
@@ -90,7 +93,8 @@ func (c *child) launch(dir, python string, site *tool.Site, handler *calls.Serve
 	}()
 	file := filepath.Join(dir, "python.json")
 	if info, err = protocol.NewConnectionInfo(dir); err == nil {
-		err = cmp.Or(info.WriteFile(file), ours.WriteFile(filepath.Join(dir, "mofa.json")), os.CopyFS(filepath.Join(dir, "mofa"), mofa.Source))
+		err = cmp.Or(info.WriteFile(file), ours.WriteFile(filepath.Join(dir, "mofa.json")),
+			os.CopyFS(filepath.Join(dir, "mofa"), mofa.Source))
 	}
 	if err != nil {
 		return info, agent.IoError.Errorf("%w", err)

@@ -39,6 +39,17 @@ func WithListener(ctx context.Context, listen func(Event)) context.Context {
 	})
 }
 
+// Listening reports whether ctx runs under a [Stream] that still takes events.
+func Listening(ctx context.Context) bool {
+	s, ok := ctx.Value(streamKey{}).(*stream)
+	if !ok {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.closed
+}
+
 // Muted drops the events of ctx.
 func Muted(ctx context.Context) context.Context { return WithListener(ctx, func(Event) {}) }
 

@@ -6,7 +6,6 @@ import asyncio
 import builtins
 import getpass
 import os
-import signal
 from contextlib import suppress
 
 from . import _jobs
@@ -14,44 +13,60 @@ from ._connect import read_connection
 from ._link import Json, Link, state
 from ._namespace import captured, follow_tools
 from ._screen import ipython
+from ._stops import Stops, interrupt_group
 
 
 def join(connection_file: str) -> None:
     """Run in a cell. From then on, `import mofa` reaches that kernel."""
-    info, loop, busy = read_connection(connection_file), asyncio.get_running_loop(), False
+    info, loop = read_connection(connection_file), asyncio.get_running_loop()
     link = Link(info, namespace=True)
     state.shared, state.link = lambda: info, link
+    in_cell = in_job = False
 
-    def set_busy(value: bool) -> None:
-        nonlocal busy
-        busy = value
-
-    def ask(prompt: object, hidden: bool) -> str:
-        return str(link.call("input", {"prompt": str(prompt), "hidden": hidden}))
+    def set_in_cell(value: bool) -> None:
+        nonlocal in_cell
+        in_cell = value
 
     def perform(callback: Json) -> object:
-        usual = builtins.input, getpass.getpass  # ipykernel's own work only in a cell
-        builtins.input = lambda prompt="": ask(prompt, False)
-        getpass.getpass = lambda prompt="Password: ", stream=None, **_: ask(prompt, True)
-        try:
-            with captured():
-                return _jobs.perform_callback(callback)
-        finally:
-            builtins.input, getpass.getpass = usual
+        if callback["op"] == "get":
+            return _jobs.perform_callback(callback)
+        with captured():
+            return _jobs.perform_callback(callback)
 
     def run_here(callback: Json) -> None:
-        with suppress(KeyboardInterrupt):  # the kernel has been told
-            link.jobs.run(callback, perform=perform)
+        nonlocal in_job
+        in_job = True
+        try:
+            with suppress(KeyboardInterrupt):  # the kernel has been told
+                link.jobs.run(callback, perform=perform)
+        finally:
+            in_job = False
 
     def dispatch(callback: Json) -> None:
         # The main thread can be interrupted, and may use the objects that cells have made on it.
-        if callback["op"] in ("tool", "execute", "handle_message") and not busy:
+        # A look-up does not wait there for a tool to end.
+        op = callback["op"]
+        if not in_cell and (op in ("tool", "execute", "handle_message") or (op == "get" and not in_job)):
             loop.call_soon_threadsafe(run_here, callback)
         else:
             link.jobs.start(callback)
 
-    ipython().events.register("pre_execute", lambda: set_busy(True))
+    Stops(ipython(), os.path.dirname(connection_file))
+    ipython().events.register("pre_execute", lambda: set_in_cell(True))
     ipython().events.register("post_execute", follow_tools)
-    ipython().events.register("post_execute", lambda: set_busy(False))
+    ipython().events.register("post_execute", lambda: set_in_cell(False))
     link.jobs.dispatch = dispatch
-    link.jobs.interrupt_main = lambda: os.killpg(0, signal.SIGINT)  # which ends a tool's processes too
+    link.jobs.interrupt_main = interrupt_group
+    loop.call_soon(_forward_input, link)  # after this cell, whose end puts the usual functions back
+
+
+def _forward_input(link: Link) -> None:
+    """Let tools ask the user. During a cell, ipykernel puts its own functions in place of these."""
+
+    def ask(prompt: object, hidden: bool) -> str:
+        if _jobs.current.get() is None:
+            raise EOFError("only a cell or a tool can ask for input")
+        return str(link.call("input", {"prompt": str(prompt), "hidden": hidden}))
+
+    builtins.input = lambda prompt="": ask(prompt, False)
+    getpass.getpass = lambda prompt="Password: ", stream=None, **_: ask(prompt, True)

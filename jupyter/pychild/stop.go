@@ -1,0 +1,68 @@
+package pychild
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"mofa/jupyter/calls"
+	"mofa/jupyter/protocol"
+	"mofa/kernel/agent"
+)
+
+// wakeDelay is how long after SIGINT a second signal ends any system call that has kept Python from noticing it.
+const wakeDelay = 100 * time.Millisecond
+
+func (c *child) sendInterrupt() {
+	c.process.Signal(syscall.SIGINT)
+	time.AfterFunc(wakeDelay, func() { c.process.Signal(syscall.SIGURG) }) // which programs ignore by default
+}
+
+// stopFile marks a request as stopped. A signal cannot reach a cell that has not begun, so
+// python/mofa/_stops.py looks for this file before it runs one.
+func (c *child) stopFile(id string) string { return filepath.Join(c.dir, id+".stopped") }
+
+// interrupt stops the request of a context that has ended, and returns once there is no use in waiting.
+func (c *child) interrupt(ctx context.Context, id string, finished <-chan struct{}) {
+	_ = os.WriteFile(c.stopFile(id), nil, 0o600) // without it, the signal still stops a cell that has begun
+	c.sendInterrupt()
+	aborted, overdue := calls.Limits(ctx)
+	select {
+	case <-finished:
+	case <-overdue:
+		agent.Emit(ctx, agent.Notice("Python is still running code that is past its deadline, and later cells "+
+			"wait for it. Pressing Stop twice in a %%python cell restarts Python, without its variables."))
+	case <-aborted:
+		if agent.StoppedTwice(ctx) {
+			c.Stuck(ctx)
+		}
+	}
+}
+
+// Stuck implements [calls.Host]. A second Stop may be only a double click, or follow an interrupt that
+// some code has swallowed, so Python is interrupted once more, and ended only if it stays busy.
+func (c *child) Stuck(ctx context.Context) {
+	if agent.StoppedTwice(ctx) {
+		c.sendInterrupt()
+		patience, cancel := context.WithTimeout(c.life, calls.Patience)
+		defer cancel()
+		if c.client.Ping(patience) == nil {
+			return
+		}
+	}
+	if !c.mourned.Load() {
+		agent.Emit(ctx, agent.Notice(
+			"Python did not stop when it was interrupted, so it was ended, and restarts at its next use. "+lost))
+	}
+	if agent.Listening(ctx) { // else the cell has ended, and the next use of Python gives the news
+		c.mourned.Store(true)
+	}
+	c.kill()
+}
+
+// isInterrupt reports whether a cell has ended as an interrupted one does. An await is cancelled.
+func isInterrupt(failure *protocol.Error) bool {
+	return failure != nil && (failure.Name == "KeyboardInterrupt" || failure.Name == "CancelledError")
+}
