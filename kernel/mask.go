@@ -184,9 +184,10 @@ func (m maskedModel) Complete(ctx context.Context, request *llm.Request) (llm.Re
 	masked, masker := *request, m.forModel()
 	masked.System, masked.Messages = masker.Text(request.System), llm.Mask(request.Messages, masker)
 	masked.Schema, masked.Tools = masker.JSON(request.Schema), tool.Mask(request.Tools, masker)
-	reply, err := m.Model.Complete(ctx, &masked)
 	isMasked := func(message *llm.Message) bool { return message != nil && message.Masked }
-	if isMasked(reply.Message) || slices.ContainsFunc(masked.Messages, isMasked) {
+	masked.Masked = masked.System != request.System || slices.ContainsFunc(masked.Messages, isMasked)
+	reply, err := m.Model.Complete(ctx, &masked)
+	if masked.Masked || isMasked(reply.Message) {
 		m.modelSawMask.Store(true)
 	}
 	return reply, err

@@ -166,6 +166,7 @@ def test_map_resumes_after_a_kill(cli, fake):
     fake.script([*({"text": str(i)} for i in range(6)), {"text": "late", "delay_ms": PATIENCE * 1000}])
     mapping = cli.start(*command)
     wait_for(lambda: len(fake.requests()) == 7, "the row that is never answered")
+    wait_for(lambda: [row["requests"] for row in cli.json("usage")] == [6], "the answers to be stored")
     mapping.kill()
     mapping.wait()
 

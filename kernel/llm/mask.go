@@ -6,7 +6,9 @@ import (
 	"mofa/kernel/secret"
 )
 
-const maskNote = "\n\n(" + secret.Masked + " stands for a secret that you are not shown. Never pass it to a tool.)"
+// MaskNote tells a model what has been kept from it. It follows the system prompt, where the model
+// cannot take it for a part of a file.
+const MaskNote = secret.Masked + " stands for a secret that you are not shown. Never pass it to a tool."
 
 // publicForm is what masking made of a message, with one list of secrets.
 type publicForm struct {

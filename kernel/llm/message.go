@@ -66,10 +66,9 @@ func (m *Message) Encoded(format string, encode func(*Message) []byte) []byte {
 	return fresh.bytes
 }
 
-// Text returns what a model reads: the content, then the text attachments, then a note if secrets
-// were masked.
+// Text returns the content followed by the text attachments, which every model reads inline.
 func (m *Message) Text() string {
-	if len(m.Attachments) == 0 && !m.Masked {
+	if len(m.Attachments) == 0 {
 		return m.Content
 	}
 	var text strings.Builder
@@ -78,9 +77,6 @@ func (m *Message) Text() string {
 		if file.IsText() {
 			fmt.Fprintf(&text, "\n\n<file name=%q>\n%s\n</file>", file.Name, file.Data)
 		}
-	}
-	if m.Masked && m.Role != Assistant {
-		text.WriteString(maskNote)
 	}
 	return text.String()
 }

@@ -50,6 +50,8 @@ type Request struct {
 	// Schema is a JSON Schema for the reply, to be enforced as far as the provider can. The agent
 	// also states it in System, and validates the reply.
 	Schema json.RawMessage
+	// Masked says that a secret in the request has been replaced, so that an adapter adds [MaskNote].
+	Masked bool
 }
 
 // Reply is a model's answer to a request.

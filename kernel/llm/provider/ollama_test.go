@@ -11,6 +11,8 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/llm/openai"
+	"mofa/kernel/llm/provider"
 )
 
 // truncating answers as Ollama does with a context of 4,096 tokens, of 4 bytes each.
@@ -55,4 +57,11 @@ func TestOllamaDropsNothingInSilence(t *testing.T) {
 	o = ask(user(page + page))
 	equal(t, o.text, "ok")
 	contains(t, strings.Join(o.notices, ""), "OLLAMA_CONTEXT_LENGTH")
+}
+
+func TestOllamaIsKnownByItsPort(t *testing.T) {
+	for address, want := range map[string]bool{"http://gpu.test:11434/v1": true, "http://gpu.test:8080/v1": false} {
+		model, err := provider.New().Open(llm.Choice{Model: "openai:m", BaseURL: address}, nil)
+		equal(t, err == nil && model.(openai.Chat).Dialect.Truncates, want)
+	}
 }

@@ -19,6 +19,8 @@ import (
 	"mofa/kernel/llm/wire"
 )
 
+const ollamaPort = "11434"
+
 // New returns the source of every built-in provider's models.
 func New() llm.Source { return &source{} }
 
@@ -133,6 +135,9 @@ func setting(vars env.Vars, name string) string { return strings.TrimSpace(vars[
 
 func (p *provider) adapter(e *wire.Endpoint) (llm.Model, error) {
 	api, dialect := p.api, p.dialect
+	if strings.HasSuffix(e.URL, ":"+ollamaPort+"/v1") { // Ollama, under whichever provider's name
+		dialect.Truncates = true
+	}
 	if p.responsesHost != "" {
 		address, _ := url.Parse(e.URL)
 		if strings.HasSuffix(address.Hostname(), p.responsesHost) && !isDeployment(address) {

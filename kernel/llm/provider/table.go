@@ -63,7 +63,7 @@ var providers = []provider{
 		otherKey: "GOOGLE_API_KEY", dialect: openai.Dialect{NeedsSignature: true}, catalogue: "gemini",
 	},
 	{
-		name: "ollama", prefix: "OLLAMA", url: "http://127.0.0.1:11434/v1", path: "/v1", port: "11434", model: "llama3.2",
+		name: "ollama", prefix: "OLLAMA", url: "http://127.0.0.1:11434/v1", path: "/v1", port: ollamaPort, model: "llama3.2",
 		otherURL: "OLLAMA_HOST", keyless: true, dialect: openai.Dialect{SchemaBarsTools: true, Truncates: true},
 	},
 	{

@@ -63,6 +63,9 @@ func (x *Exchange) History(request *llm.Request, encode func(*llm.Message) []byt
 	if last == llm.Assistant {
 		h.add(&llm.Message{Role: llm.User, Content: noPrompt})
 	}
+	if request.Masked {
+		prompts = append(prompts, llm.MaskNote)
+	}
 	return strings.Join(slices.DeleteFunc(prompts, isBlank), "\n\n"), h.entries
 }
 
