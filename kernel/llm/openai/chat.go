@@ -17,8 +17,9 @@ type Dialect struct {
 	CompletionTokens bool
 	// JSONObjectOnly can be asked for a JSON object, but not for a schema.
 	JSONObjectOnly bool
-	// SchemaBarsTools cannot call a tool while it is held to a schema.
-	SchemaBarsTools bool
+	// SchemaWithTools can call a tool while it is held to a schema. Most servers cannot, and then
+	// make up what the tool would have said.
+	SchemaWithTools bool
 	// NeedsReasoning wants reasoning_content on every assistant message, if only an empty one.
 	NeedsReasoning bool
 	// NeedsSignature wants a thought signature on the first call of every assistant message.
@@ -114,7 +115,7 @@ func (c Chat) body(x *wire.Exchange, head chatRequest, request *llm.Request) []b
 
 func (c Chat) responseFormat(request *llm.Request) *sdk.ChatCompletionResponseFormat {
 	switch {
-	case c.Dialect.SchemaBarsTools && len(request.Tools) > 0:
+	case !c.Dialect.SchemaWithTools && len(request.Tools) > 0:
 		return nil
 	case !c.Dialect.JSONObjectOnly:
 		schema, strict := strictSchema(request.Schema)

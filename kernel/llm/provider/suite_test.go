@@ -79,6 +79,15 @@ func TestSchema(t *testing.T) {
 	})
 }
 
+func TestASchemaIsNotEnforcedWhereItMayBarTools(t *testing.T) {
+	each(t, targets, func(b bench) {
+		schema := json.RawMessage(`{"type":"object","properties":{"enforced":{"type":"null"}},"required":["enforced"]}`)
+		b.send(&llm.Request{Messages: []*llm.Message{user("hi")}, Tools: tools, Schema: schema})
+		doesBoth := b.target == anthropic || b.api == "responses" || b.prefix == "AZURE_OPENAI"
+		equal(b, strings.Contains(b.sent(), "enforced") || strings.Contains(b.sent(), "json_object"), doesBoth)
+	})
+}
+
 func TestLooseToolSchemas(t *testing.T) {
 	each(t, adapters, func(b bench) {
 		b.send(&llm.Request{Tools: []*tool.Tool{{Name: "any", Schema: json.RawMessage(`{"$schema":"x"}`)}}})

@@ -49,7 +49,8 @@ var providers = []provider{
 	{
 		name: "azure", prefix: "AZURE_OPENAI", path: "/openai/v1",
 		otherKey: "AZURE_OPENAI_AD_TOKEN", otherURL: "AZURE_OPENAI_ENDPOINT", otherModel: "AZURE_OPENAI_DEPLOYMENT",
-		keyHeader: "Api-Key", responsesHost: ".azure.com", dialect: openai.Dialect{CompletionTokens: true},
+		keyHeader: "Api-Key", responsesHost: ".azure.com",
+		dialect: openai.Dialect{CompletionTokens: true, SchemaWithTools: true},
 	},
 	{
 		name: "anthropic", prefix: "ANTHROPIC", url: "https://api.anthropic.com/v1", path: "/v1", model: "claude-sonnet-5",
@@ -64,7 +65,7 @@ var providers = []provider{
 	},
 	{
 		name: "ollama", prefix: "OLLAMA", url: "http://127.0.0.1:11434/v1", path: "/v1", port: ollamaPort, model: "llama3.2",
-		otherURL: "OLLAMA_HOST", keyless: true, dialect: openai.Dialect{SchemaBarsTools: true, Truncates: true},
+		otherURL: "OLLAMA_HOST", keyless: true, dialect: openai.Dialect{Truncates: true},
 	},
 	{
 		name: "openrouter", prefix: "OPENROUTER", url: "https://openrouter.ai/api/v1", model: "openrouter/auto",
