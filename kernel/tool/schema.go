@@ -21,6 +21,9 @@ const (
 type Schema struct {
 	resolved *jsonschema.Resolved
 	graph    *schemaGraph
+	// text is the schema in a draft that the validator knows.
+	text     json.RawMessage
+	patterns ecmaPatterns
 }
 
 // compiled spares callers that send the same schemas with every request.
@@ -29,7 +32,7 @@ var compiled struct {
 	byText map[string]*Schema
 }
 
-// Compile reads a JSON Schema. It never fetches a remote reference.
+// Compile reads a JSON Schema of draft 4 or later. It never fetches a remote reference.
 func Compile(text json.RawMessage) (*Schema, error) {
 	compiled.Lock()
 	defer compiled.Unlock()
@@ -42,26 +45,49 @@ func Compile(text json.RawMessage) (*Schema, error) {
 	if err := CheckNesting(text); err != nil {
 		return nil, err
 	}
-	var parsed jsonschema.Schema
-	if err := json.Unmarshal(text, &parsed); err != nil {
-		return nil, fmt.Errorf("not a JSON Schema: %w", err)
-	}
-	graph := newSchemaGraph(text)
-	if graph.refersToItself() {
-		return nil, errors.New("the schema refers to itself without describing anything")
-	}
-	if err := graph.checkWork(nil, len(text)); err != nil {
-		return nil, err
-	}
-	resolved, err := parsed.Resolve(nil)
+	schema, err := compile(text)
 	if err != nil {
-		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
+		return nil, err
 	}
 	if len(compiled.byText) >= 256 || compiled.byText == nil {
 		compiled.byText = map[string]*Schema{}
 	}
-	compiled.byText[string(text)] = &Schema{resolved, graph}
-	return compiled.byText[string(text)], nil
+	compiled.byText[string(text)] = schema
+	return schema, nil
+}
+
+func compile(text json.RawMessage) (s *Schema, err error) {
+	var root any
+	if err := json.Unmarshal(text, &root); err != nil {
+		return nil, fmt.Errorf("not a JSON Schema: %w", err)
+	}
+	restate(root)
+	s = &Schema{text: agent.Encode(root), graph: newSchemaGraph(root)}
+	if s.graph.refersToItself() {
+		return nil, errors.New("the schema refers to itself without describing anything")
+	}
+	if err := s.graph.checkWork(nil, len(text)); err != nil {
+		return nil, err
+	}
+	if s.patterns, err = findECMAPatterns(root); err != nil {
+		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
+	}
+	standIns, _ := s.patterns.listMatches(nil) // with no text, it takes no time
+	s.resolved, err = resolve(withPatterns(s.text, standIns))
+	return s, err
+}
+
+func resolve(text json.RawMessage) (*jsonschema.Resolved, error) {
+	var parsed jsonschema.Schema
+	if err := json.Unmarshal(text, &parsed); err != nil {
+		return nil, fmt.Errorf("not a JSON Schema: %w", err)
+	}
+	// A relative $id, such as the name of the schema's file, needs some base.
+	resolved, err := parsed.Resolve(&jsonschema.ResolveOptions{BaseURI: "schema:///"})
+	if err != nil {
+		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
+	}
+	return resolved, nil
 }
 
 // Validate says what is wrong with a JSON text, in words that a model can act on.
@@ -75,6 +101,9 @@ func (s *Schema) Validate(text []byte) error {
 	}
 	if err := s.graph.checkWork(value, len(text)); err != nil {
 		return err
+	}
+	if len(s.patterns) > 0 {
+		return s.patterns.validate(s.text, value)
 	}
 	return s.resolved.Validate(value)
 }

@@ -1,7 +1,6 @@
 package tool
 
 import (
-	"encoding/json"
 	"net/url"
 	"strconv"
 	"strings"
@@ -24,13 +23,13 @@ type schemaGraph struct {
 	named  map[string][]string // pointers by anchor or id
 	state  map[string]int      // 1 while a node is being visited, 2 after
 	refers bool                // some node has a reference
+	draft7 bool
 }
 
-func newSchemaGraph(text []byte) *schemaGraph {
-	var root any
-	_ = json.Unmarshal(text, &root) // it has been read as a schema before
+func newSchemaGraph(root any) *schemaGraph {
 	g := &schemaGraph{nodes: map[string]map[string]any{}, named: map[string][]string{}, state: map[string]int{}}
 	g.index("", root)
+	g.draft7 = g.nodes[""]["$schema"] == draft7
 	return g
 }
 
@@ -100,7 +99,7 @@ func (g *schemaGraph) targets(pointer, ref string) (targets []string) {
 		return g.named[fragment]
 	}
 	if document == "" {
-		for pointer != "" && g.nodes[pointer]["$id"] == nil {
+		for pointer != "" && !g.startsDocument(pointer) {
 			pointer = pointer[:strings.LastIndexByte(pointer, '/')]
 		}
 		return []string{pointer + fragment}
@@ -109,6 +108,14 @@ func (g *schemaGraph) targets(pointer, ref string) (targets []string) {
 		targets = append(targets, base+fragment)
 	}
 	return targets
+}
+
+// startsDocument reports whether the references below a node are relative to it. Up to draft 7, an
+// $id with a fragment is only a name, and one beside a $ref is ignored.
+func (g *schemaGraph) startsDocument(pointer string) bool {
+	id, _ := g.nodes[pointer]["$id"].(string)
+	_, fragment, _ := strings.Cut(id, "#")
+	return id != "" && fragment == "" && (!g.draft7 || g.nodes[pointer]["$ref"] == nil)
 }
 
 func lastPart(id string) string {

@@ -1,0 +1,75 @@
+package tool_test
+
+import (
+	"strings"
+	"testing"
+
+	"mofa/kernel/tool"
+)
+
+func TestSchemasOfEveryDraft(t *testing.T) {
+	const (
+		four  = `"$schema":"http://json-schema.org/draft-04/schema#",`
+		six   = `"$schema":"https://json-schema.org/draft-06/schema",`
+		seven = `"$schema":"http://json-schema.org/draft-07/schema",`
+		later = `"$schema":"https://json-schema.org/draft/2019-09/schema",`
+		tuple = `"items":[{"type":"string"}],"additionalItems":false`
+	)
+	for _, c := range []struct{ schema, fits, not string }{
+		{four + `"minimum":1,"exclusiveMinimum":true`, `2`, `1`},
+		{four + `"maximum":1,"exclusiveMaximum":false`, `1`, `2`},
+		{four + `"id":"a.json","properties":{"id":{"$ref":"#n"}},"definitions":{"n":{"id":"#n","type":"null"}}`,
+			`{"id":null}`, `{"id":1}`},
+		{four + `"const":{"id":"x"}`, `{"id":"x"}`, `{"$id":"x"}`},
+		{six + tuple, `["a"]`, `["a","b"]`},
+		{seven + `"dependencies":{"a":["b"]}`, `{"a":1,"b":2}`, `{"a":1}`},
+		{later + tuple, `["a"]`, `[1]`},
+		{later + `"$recursiveAnchor":true,"type":"array","items":{"$recursiveRef":"#"}`, `[[]]`, `[1]`},
+		{tuple, `["a"]`, `["a","b"]`},
+		{`"$schema":"http://json-schema.org/schema#","type":"string"`, `"a"`, `1`},
+		{`"pattern":"^(?!un)\\w+$"`, `"done"`, `"undone"`},
+		{`"items":{"not":{"pattern":"^(.)\\1"}}`, `["ab",""]`, `["ab","aa"]`},
+		{`"patternProperties":{"^(?=a)":{"type":"null"},"^(?=.b)":true},"additionalProperties":false`,
+			`{"ab":null}`, `{"ab":1}`},
+		{`"pattern":"^[\\u0430-\\u044f]+$"`, `"да"`, `"da"`},
+	} {
+		schema, err := tool.Compile([]byte("{" + c.schema + "}"))
+		if err != nil {
+			t.Errorf("%s: %v", c.schema, err)
+			continue
+		}
+		if err := schema.Validate([]byte(c.fits)); err != nil {
+			t.Errorf("%s refuses %s: %v", c.schema, c.fits, err)
+		}
+		if schema.Validate([]byte(c.not)) == nil {
+			t.Errorf("%s takes %s", c.schema, c.not)
+		}
+	}
+}
+
+func TestAFaultNamesThePatternAsWritten(t *testing.T) {
+	for pattern, want := range map[string]string{"^(?!a)": `"^(?!a)"`, "^(?=(a+)+$)": "takes too long"} {
+		schema, err := tool.Compile([]byte(`{"pattern":"` + pattern + `"}`))
+		if err == nil {
+			err = schema.Validate([]byte(`"` + strings.Repeat("a", 60) + `!"`))
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", pattern, err)
+		}
+	}
+}
+
+func TestUnusableSchemasAreRefusedBeforeAnyValue(t *testing.T) {
+	const seven = `"$schema":"http://json-schema.org/draft-07/schema#",`
+	for _, schema := range []string{
+		`"pattern":"(?=open"`,
+		`"properties":{"a":{"required":true}}`,
+		`"$recursiveRef":"#"`,
+		seven + `"allOf":[{"$id":"#name","allOf":[{"$ref":"#/allOf/0"}]}]`,
+		seven + `"allOf":[{"$id":"beside.json","$ref":"#/allOf/0"}]`,
+	} {
+		if _, err := tool.Compile([]byte("{" + schema + "}")); err == nil {
+			t.Errorf("%s was taken", schema)
+		}
+	}
+}
