@@ -149,7 +149,7 @@ func (k *Kernel) joinQueue(ctx context.Context, c *Caller, key session.Key) (ins
 
 // run takes an input through the agent's runner, and shows the answer.
 func (k *Kernel) run(ctx context.Context, l *lead, rec *recorder, in agent.Input) (agent.Output, error) {
-	shape, err := llm.NewShape(in.Schema)
+	shape, err := llm.NewShape(in)
 	if err != nil {
 		return agent.Output{}, err
 	}
@@ -158,10 +158,13 @@ func (k *Kernel) run(ctx context.Context, l *lead, rec *recorder, in agent.Input
 	if err != nil || shape == nil || l.exchange.Messages != nil {
 		return out, err
 	}
-	content, err := shape.Read(out.Text())
-	if err != nil {
+	content, fault, err := shape.Read(ctx, out.Text())
+	if fault != "" {
 		rec.rejectLast()
-		return out, agent.RuntimeError.Errorf("the answer of %s does not fit the schema: %w", l.runner.Agent().Name(), err)
+		err = agent.RuntimeError.Errorf("the answer of %s does not fit the schema: %s", l.runner.Agent().Name(), fault)
+	}
+	if err != nil {
+		return out, err
 	}
 	out.Content = content
 	return out, nil

@@ -119,7 +119,9 @@ type mapping struct {
 // plan does all that can fail before a request.
 func (m *mapping) plan(ctx context.Context) (err error) {
 	k, c := m.kernel, m.caller
-	m.template, err = batch.NewTemplate(m.Template, m.Rows.Columns(), func(name string) (json.RawMessage, error) { return k.variable(ctx, c, name, true) })
+	m.template, err = batch.NewTemplate(m.Template, m.Rows, func(path string) (json.RawMessage, error) {
+		return k.lookUp(ctx, c, path)
+	})
 	if err := m.confirmHeader(ctx, err); err != nil {
 		return err
 	}
@@ -131,7 +133,7 @@ func (m *mapping) plan(ctx context.Context) (err error) {
 	if c.inMemory() && m.Out.Path == "" && !m.recorder.setting.Replays() { // the user wants nothing on disk
 		m.recorder.keeper, m.recorder.key, m.recorder.shared = c, c.key(m.Session), false
 	}
-	if _, err := llm.NewShape(m.Input.Schema); err != nil {
+	if _, err := llm.NewShape(m.Input); err != nil {
 		return err
 	}
 	if err := k.inherit(m.recorder, m.Session, base); err != nil {

@@ -5,15 +5,25 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"unicode"
 
 	"mofa/kernel/agent"
-	"mofa/kernel/table"
-	"mofa/kernel/template"
 )
 
 // PythonSource is the [tool.Tool.Source] of a user's Python function.
 const PythonSource = "python"
+
+// Form is how [Python] writes a value as JSON.
+type Form string
+
+// The forms of a value.
+const (
+	// AsText is for a prompt, where a DataFrame is a string of CSV.
+	AsText Form = "text"
+	// AsRows is for a map, where a DataFrame is a list of objects.
+	AsRows Form = "rows"
+	// AsParts only says what the value holds, as {"fields": [names]} or {"items": count}.
+	AsParts Form = "parts"
+)
 
 // Python is a Python namespace. It starts on first use, in the directory and environment of the
 // context's [tool.Site], which also says whom input() asks. An ended context interrupts it.
@@ -27,9 +37,9 @@ type Python interface {
 	Define(ctx context.Context, code string) ([]string, error)
 	// Adopt registers the function of a name as a tool of the kernel, and reports whether there is one.
 	Adopt(ctx context.Context, name string) (bool, error)
-	// Get returns a variable as JSON, or nil if there is none. A DataFrame is a list of objects,
-	// or with asText a string of CSV, and what JSON cannot hold is its str().
-	Get(ctx context.Context, name string, asText bool) (json.RawMessage, error)
+	// Get returns the variable keys[0], or the part of it that the other keys lead to, or nil if there
+	// is no such variable. A value that JSON cannot hold is an error.
+	Get(ctx context.Context, keys []string, form Form) (json.RawMessage, error)
 	Set(ctx context.Context, name string, value json.RawMessage) error
 	// Complete returns what may replace code[start:cursor]. Offsets count bytes.
 	Complete(ctx context.Context, code string, cursor int) (matches []string, start int)
@@ -89,49 +99,4 @@ func (k *Kernel) DefineTools(ctx context.Context, c *Caller, code string) ([]str
 		return nil, err
 	}
 	return names, k.give(c, names)
-}
-
-// SetVariable sets a variable for {{name}} and for Python. It does not start Python.
-func (k *Kernel) SetVariable(ctx context.Context, c *Caller, name string, value json.RawMessage) error {
-	if python := k.RunningPython(c); python != nil {
-		return python.Set(k.enter(ctx, c), name, value)
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.variables[name] = value
-	return nil
-}
-
-// variable returns a variable as JSON, or nil if there is none. See [Python] for asText.
-func (k *Kernel) variable(ctx context.Context, c *Caller, name string, asText bool) (json.RawMessage, error) {
-	if name == "" || checkVariableName(name) != nil {
-		return nil, nil //nolint:nilerr // What is no name is no variable.
-	}
-	if python := k.RunningPython(c); python != nil {
-		return python.Get(k.enter(ctx, c), name, asText)
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.variables[name], nil
-}
-
-// Expand fills in each {{name}} that names a variable, once.
-func (k *Kernel) Expand(ctx context.Context, c *Caller, text string) (expanded string, err error) {
-	expanded = template.Parse(text).Fill(func(name string) (string, bool) {
-		var value json.RawMessage
-		if err == nil {
-			value, err = k.variable(ctx, c, name, true)
-		}
-		return table.Text(value), value != nil
-	})
-	return expanded, err
-}
-
-func checkVariableName(name string) error {
-	for i, c := range name {
-		if c != '_' && !unicode.IsLetter(c) && (i == 0 || !unicode.IsDigit(c)) {
-			return agent.InvalidArgument.Errorf("%q cannot name a variable: use letters, digits and _", name)
-		}
-	}
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/batch"
@@ -15,7 +14,7 @@ import (
 
 // Table reads a caller's variable, or else opens the file of that name.
 func (k *Kernel) Table(ctx context.Context, c *Caller, name string, options ReadOptions) (table.Source, error) {
-	value, err := k.variable(ctx, c, name, false)
+	value, err := k.variable(ctx, c, name, AsRows)
 	switch _, missing := os.Stat(c.Path(name)); {
 	case err != nil:
 		return nil, err
@@ -42,8 +41,8 @@ func (job *MapJob) confirmHeader(ctx context.Context, unbound error) error {
 	}
 	names := []string{job.Expect}
 	for _, part := range template.Parse(job.Template) {
-		column, _, _ := strings.Cut(part.Name, ".")
-		names = append(names, part.Name, column)
+		column, _, _ := batch.CutColumn(columns, part.Name)
+		names = append(names, column)
 	}
 	var named []string
 	for _, name := range names {

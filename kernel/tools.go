@@ -39,18 +39,27 @@ func (k *Kernel) Tool(name string) (*tool.Tool, error) {
 	return nil, agent.ToolError.Errorf("there is no tool %s; the tools are: %s", name, strings.Join(tool.Names(k.tools.List()), ", "))
 }
 
-// GiveTools gives the current agent tools, the tools of MCP servers, or other agents as tools.
-// A name that is none of those may be a function in the caller's Python.
+// GiveTools gives the current agent tools, the tools of MCP servers, other agents as tools, or
+// functions of the caller's Python.
 func (k *Kernel) GiveTools(ctx context.Context, c *Caller, names ...string) error {
+	if err := k.AdoptFunctions(ctx, c, names); err != nil {
+		return err
+	}
+	return k.give(c, names)
+}
+
+// AdoptFunctions makes tools of the functions that have these names in the caller's Python. One
+// takes the place of a tool of its name, but not of an MCP server or an agent.
+func (k *Kernel) AdoptFunctions(ctx context.Context, c *Caller, names []string) error {
 	for _, name := range names {
-		known, missing := k.toolsNamed(name)
-		if python := k.RunningPython(c); python != nil && (missing != nil || known[0].Source == PythonSource) {
+		_, unknown := k.toolsNamed(name)
+		if python := k.RunningPython(c); python != nil && (unknown != nil || k.tools.Get(name) != nil) {
 			if _, err := python.Adopt(k.enter(ctx, c), name); err != nil {
 				return err
 			}
 		}
 	}
-	return k.give(c, names)
+	return nil
 }
 
 // GiveServers gives the current agent the tools of MCP servers, whatever else has their names.
@@ -171,29 +180,35 @@ func (k *Kernel) ServerTools(server string) []*tool.Tool {
 	return slices.DeleteFunc(k.tools.List(), func(t *tool.Tool) bool { return t.Source != source })
 }
 
-// toolsOf returns the tools of a definition, each name once.
-func (k *Kernel) toolsOf(c *Caller, definition *spec.Agent) (tools []*tool.Tool, err error) {
-	add := func(more ...*tool.Tool) {
-		for _, t := range more {
-			if !slices.ContainsFunc(tools, func(other *tool.Tool) bool { return other.Name == t.Name }) {
-				tools = append(tools, t)
-			}
-		}
-	}
-	add(definition.OwnTools...)
+// toolsOf returns the tools of a definition. A tool of the kernel that is named twice counts once, and
+// any other two of one name are an error.
+func (k *Kernel) toolsOf(c *Caller, definition *spec.Agent) ([]*tool.Tool, error) {
+	var shared []*tool.Tool
 	for _, name := range definition.Tools {
 		named, err := k.toolsNamed(name)
 		if err != nil {
 			return nil, err
 		}
-		add(named...)
+		for _, t := range named {
+			if !slices.ContainsFunc(shared, func(other *tool.Tool) bool { return other.Name == t.Name }) {
+				shared = append(shared, t)
+			}
+		}
 	}
+	tools := slices.Concat(definition.OwnTools, shared)
 	for _, ref := range definition.Helpers {
 		runner, err := k.Runner(c, ref)
 		if err != nil {
 			return nil, err
 		}
-		add(agentTool(runner))
+		tools = append(tools, agentTool(runner))
+	}
+	taken := make(map[string]bool, len(tools))
+	for _, t := range tools {
+		if taken[t.Name] {
+			return nil, agent.InvalidArgument.Errorf("the agent has two tools named %s; give one another name", t.Name)
+		}
+		taken[t.Name] = true
 	}
 	return tools, nil
 }

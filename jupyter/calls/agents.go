@@ -3,6 +3,7 @@ package calls
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
@@ -54,7 +55,9 @@ type task struct {
 	Attach []string
 	// Schema is a JSON Schema, its short form or a file.
 	Schema string
-	Fresh  bool
+	// Check is the client's object that holds answers to the user's type, or 0.
+	Check int
+	Fresh bool
 }
 
 func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) {
@@ -69,8 +72,19 @@ func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) 
 	if p.Input.Attachments, err = x.caller.Attach(ctx, t.Attach, kernel.ReadOptions{}); err != nil {
 		return p, err
 	}
+	if t.Check != 0 {
+		p.Input.Check = x.checkBy(t.Check)
+	}
 	p.Input.Schema, err = x.caller.Schema(t.Schema)
 	return p, err
+}
+
+// checkBy returns a check that one of the client's objects makes.
+func (c *client) checkBy(target int) agent.Check {
+	return func(ctx context.Context, answer json.RawMessage) (refusal string, err error) {
+		err = c.callBack(ctx, "check", target, answer, &refusal)
+		return refusal, err
+	}
 }
 
 func ask(ctx context.Context, x *call, t task) (any, error) {

@@ -32,8 +32,15 @@ type call struct {
 	stop    func()
 	stopped atomic.Bool
 	ended   atomic.Bool
-	// thread is held while a tool runs on the client's thread that waits for the call.
-	thread chan struct{}
+	// left ends, by leave, once the client runs the call's callbacks no longer.
+	left  context.Context
+	leave func()
+	// done is closed once the call's work has ended.
+	done chan struct{}
+	// thread runs the plain functions that the call leads to. below is that of the function that made it.
+	thread, below thread
+	// told holds the topics on which the call has given its one notice.
+	told sync.Map
 	// runner is the agent that the call runs, if the client holds it.
 	runner atomic.Pointer[agent.Runner]
 

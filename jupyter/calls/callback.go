@@ -66,11 +66,14 @@ func (c *client) callBack(ctx context.Context, op string, target int, args, resu
 		close(cb.ended)
 	}()
 	message, origin := object{"type": "callback", "id": id, "op": op, "target": target, "args": args}, c.origin(ctx)
-	if origin == nil || !origin.reply(message) {
+	var left <-chan struct{}
+	if origin != nil && origin.reply(message) {
+		left = origin.left.Done()
+	} else {
 		origin = nil
 		c.hello.reply(message)
 	}
-	got := c.await(ctx, id, cb)
+	got := c.await(ctx, id, cb, left)
 	switch {
 	case got == nil && ctx.Err() != nil:
 		return ctx.Err()
@@ -96,8 +99,9 @@ func (c *client) callBack(ctx context.Context, op string, target int, args, resu
 	return nil
 }
 
-// await returns the answer to a callback, or nil if none will come.
-func (c *client) await(ctx context.Context, id uint64, cb *callback) *answer {
+// await returns the answer to a callback, or nil if none will come. One whose call the client has left
+// counts as interrupted, since Ctrl-C may have come just as the client was reading it.
+func (c *client) await(ctx context.Context, id uint64, cb *callback, left <-chan struct{}) *answer {
 	cancelled := ctx.Done()
 	var aborted <-chan struct{}
 	var overdue <-chan time.Time
@@ -112,6 +116,9 @@ func (c *client) await(ctx context.Context, id uint64, cb *callback) *answer {
 			}
 		case <-c.ctx.Done():
 			return nil
+		case <-left:
+			c.hello.reply(object{"type": "cancel", "id": id})
+			return &answer{Interrupted: true}
 		case <-cancelled:
 			c.hello.reply(object{"type": "cancel", "id": id})
 			if !c.hosted {
@@ -125,7 +132,8 @@ func (c *client) await(ctx context.Context, id uint64, cb *callback) *answer {
 			}
 			return nil
 		case <-overdue:
-			c.Host.Stuck(ctx)
+			agent.Emit(ctx, agent.Notice("Python is still running a tool that is past its deadline, and later cells "+
+				"wait for it. Pressing Stop twice in a %%python cell restarts Python, without its variables."))
 			return nil
 		}
 	}

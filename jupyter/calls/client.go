@@ -52,7 +52,7 @@ func (c *client) receive(ctx context.Context, x *call) {
 	switch x.Op {
 	case "answer", "emit":
 		c.forward(x)
-	case "stop":
+	case "stop", "leave":
 		var stop struct {
 			Call  string
 			Force bool
@@ -64,9 +64,22 @@ func (c *client) receive(ctx context.Context, x *call) {
 		if target != nil {
 			target.interrupt(stop.Force)
 		}
+		if x.Op == "leave" {
+			go x.seeOut(target)
+		}
 	default:
 		c.begin(ctx, x)
 	}
+}
+
+// seeOut withdraws the callbacks of a call that its client has left, and replies once that call, which
+// may be nil, has ended.
+func (x *call) seeOut(target *call) {
+	if target != nil {
+		target.leave()
+		<-target.done
+	}
+	x.reply(object{"type": "left"})
 }
 
 func (c *client) begin(socket context.Context, x *call) {
@@ -84,6 +97,7 @@ func (c *client) begin(socket context.Context, x *call) {
 	if parent := c.callbacks[x.Parent]; parent != nil {
 		above = parent.ctx
 	}
+	c.share(above, x)
 	ctx, stop, release := agent.WithStop(context.WithValue(above, originKey{c}, x))
 	x.stop, c.calls[x.id] = stop, x
 	go func() {
@@ -94,6 +108,7 @@ func (c *client) begin(socket context.Context, x *call) {
 		delete(c.calls, x.id)
 		c.mu.Unlock()
 		x.finish(value, err)
+		close(x.done)
 	}()
 }
 

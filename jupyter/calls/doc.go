@@ -17,6 +17,7 @@
 //	display   a MIME bundle; update replaces one, and clear removes them all
 //	callback  asks the client to run something of its own, such as a tool
 //	cancel    withdraws a callback
+//	left      answers leave
 //
 // # Clients
 //
@@ -36,5 +37,7 @@
 // sends answer. A call that it makes meanwhile names the callback as its parent and runs below it,
 // which keeps budgets, cancellation and the checks for re-entry whole.
 //
-// The ops answer, emit and stop get no reply. Stop is the Stop button of a call.
+// The ops answer, emit and stop get no reply. Stop is the Stop button of a call. Leave also presses it,
+// for a client that may have missed some of the call's replies: it withdraws the call's callbacks, and
+// is answered once the call has ended, whether or not it had before.
 package calls

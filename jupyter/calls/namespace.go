@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
 )
@@ -41,17 +42,17 @@ func (n *Namespace) Register(ctx context.Context, code string) ([]string, error)
 
 // Adopt implements [kernel.Python].
 func (n *Namespace) Adopt(ctx context.Context, name string) (bool, error) {
-	names, err := n.adopt(ctx, "adopt", name)
+	names, err := n.adopt(ctx, "adopt", object{"name": name, "taken": n.client.foreignTool(name) != nil})
 	return len(names) > 0, err
 }
 
-func (n *Namespace) adopt(ctx context.Context, op, arg string) (names []string, err error) {
+func (n *Namespace) adopt(ctx context.Context, op string, arg any) (names []string, err error) {
 	var functions []function
 	if err := n.client.callBack(ctx, op, 0, arg, &functions); err != nil {
 		return nil, err
 	}
 	for _, f := range functions {
-		if err := n.client.register(f); err != nil {
+		if err := n.client.register(ctx, f); err != nil {
 			return nil, err
 		}
 		names = append(names, f.Name)
@@ -60,9 +61,10 @@ func (n *Namespace) adopt(ctx context.Context, op, arg string) (names []string, 
 }
 
 // Get implements [kernel.Python].
-func (n *Namespace) Get(ctx context.Context, name string, asText bool) (json.RawMessage, error) {
+func (n *Namespace) Get(ctx context.Context, keys []string, form kernel.Form) (json.RawMessage, error) {
 	var found []json.RawMessage
-	if err := n.client.callBack(ctx, "get", 0, object{"name": name, "as_text": asText}, &found); err != nil || len(found) == 0 {
+	err := n.client.callBack(ctx, "get", 0, object{"keys": keys, "form": form}, &found)
+	if err != nil || len(found) == 0 {
 		return nil, err
 	}
 	return found[0], nil

@@ -14,7 +14,7 @@ import (
 )
 
 // Version is the version of the call protocol. Both ends must have the same.
-const Version = 1
+const Version = 2
 
 // Server implements [protocol.CallHandler].
 type Server struct {
@@ -65,12 +65,16 @@ type request struct {
 	Parent  uint64   `json:"parent"`
 	Release []string `json:"release"`
 	Relay   bool     `json:"relay"`
-	Stream  bool     `json:"stream"`
+	// Loop identifies the event loop of an async call.
+	Loop   uint64 `json:"loop"`
+	Stream bool   `json:"stream"`
 }
 
 // Call implements [protocol.CallHandler].
 func (s *Server) Call(ctx context.Context, message *protocol.Call) {
-	x := &call{id: message.ID, send: message.Reply, thread: make(chan struct{}, 1)}
+	x := &call{id: message.ID, send: message.Reply, thread: newThread()}
+	x.done = make(chan struct{})
+	x.left, x.leave = context.WithCancel(context.Background())
 	err := json.Unmarshal(message.Content, &x.request)
 	if err == nil {
 		err = s.place(ctx, message.Peer, x)

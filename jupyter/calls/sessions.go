@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -11,8 +12,7 @@ import (
 )
 
 type message struct {
-	Role      string `json:"role"`
-	Content   string `json:"content"`
+	*llm.Message
 	Timestamp string `json:"timestamp"`
 }
 
@@ -20,6 +20,8 @@ type message struct {
 type dialogue struct {
 	Meta     map[string]json.RawMessage `json:"meta"`
 	Messages []message                  `json:"messages"`
+	// Base names the session's model, which goes with it.
+	Base session.Setup `json:"base,omitzero"`
 }
 
 // useSession acts on the session that the request names, or on its store.
@@ -43,6 +45,8 @@ func useSession(ctx context.Context, x *call, args struct{ Do, Key, Value string
 		return nil, err
 	case "read":
 		return x.readSession()
+	case "copy":
+		return x.copySession()
 	case "add":
 		return nil, k.AddMessage(c, name, args.Key, args.Value)
 	case "get":
@@ -70,19 +74,44 @@ func (x *call) readSession() (any, error) {
 	d.Meta = s.Meta
 	history, err := x.Kernel.History(x.caller, x.Session)
 	for _, m := range history {
-		d.Messages = append(d.Messages, message{m.Role, m.Content, m.Time.UTC().Format("2006-01-02T15:04:05.000000-07:00")})
+		d.Messages = append(d.Messages, stamped(&llm.Message{Role: m.Role, Content: m.Content}, m.Time))
 	}
 	return d, err
+}
+
+// copySession is like readSession, but with all that a model gets: attachments, calls and their results.
+func (x *call) copySession() (any, error) {
+	d := dialogue{Messages: []message{}}
+	s, err := x.Kernel.LoadSession(x.caller, x.Session)
+	if s == nil {
+		return d, err
+	}
+	d.Meta, d.Base = s.Meta, s.Setup(s.Visible(), session.Reader{Owns: func(*session.Turn) bool { return false }})
+	d.Base.System = "" // that belongs to the agent
+	for _, t := range s.Visible() {
+		if t.Covers != nil {
+			continue // the turns that it sums up are copied
+		}
+		for _, m := range t.Messages {
+			d.Messages = append(d.Messages, stamped(m, cmp.Or(m.Time, t.Time)))
+		}
+	}
+	return d, nil
+}
+
+func stamped(m *llm.Message, at time.Time) message {
+	return message{m, at.UTC().Format("2006-01-02T15:04:05.000000-07:00")}
 }
 
 func putSession(ctx context.Context, x *call, d dialogue) (any, error) {
 	messages := make([]*llm.Message, len(d.Messages))
 	for i, m := range d.Messages {
 		at, err := time.Parse(time.RFC3339, m.Timestamp)
-		if err != nil {
-			return nil, agent.InvalidArgument.Errorf("message %d: %w", i+1, err)
+		if err != nil || m.Message == nil {
+			return nil, agent.InvalidArgument.Errorf("message %d needs a role and a time in RFC 3339", i+1)
 		}
-		messages[i] = &llm.Message{Role: m.Role, Content: m.Content, Time: at}
+		m.Time, messages[i] = at, m.Message
 	}
-	return nil, x.Kernel.PutSession(ctx, x.caller, &session.Session{Name: x.Session, Meta: d.Meta}, messages)
+	header := &session.Session{Name: x.Session, Meta: d.Meta, Base: d.Base}
+	return nil, x.Kernel.PutSession(ctx, x.caller, header, messages)
 }

@@ -111,12 +111,12 @@ func (p *Python) Adopt(ctx context.Context, name string) (bool, error) {
 }
 
 // Get implements [kernel.Python].
-func (p *Python) Get(ctx context.Context, name string, asText bool) (json.RawMessage, error) {
+func (p *Python) Get(ctx context.Context, keys []string, form kernel.Form) (json.RawMessage, error) {
 	c, err := p.ready(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c.namespace.Load().Get(ctx, name, asText)
+	return c.namespace.Load().Get(ctx, keys, form)
 }
 
 // Set implements [kernel.Python].

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 )
@@ -11,7 +12,13 @@ type Input struct {
 	Attachments []Attachment
 	// Schema, when set, is a JSON Schema that the answer must satisfy.
 	Schema json.RawMessage
+	// Check, when set, has the last word on an answer that satisfies Schema.
+	Check Check
 }
+
+// Check judges an answer. A refusal says why it will not do, in words for the model, which is then
+// asked again. An error ends the call.
+type Check func(ctx context.Context, answer json.RawMessage) (refusal string, err error)
 
 // TextInput returns an input that holds text.
 func TextInput(text string) Input { return Input{Content: Text(text)} }

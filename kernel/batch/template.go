@@ -13,14 +13,25 @@ import (
 // Template makes a prompt of a row.
 type Template struct {
 	parts     template.Template
-	columns   map[string]int
+	cells     map[string]cell
 	variables map[string]string
 }
 
-// NewTemplate binds each {{name}} of a text to a column, or else to a variable, which is nil if
-// there is none. An empty text stands for a table's only column.
-func NewTemplate(text string, columns []string, variable func(name string) (json.RawMessage, error)) (*Template, error) {
-	t := &Template{parts: template.Parse(text), columns: map[string]int{}, variables: map[string]string{}}
+// cell is where a placeholder finds its value in a row: a column, and the rest of a path into it.
+type cell struct {
+	column     int
+	name, rest string
+}
+
+func (c cell) of(row table.Row) (json.RawMessage, error) {
+	return template.Follow(template.JSON(row[c.column]), c.name, c.rest)
+}
+
+// NewTemplate binds each {{name}} of a text to a column or a path into one, or else to what variable
+// gives for it, which is nil if there is none. An empty text stands for a table's only column.
+func NewTemplate(text string, rows table.Source, variable func(string) (json.RawMessage, error)) (*Template, error) {
+	t := &Template{parts: template.Parse(text), cells: map[string]cell{}, variables: map[string]string{}}
+	columns := rows.Columns()
 	if strings.TrimSpace(text) == "" && len(columns) == 1 {
 		t.parts = template.Template{{Name: columns[0]}}
 	}
@@ -28,9 +39,13 @@ func NewTemplate(text string, columns []string, variable func(name string) (json
 		if part.Name == "" {
 			continue
 		}
-		i, unknown := Column(columns, part.Name)
-		if unknown == nil {
-			t.columns[part.Name] = i
+		if name, rest, found := CutColumn(columns, part.Name); found {
+			column, _ := Column(columns, name)
+			c := cell{column, name, rest}
+			if err := c.checkIn(rows); err != nil {
+				return nil, err
+			}
+			t.cells[part.Name] = c
 			continue
 		}
 		switch value, err := variable(part.Name); {
@@ -39,20 +54,48 @@ func NewTemplate(text string, columns []string, variable func(name string) (json
 		case value != nil:
 			t.variables[part.Name] = table.Text(value)
 		case !strings.Contains(part.Name, `"`): // with quotes it is an example of JSON
+			_, unknown := Column(columns, part.Name)
 			return nil, agent.InvalidArgument.Errorf("the template has %s, but %w", part.Text, unknown)
 		}
 	}
-	if len(t.columns) == 0 {
+	if len(t.cells) == 0 {
 		return nil, agent.InvalidArgument.Errorf("the template names no column, so every row would get the same prompt; write one as {{name}}. The columns are: %s", strings.Join(columns, ", "))
 	}
 	return t, nil
 }
 
+// CutColumn splits a path after the column that it starts with.
+func CutColumn(columns []string, path string) (name, rest string, found bool) {
+	return template.Cut(path, func(name string) bool {
+		_, unknown := Column(columns, name)
+		return unknown == nil
+	})
+}
+
+// checkIn refuses a path that leads nowhere in some row.
+func (c cell) checkIn(rows table.Source) error {
+	if c.rest == "" {
+		return nil
+	}
+	number := 0
+	for row, err := range rows.Rows() {
+		if err != nil {
+			return err
+		}
+		number++
+		if _, err := c.of(row); err != nil {
+			return agent.InvalidArgument.Errorf("in row %d, %w", number, err)
+		}
+	}
+	return nil
+}
+
 // Fill returns the prompt of a row.
 func (t *Template) Fill(row table.Row) string {
 	return t.parts.Fill(func(name string) (string, bool) {
-		if i, ok := t.columns[name]; ok {
-			return table.Text(row[i]), true
+		if c, ok := t.cells[name]; ok {
+			value, _ := c.of(row) // every row has been checked
+			return table.Text(value), true
 		}
 		value, ok := t.variables[name]
 		return value, ok

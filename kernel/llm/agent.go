@@ -48,6 +48,18 @@ func NewExchange(in agent.Input) Exchange {
 	return Exchange{Messages: []*Message{{Role: User, Content: in.Text(), Attachments: in.Attachments}}}
 }
 
+// Begin is like [NewExchange], for an input that a model is about to get: the bytes of an image become
+// an attachment, and those that no model can read are refused. It also returns the answer's shape.
+func Begin(in agent.Input) (Exchange, *Shape, error) {
+	prompt, err := tool.ResultOf("the input", in.Content)
+	if err != nil {
+		return NewExchange(in), nil, agent.InvalidArgument.Errorf("%w", err)
+	}
+	in.Content, in.Attachments = agent.Text(prompt.Text), slices.Concat(prompt.Images, in.Attachments)
+	shape, err := NewShape(in)
+	return NewExchange(in), shape, err
+}
+
 // RunCalls runs the calls of an assistant's message, and adds it with their results.
 func (e *Exchange) RunCalls(ctx context.Context, tools []*tool.Tool, message *Message) (results []*Message, err error) {
 	batch, err := tool.RunAll(ctx, tools, message.Calls)
@@ -83,8 +95,7 @@ func (a *Agent) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error
 
 // Converse implements [Converser].
 func (a *Agent) Converse(ctx context.Context, history []*Message, in agent.Input) (Exchange, error) {
-	exchange := NewExchange(in)
-	shape, err := NewShape(in.Schema)
+	exchange, shape, err := Begin(in)
 	if err != nil {
 		return exchange, err
 	}

@@ -50,6 +50,9 @@ func runSource(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, source s
 			return agent.ErrInterrupted
 		}
 		x.ctx, x.k, x.c = ctx, k, c
+		if err := k.AdoptFunctions(ctx, c, x.list("tools")); err != nil {
+			return err
+		}
 		if err := x.form.run(x); err != nil {
 			return err
 		}

@@ -112,17 +112,26 @@ func callTool(x *call) error {
 }
 
 func setRules(x *call) error {
+	var known []string
 	for _, name := range x.names() {
-		setRule(x, name, tool.Rule(x.form.verb))
+		if setRule(x, name, tool.Rule(x.form.verb)) {
+			known = append(known, name)
+		}
 	}
-	x.infof("Rule for %s: %s.", strings.Join(x.names(), ", "), x.form.verb)
+	if len(known) > 0 {
+		x.infof("Rule for %s: %s.", strings.Join(known, ", "), x.form.verb)
+	}
 	return nil
 }
 
-func setRule(x *call, name string, rule tool.Rule) {
-	if !x.k.SetRule(x.c, name, rule) {
-		x.emit(agent.Notice(fmt.Sprintf("There is no tool %s yet%s. The rule holds once there is.", name, Suggest(name, tool.Names(x.k.Tools().List())))))
+// setRule reports whether the rule has a tool to hold for. If not, it waits for one, with a notice.
+func setRule(x *call, name string, rule tool.Rule) (known bool) {
+	known = x.k.SetRule(x.c, name, rule)
+	if !known {
+		const text = "There is no tool %s%s, so nothing has changed yet. The rule waits for a tool or server of that name."
+		x.emit(agent.Notice(fmt.Sprintf(text, name, Suggest(name, tool.Names(x.k.Tools().List())))))
 	}
+	return known
 }
 
 func startServers(x *call) (err error) {

@@ -39,11 +39,11 @@ func (a *Agent) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error
 // Converse implements [llm.Converser]. The exchange records actions as tool calls, so that any
 // other agent can continue the session.
 func (a *Agent) Converse(ctx context.Context, history []*llm.Message, in agent.Input) (llm.Exchange, error) {
-	run := &run{Agent: a, Exchange: llm.NewExchange(in)}
-	shape, err := llm.NewShape(in.Schema)
+	exchange, shape, err := llm.Begin(in)
 	if err != nil {
-		return run.Exchange, err
+		return exchange, err
 	}
+	run := &run{Agent: a, Exchange: exchange}
 	request := &llm.Request{
 		System: shape.Instruct(a.instructions()), Temperature: a.Temperature, MaxTokens: a.MaxTokens,
 		Messages: slices.DeleteFunc(slices.Concat(history, run.Messages), (*llm.Message).IsToolTraffic),

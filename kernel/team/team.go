@@ -66,8 +66,8 @@ func (t *Team) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error)
 }
 
 func (t *Team) chain(ctx context.Context, in agent.Input, sum *total) error {
-	last, schema := len(t.Members)-1, in.Schema
-	in.Schema = nil
+	last, schema, check := len(t.Members)-1, in.Schema, in.Check
+	in.Schema, in.Check = nil, nil
 	for _, member := range t.Members[:last] {
 		out, err := consult(asides(ctx), member, in)
 		if sum.add(out); err != nil {
@@ -75,7 +75,7 @@ func (t *Team) chain(ctx context.Context, in agent.Input, sum *total) error {
 		}
 		in = agent.Input{Content: out.Content}
 	}
-	in.Schema = schema
+	in.Schema, in.Check = schema, check
 	return sum.answerBy(ctx, t.Members[last], in)
 }
 

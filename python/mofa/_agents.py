@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._errors import InvalidArgument, LLMError, MoFaError, RuntimeError
+from ._errors import InvalidArgument, MoFaError, RuntimeError
 from ._link import Json, Link, current, state
-from ._sessions import ChatMessage, ChatRole, Memory, Place
+from ._sessions import ChatMessage, ChatRole, Memory, Place, check_name
+from ._shape import Shape
 from ._streams import Stream, output_of, read_partial
 from ._tools import Tool, ToolLike
-from ._values import dumps
 
 if TYPE_CHECKING:
     from ._map import MapResults
@@ -112,8 +112,8 @@ class BaseAgent:
         """
         from ._map import run_map
 
-        link = current()
-        job = self._task(link, schema, attach, fresh) | {
+        link, shape = current(), _shape_of(schema)
+        job = self._task(link, shape, attach, fresh) | {
             "template": template,
             "models": [model] if isinstance(model, str) else model and list(model),
             "system": system,
@@ -128,7 +128,7 @@ class BaseAgent:
             "out": out and os.fspath(out),
             "force": force,
         }
-        return run_map(link, job, self._place.where(link, writes=False), rows, schema)
+        return run_map(link, job, self._place.where(link, writes=False), rows, shape)
 
     def get_history(self) -> list[ChatMessage]:
         """Return the conversation, oldest first, without the system prompt and the tool traffic."""
@@ -146,77 +146,53 @@ class BaseAgent:
             raise RuntimeError("this agent has not answered yet; call ask or chat first")
         return output_of(self._last).info()
 
-    def _task(self, link: Link, schema: Any, attach: Paths, fresh: bool) -> Json:
+    def _task(self, link: Link, shape: Shape | None, attach: Paths, fresh: bool) -> Json:
         task: Json = {"agent": self._reference(link), "fresh": fresh}
         if attach:
             paths = [attach] if isinstance(attach, (str, os.PathLike)) else attach
             task["attach"] = [os.fspath(path) for path in paths]
-        if schema is not None:
-            task["schema"] = _schema_text(schema)
-        return task
+        return task if shape is None else task | shape.describe()
 
     def _prepare(
-        self, op: str, text: str, schema: Any, attach: Paths, fresh: bool
+        self, op: str, text: str, shape: Shape | None, attach: Paths, fresh: bool
     ) -> tuple[Link, str, Json, Json]:
         if not isinstance(text, str):
             raise InvalidArgument(f"a prompt is text, not {type(text).__name__}")
         if not (attach or text.strip()):
             raise InvalidArgument("the prompt is empty")
         link = current()
-        task = self._task(link, schema, attach, fresh)
+        task = self._task(link, shape, attach, fresh)
         task["input"] = {"form": "text", "value": text}
         return link, op, task, self._place.where(link, writes=op == "chat")
 
     def _answer(self, op: str, text: str, schema: Any, attach: Paths, fresh: bool) -> Any:
-        link, op, task, where = self._prepare(op, text, schema, attach, fresh)
+        shape = _shape_of(schema)
+        link, op, task, where = self._prepare(op, text, shape, attach, fresh)
         try:
-            return self._finish(link.call(op, task, where), schema)
+            return self._finish(link.call(op, task, where), shape)
         except MoFaError as error:
             read_partial(error)
             raise
 
     async def _answer_async(self, op: str, text: str, schema: Any, attach: Paths, fresh: bool) -> Any:
-        link, op, task, where = self._prepare(op, text, schema, attach, fresh)
+        shape = _shape_of(schema)
+        link, op, task, where = self._prepare(op, text, shape, attach, fresh)
         try:
             (output,), *_ = [item async for item in link.exchange_async(op, task, where)]
         except MoFaError as error:
             read_partial(error)
             raise
-        return self._finish(output, schema)
+        return self._finish(output, shape)
 
-    def _finish(self, output: Json, schema: Any = None) -> Any:
+    def _finish(self, output: Json, shape: Shape | None) -> Any:
         self._last = output
-        if schema is not None:
-            return typed(schema, output["value"])
+        if shape is not None:
+            return shape.read(output["value"])
         return output["value"] if output["form"] == "text" else output_of(output).to_text()
 
 
-def _schema_text(schema: Any) -> str:
-    if isinstance(schema, (str, os.PathLike)):
-        return str(os.fspath(schema))
-    if not isinstance(schema, dict):
-        from ._hints import Schemas
-
-        schemas = Schemas()
-        if not (described := schemas.of(schema)):
-            raise InvalidArgument(f"{schema!r} is no schema; pass a dataclass, a Pydantic model or a dict")
-        schema = schemas.whole(described)
-    try:
-        return dumps(schema)
-    except TypeError:
-        raise InvalidArgument("a dict must be a JSON Schema; for Python's types, pass a dataclass") from None
-
-
-def typed(schema: Any, value: Any) -> Any:
-    """Return an answer that the kernel has held to a schema, as that schema's type."""
-    if isinstance(schema, (dict, str, os.PathLike)):
-        return value
-    from ._hints import convert
-
-    try:
-        return convert(schema, value)
-    except (TypeError, ValueError) as error:
-        raise LLMError(f"the answer {dumps(value)[:200]} does not fit its type: {error}") from error
+def _shape_of(schema: Any) -> Shape | None:
+    return None if schema is None else Shape(schema)
 
 
 class KernelAgent(BaseAgent):
@@ -241,7 +217,7 @@ class KernelAgent(BaseAgent):
 def get_agent(name: str | None = None, session: str | None = None) -> KernelAgent:
     """Return an agent of the kernel, which chats in `session`. Both default to the current one."""
     found = current().call("agent.find", name or "")
-    return KernelAgent(found["id"], found["name"], session or "")
+    return KernelAgent(found["id"], found["name"], "" if session is None else check_name("session", session))
 
 
 P = TypeVar("P", bound=BaseAgent | ToolLike)

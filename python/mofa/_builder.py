@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ._agents import Path
 from ._defined import AnyTool, DefinedAgent, Definition
 from ._link import Json, current
-from ._sessions import Memory, Place, SessionManager
+from ._sessions import Memory, Place, SessionManager, check_name
 from ._tools import ToolRegistry
 
 
@@ -145,15 +145,15 @@ class LLMAgentBuilder:
 
     def set_session_id(self, id: str) -> LLMAgentBuilder:
         """Keep the history in the store under this name, and continue what is there."""
-        self._session = id
+        self._session = check_name("session", id)
         return self
 
     def set_user_id(self, id: str) -> LLMAgentBuilder:
-        self._owners["user"] = id
+        self._owners["user"] = check_name("user", id)
         return self
 
     def set_tenant_id(self, id: str) -> LLMAgentBuilder:
-        self._owners["tenant"] = id
+        self._owners["tenant"] = check_name("tenant", id)
         return self
 
     def set_session_manager(self, manager: SessionManager) -> LLMAgentBuilder:

@@ -40,14 +40,17 @@ class Definition:
         if isinstance(tool, str):
             self.spec["tools"] = [*self.spec.get("tools", []), tool]
         elif isinstance(tool, BaseAgent):
-            self.helpers.append(tool)
+            if tool not in self.helpers:
+                self.helpers.append(tool)
         else:
-            made = Tool(tool, name)
-            self.tools[made.name] = made
+            _add(self.tools, Tool(tool, name))
 
     def write(self, link: Link) -> Json:
         reference: Json = {"spec": self.spec}
-        if tools := self.tools if self.registry is None else self.registry._tools | self.tools:
+        tools = self.registry._tools.copy() if self.registry else {}
+        for tool in self.tools.values():
+            _add(tools, tool)
+        if tools:
             reference["functions"] = [tool.describe() for tool in tools.values()]
         if self.helpers:
             reference["helpers"] = [helper._reference(link) for helper in self.helpers]
@@ -57,6 +60,12 @@ class Definition:
                 for member in self.members
             ]
         return reference
+
+
+def _add(tools: dict[str, Tool], tool: Tool) -> None:
+    if tool.name in tools and not tool.is_same(tools[tool.name]):
+        raise InvalidArgument(f'the agent has two tools named {tool.name}; rename one: add_tool(f, "name")')
+    tools[tool.name] = tool
 
 
 class DefinedAgent(BaseAgent):

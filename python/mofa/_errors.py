@@ -5,10 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from typing import TYPE_CHECKING, Any, ClassVar
-
-if TYPE_CHECKING:
-    from types import FrameType
+from typing import Any, ClassVar
 
 
 class MoFaError(Exception):
@@ -75,9 +72,9 @@ class MoFaWarning(UserWarning):
 
 
 def warn(text: str) -> None:
-    """Warn at the user's own line."""
-    level, here = 1, os.path.dirname(__file__)
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and os.path.dirname(frame.f_code.co_filename) == here:
-        level, frame = level + 1, frame.f_back
-    warnings.warn(text, MoFaWarning, stacklevel=level)
+    """Warn at the user's own line, and every time: the same words from a loop tell of another event."""
+    frame, here = sys._getframe(), os.path.dirname(__file__)
+    while frame.f_back is not None and os.path.dirname(frame.f_code.co_filename) == here:
+        frame = frame.f_back
+    module = frame.f_globals.get("__name__", "<string>")
+    warnings.warn_explicit(text, MoFaWarning, frame.f_code.co_filename, frame.f_lineno, module)

@@ -1,4 +1,4 @@
-"""Type hints as JSON Schema, and JSON as the hinted types."""
+"""Type hints and docstrings as JSON Schema."""
 
 from __future__ import annotations
 
@@ -6,20 +6,39 @@ import dataclasses
 import datetime
 import inspect
 import re
+import sys
 import types
 import typing
 from collections import abc
+from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from uuid import UUID
 
 from ._values import to_plain
 
 Json = dict[str, Any]
 
-_SIMPLE = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
-_TIMES = {datetime.datetime: "date-time", datetime.date: "date", datetime.time: "time"}
-_UNIONS = (Union, types.UnionType)
+SIMPLE = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+TIMES = {datetime.datetime: "date-time", datetime.date: "date", datetime.time: "time"}
+UNIONS = (Union, types.UnionType)
+
+#: Other types that JSON has no form for.
+_OTHERS: dict[type, Json] = {
+    UUID: {"type": "string", "format": "uuid"},
+    Decimal: {"anyOf": [{"type": "number"}, {"type": "string"}]},
+    datetime.timedelta: {"type": "number", "description": "In seconds."},
+    bytes: {"type": "string"},
+}
+#: The keywords for the bounds of Pydantic and annotated-types, by the type that they apply to.
+_NUMBER_BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
+_BOUNDS = {
+    "integer": _NUMBER_BOUNDS | {"multiple_of": "multipleOf"},
+    "number": _NUMBER_BOUNDS,
+    "string": {"min_length": "minLength", "max_length": "maxLength", "pattern": "pattern"},
+    "array": {"min_length": "minItems", "max_length": "maxItems"},
+}
 
 
 def hints_of(owner: Any) -> dict[str, Any]:
@@ -38,6 +57,68 @@ def _resolve(hint: object, scope: Json) -> Any:
         return typing.get_type_hints(holder, scope, include_extras=True)["hint"]
     except (NameError, TypeError):
         return Any
+
+
+def is_field(default: object) -> bool:
+    """Report whether a default is Pydantic's Field(...), which describes a value and is none itself."""
+    return isinstance(default, getattr(sys.modules.get("pydantic.fields"), "FieldInfo", ()))
+
+
+def with_field(hint: Any, default: Any) -> Any:
+    """Return a hint together with what a Field(...) in the place of its default says."""
+    if not is_field(default):
+        return hint
+    base, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    return Annotated[(base, default, *notes)]  # its bounds hold before any validator runs
+
+
+def rules_of(notes: abc.Iterable[Any]) -> list[Any]:
+    """Return the bounds and validators among the notes of an Annotated hint."""
+    rules = [rule for note in notes for rule in (note.metadata if is_field(note) else [note])]
+    return [rule for rule in rules if _is_pydantic(rule) or type(rule).__module__.startswith(_RULE_MAKERS)]
+
+
+_RULE_MAKERS = ("annotated_types", "pydantic")
+
+
+def _is_pydantic(kind: object) -> bool:
+    return hasattr(kind, "__get_pydantic_core_schema__")
+
+
+def adapter_of(hint: Any) -> Any:
+    """Return Pydantic's adapter for a hint that only it can judge, such as HttpUrl, or else None."""
+    origin, args = get_origin(hint) or hint, get_args(hint)
+    needed = rules_of(args[1:]) if origin is Annotated else _is_pydantic(origin)
+    return sys.modules["pydantic"].TypeAdapter(hint) if needed and "pydantic" in sys.modules else None
+
+
+def members_of(record: Any) -> dict[str, tuple[Any, bool]] | None:
+    """Return the hint of each member of a dataclass, TypedDict or NamedTuple, and whether it is required."""
+    if dataclasses.is_dataclass(record):
+        hints, members = hints_of(record), {}
+        for field in dataclasses.fields(record):
+            default: Any = field.default
+            absent = default is field.default_factory is dataclasses.MISSING
+            if field.init:
+                hint = with_field(hints.get(field.name, Any), default)
+                members[field.name] = hint, default.is_required() if is_field(default) else absent
+        return members
+    if hasattr(record, "__required_keys__"):
+        return {key: (hint, key in record.__required_keys__) for key, hint in hints_of(record).items()}
+    if hasattr(record, "_field_defaults"):
+        hints = hints_of(record)
+        return {key: (hints.get(key, Any), key not in record._field_defaults) for key in record._fields}
+    return None
+
+
+def _bounds(schema: Json, rules: list[Any]) -> Json:
+    bounds = {}
+    for choice in schema.get("anyOf", [schema]):
+        for name, keyword in _BOUNDS.get(choice.get("type"), {}).items():
+            for rule in rules:
+                if isinstance(bound := getattr(rule, name, None), str if name == "pattern" else (int, float)):
+                    bounds[keyword] = bound
+    return bounds
 
 
 def _is(hint: object, base: Any) -> bool:
@@ -59,25 +140,30 @@ class Schemas:
         if origin is Annotated:
             notes = [getattr(note, "description", note) for note in args[1:]]
             said = " ".join(note for note in notes if isinstance(note, str))
-            return self.of(args[0]) | ({"description": said} if said else {})
-        if origin in _UNIONS:
+            schema = self.of(args[0])
+            return schema | _bounds(schema, rules_of(args[1:])) | ({"description": said} if said else {})
+        if hasattr(hint, "__supertype__"):  # a NewType
+            return self.of(hint.__supertype__)
+        if origin in UNIONS:
             return {"anyOf": [self.of(arg) for arg in args]}
         if origin is Literal or _is(origin, Enum):
             choices = to_plain(args or list(hint))
-            kinds = {_SIMPLE.get(type(choice)) for choice in choices}
+            kinds = {SIMPLE.get(type(choice)) for choice in choices}
             return {"enum": choices} | ({"type": kinds.pop()} if len(kinds) == 1 and all(kinds) else {})
         if not isinstance(origin, type):
             return self.of(args[0]) if len(args) == 1 else {}  # such as NotRequired[T]
-        if origin in _SIMPLE or issubclass(origin, PurePath):
-            return {"type": _SIMPLE.get(origin, "string")}
-        if origin in _TIMES:
-            return {"type": "string", "format": _TIMES[origin]}
+        if origin in SIMPLE or issubclass(origin, PurePath):
+            return {"type": SIMPLE.get(origin, "string")}
+        if origin in TIMES:
+            return {"type": "string", "format": TIMES[origin]}
+        if origin in _OTHERS:
+            return _OTHERS[origin]
         if hasattr(origin, "model_json_schema"):
-            schema: Json = hint.model_json_schema()
-            self._definitions.update(schema.pop("$defs", {}))
-            return schema
-        if dataclasses.is_dataclass(origin) or hasattr(origin, "__required_keys__"):
-            return self._record(origin)
+            return self._adopt(hint.model_json_schema())
+        if (members := members_of(origin)) is not None:
+            return self._record(origin, members)
+        if adapter := adapter_of(hint):
+            return self._adopt(adapter.json_schema())
         if issubclass(origin, abc.Mapping):
             return {"type": "object"} | ({"additionalProperties": self.of(args[1])} if args else {})
         if origin is tuple and args and ... not in args:
@@ -87,20 +173,18 @@ class Schemas:
             return {"type": "array", "items": self.of(args[0]) if args else {}}
         return {}
 
-    def _record(self, record: Any) -> Json:
+    def _adopt(self, schema: Json) -> Json:
+        self._definitions.update(schema.pop("$defs", {}))
+        return schema
+
+    def _record(self, record: type, members: dict[str, tuple[Any, bool]]) -> Json:
         name = record.__name__
         if record in self._open:
             self._definitions[name] = None
             return {"$ref": f"#/$defs/{name}"}
-        hints = hints_of(record)
-        if dataclasses.is_dataclass(record):
-            fields = [field for field in dataclasses.fields(record) if field.init]
-            hints = {field.name: hints.get(field.name, Any) for field in fields}
-            needed = [f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING]
-        else:
-            needed = [key for key in hints if key in record.__required_keys__]
+        needed = [key for key, (_, required) in members.items() if required]
         self._open.append(record)
-        schema = self.object({key: self.of(hint) for key, hint in hints.items()}, needed)
+        schema = self.object({key: self.of(hint) for key, (hint, _) in members.items()}, needed)
         self._open.pop()
         if name in self._definitions and self._definitions[name] is None:
             self._definitions[name] = schema
@@ -111,51 +195,6 @@ class Schemas:
         schema = {"type": "object", "properties": properties, "required": required}
         return {**schema, "additionalProperties": False} if closed else schema
 
-
-def convert(hint: Any, value: Any) -> Any:
-    """Return a value that fits the schema of a hint as that type."""
-    origin, args = get_origin(hint) or hint, get_args(hint)
-    if value is None or origin is str:
-        return value
-    if origin in _UNIONS:
-        return _convert_any(args, value)
-    if origin is Annotated or (not isinstance(origin, type) and origin is not Literal and len(args) == 1):
-        return convert(args[0], value)
-    if not isinstance(origin, type):
-        return value
-    if origin in (int, float) or issubclass(origin, (Enum, PurePath)):
-        return origin(value)
-    if origin in _TIMES:
-        return hint.fromisoformat(re.sub("Z$", "+00:00", value))
-    if hasattr(origin, "model_validate"):
-        return hint.model_validate(value)
-    if dataclasses.is_dataclass(origin) or hasattr(origin, "__required_keys__"):
-        hints = hints_of(origin)
-        return origin(**{key: convert(hints.get(key), item) for key, item in value.items()})
-    if isinstance(value, dict) and len(args) == 2:
-        return {convert(args[0], key): convert(args[1], item) for key, item in value.items()}
-    if isinstance(value, list):
-        each = args if origin is tuple and args and ... not in args else (args[:1] or (Any,)) * len(value)
-        items = [convert(arg, item) for arg, item in zip(each, value, strict=True)]
-        return origin(items) if origin in (tuple, set, frozenset) else items
-    return value
-
-
-def _convert_any(hints: tuple[Any, ...], value: Any) -> Any:
-    if type(value) in hints:
-        return value
-    for hint in hints:
-        kind = Schemas().of(hint).get("type")
-        if kind is None or isinstance(value, _KINDS[kind]):
-            try:
-                return convert(hint, value)
-            except (TypeError, ValueError):
-                continue
-    return value
-
-
-_KINDS: dict[str, Any] = {"object": dict, "array": list, "number": (int, float), "integer": (int, float)}
-_KINDS |= {name: kind for kind, name in _SIMPLE.items() if name not in _KINDS}
 
 _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters):|Parameters\n-+)[ \t]*\n", re.MULTILINE)
 

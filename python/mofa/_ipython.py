@@ -11,7 +11,7 @@ from typing import Any
 
 from ._errors import MoFaError
 from ._link import Json, current
-from ._namespace import follow_tools
+from ._namespace import follow_tools, local_variables
 
 #: These stay IPython's.
 _LEFT_ALONE = {"env", "python"}
@@ -49,10 +49,12 @@ class _Extension:
         shell.Completer.custom_matchers.remove(self.complete)
 
     def _magic(self, head: str) -> Callable[..., None]:
-        def magic(line: str, cell: str | None = None) -> None:
+        def magic(line: str, cell: str | None = None, local_ns: Json | None = None) -> None:
             first = head + (line if line.startswith("?") and not line[1:].strip() else f" {line}")
+            outer = local_variables.get()
             try:
                 follow_tools()
+                local_variables.set(local_ns)
                 self._run(first if cell in (None, "\n") else f"{first}\n{cell}")
             except (MoFaError, KeyboardInterrupt) as error:
                 shown = (
@@ -60,9 +62,11 @@ class _Extension:
                 )
                 vars(error)["_render_traceback_"] = lambda: shown  # the frames of this package say nothing
                 raise
+            finally:
+                local_variables.set(outer)
 
         magic.__doc__ = f"A MoFA magic; see %help {head.lstrip('%')}."
-        vars(magic)["_ipython_magic_no_var_expand"] = True
+        vars(magic).update(_ipython_magic_no_var_expand=True, needs_local_scope=True)
         return magic
 
     def _run(self, magics: str) -> None:

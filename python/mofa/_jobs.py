@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import itertools
 import os
 import signal
@@ -11,6 +12,7 @@ import weakref
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ._errors import MoFaError, RuntimeError
@@ -19,10 +21,11 @@ if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
 Json = dict[str, Any]
+Perform = Callable[[Json], object]
 
 _LOOP_THREAD = "mofa-async"
 
-_targets: weakref.WeakValueDictionary[int, Target] = weakref.WeakValueDictionary()
+_targets: dict[int, weakref.ref[Target]] = {}
 _numbers = itertools.count(1)
 
 
@@ -32,7 +35,8 @@ class Target:
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:  # also when it is unpickled
         target = super().__new__(cls)
         target.number = next(_numbers)
-        _targets[target.number] = target
+        # WeakValueDictionary has a finalizer written in Python, which would swallow a Ctrl-C.
+        _targets[target.number] = weakref.ref(target, partial(_targets.pop, target.number))
         return target
 
     number: int
@@ -44,6 +48,11 @@ class Target:
 
     def answer(self, op: str, args: Any) -> object:
         raise NotImplementedError
+
+
+def _target_of(callback: Json) -> Target | None:
+    reference = _targets.get(callback["target"])
+    return reference() if reference else None
 
 
 class Failure(Exception):
@@ -93,33 +102,34 @@ class Jobs:
             if job.halt is not None:
                 job.halt()
 
-    def start(self, callback: Json, loop: AbstractEventLoop | None = None) -> None:
+    def start(
+        self, callback: Json, loop: AbstractEventLoop | None = None, perform: Perform | None = None
+    ) -> None:
         """Run a callback on a thread of its own."""
 
         def work() -> None:
             with suppress(KeyboardInterrupt):  # the kernel has been told
-                self.run(callback, loop)
+                self._run(callback, loop, perform or perform_callback)
 
         threading.Thread(target=copy_context().run, args=(work,), name="mofa-worker", daemon=True).start()
 
-    def take(self, callback: Json) -> BaseException | None:
-        """Like `run`, for a thread that waits in a blocking call. It does not wait for an async tool."""
-        is_async = getattr(_targets.get(callback["target"]), "is_async", False)
-        if is_async and threading.current_thread().name != _LOOP_THREAD:  # else its loop is stopped here
-            self.start(callback)
-            return None
-        return self.run(callback)
+    def run(self, callback: Json, perform: Perform | None = None) -> BaseException | None:
+        """Run a callback and answer it. Return its exception; a KeyboardInterrupt is raised.
 
-    def run(
-        self,
-        callback: Json,
-        loop: AbstractEventLoop | None = None,
-        perform: Callable[[Json], object] | None = None,
-    ) -> BaseException | None:
-        """Run a callback and answer it. Return its exception; a KeyboardInterrupt is raised."""
-        job, perform = self._job(callback["id"]), perform or perform_callback
-        job.loop, outer = loop, current.set(job)
+        An async tool is only started, so that several run side by side.
+        """
+        is_async = getattr(_target_of(callback), "is_async", False)
+        if is_async and threading.current_thread().name != _LOOP_THREAD:  # else its loop is stopped here
+            # Not from this thread: Ctrl-C inside Thread.start can leave a lock held, or be swallowed.
+            _thread.start_new_thread(copy_context().run, (self.start, callback, None, perform))
+            return None
+        return self._run(callback, None, perform or perform_callback)
+
+    def _run(self, callback: Json, loop: AbstractEventLoop | None, perform: Perform) -> BaseException | None:
+        job = self._job(callback["id"])
+        job.loop, outer = loop, current.get()
         try:
+            current.set(job)
             if threading.current_thread() is threading.main_thread():
                 value = self._interruptibly(job, perform, callback)
             else:
@@ -133,11 +143,11 @@ class Jobs:
                 raise
             return error
         finally:
-            current.reset(outer)
+            current.set(outer)
             del self._by_id[job.id]
         return None
 
-    def _interruptibly(self, job: Job, perform: Callable[[Json], object], callback: Json) -> object:
+    def _interruptibly(self, job: Job, perform: Perform, callback: Json) -> object:
         """Run a job on the main thread, where a cancel can raise KeyboardInterrupt in it."""
         usual, raised = signal.getsignal(signal.SIGINT), False
         if usual is None or usual is signal.SIG_DFL:
@@ -151,16 +161,23 @@ class Jobs:
             if callable(usual):
                 usual(number, frame)
 
-        signal.signal(signal.SIGINT, interrupt)
+        def restore() -> None:
+            with job.lock:
+                job.halt = None
+            signal.signal(signal.SIGINT, usual)
+
         try:
+            signal.signal(signal.SIGINT, interrupt)
             job.halt = self.interrupt_main
             if job.cancelled:
                 raise _Withdrawn
             return perform(callback)
         finally:
-            with job.lock:
-                job.halt = None
-            signal.signal(signal.SIGINT, usual)
+            try:
+                restore()
+            except KeyboardInterrupt:
+                restore()
+                raise
 
 
 def perform_callback(callback: Json) -> object:
@@ -168,7 +185,7 @@ def perform_callback(callback: Json) -> object:
         from . import _namespace
 
         return _namespace.answer(callback["op"], callback["args"])
-    if (target := _targets.get(callback["target"])) is None:
+    if (target := _target_of(callback)) is None:
         raise RuntimeError("the Python object behind it no longer exists")
     return target.answer(callback["op"], callback["args"])
 

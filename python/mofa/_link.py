@@ -7,6 +7,7 @@ import itertools
 import os
 import threading
 import time
+import weakref
 from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from ._screen import can_ask, show
 if TYPE_CHECKING:
     from ._wire import Channel
 
-VERSION = 1
+VERSION = 2
 _HELLO_SECONDS = 10
 #: How long an interrupted call may take to store what it has done. A tool gets 3 s to clean up.
 _DRAIN_SECONDS = 4
@@ -43,8 +44,9 @@ class Link:
         self.id = os.urandom(8).hex()
         self.endpoint = Endpoint(info, self.id)
         self.jobs = _jobs.Jobs(self.post)
-        #: Handles to free. Finalizers only add to it, since they run at any moment.
-        self.released: list[str] = []
+        #: The name of each handle, and the handles that have gone since the last request.
+        self.handles: dict[weakref.ref[Handle], str] = {}
+        self.released: list[weakref.ref[Handle]] = []
         self._new_channel: Callable[[], Channel] = lambda: Channel(self.endpoint)
         self._numbers = itertools.count(1)
         self._idle: list[Channel] = []
@@ -95,7 +97,7 @@ class Link:
                 if kind == "text":
                     yield reply["text"]
                 elif kind == "callback":
-                    cause = self.jobs.take(reply) or cause
+                    cause = self.jobs.run(reply) or cause
                 else:
                     show(reply)
         except BaseException:
@@ -113,20 +115,24 @@ class Link:
         return _value_of(reply, cause)
 
     def _abandon(self, channel: Channel, call_id: str) -> None:
-        """Stop a call, and wait for its end, so that what it has done is in the history."""
+        """Stop a call, and wait for its end, so that what it has done is in the history.
+
+        Ctrl-C may have cost any one reply, the result too, so the kernel is asked to say when it has ended.
+        """
         deadline = time.monotonic() + _DRAIN_SECONDS
         with suppress(MoFaError, Warning):
-            channel.send(self.new_id(), {"op": "stop", "args": {"call": call_id}})
+            channel.send(self.new_id(), {"op": "leave", "args": {"call": call_id}})
             try:
                 while time.monotonic() < deadline:
-                    if (reply := channel.receive()) is None or reply["type"] == "text":
+                    if (reply := channel.receive()) is None or reply["type"] in (
+                        "text",
+                        "result",
+                        "callback",
+                    ):
                         continue
-                    if reply["type"] == "result":
+                    if reply["type"] == "left":
                         return
-                    if reply["type"] == "callback":
-                        self.jobs.run(reply)
-                    else:
-                        show(reply)
+                    show(reply)
             except KeyboardInterrupt:
                 self.post("stop", {"call": call_id, "force": True})
                 raise
@@ -140,7 +146,7 @@ class Link:
         self._waiting[call_id] = lambda reply: loop.call_soon_threadsafe(replies.put_nowait, reply)
         try:
             self.endpoint.check()
-            self._post(call_id, self._request(op, args, {**where, "relay": True}))
+            self._post(call_id, self._request(op, args, {**where, "relay": True, "loop": id(loop)}))
             while (reply := await replies.get()) is not None:
                 if ended := reply["type"] == "result":
                     yield (_value_of(reply),)
@@ -173,12 +179,12 @@ class Link:
                 raise
 
     def _request(self, op: str, args: object, where: Json | None = None) -> Json:
-        request = {"op": op, "args": args, "dir": _directory(), "asks": can_ask(), **(where or {})}
+        request: Json = {"op": op, "args": args, "dir": _directory(), "asks": can_ask(), **(where or {})}
         if (job := _jobs.current.get()) is not None:
             request["parent"] = job.id
-        if released := self.released:
-            self.released = []
-            request["release"] = released
+        while self.released:
+            with suppress(LookupError):  # another thread has taken the last
+                request.setdefault("release", []).append(self.handles.pop(self.released.pop()))
         return request
 
     def _listen(self, home: Channel) -> None:
@@ -306,9 +312,8 @@ class Handle:
 
     def __init__(self, link: Link, name: str) -> None:
         self.link, self.name = link, name
-
-    def __del__(self) -> None:
-        self.link.released.append(self.name)  # a fork never sends its parent's list
+        # A finalizer written in Python would swallow a Ctrl-C. A fork never sends its parent's list.
+        link.handles[weakref.ref(self, link.released.append)] = name
 
     def call(self, op: str, **args: object) -> Any:
         if self.link is not current():

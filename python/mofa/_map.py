@@ -6,12 +6,13 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from ._agents import typed
 from ._errors import InvalidArgument, MoFaError
+from ._frames import is_frame, is_pandas
 from ._link import Json, Link
 from ._outputs import TokenUsageInfo, read_usage
 from ._screen import end_progress
-from ._values import is_frame, to_plain
+from ._shape import Shape
+from ._values import to_rows
 
 
 @dataclass
@@ -35,18 +36,18 @@ class MapResults(list[MapResult]):
     #: For each model: answers, passed, usage, cost and seconds.
     scores: list[Json]
 
-    def __init__(self, report: Json, frame: Any, schema: Any) -> None:
+    def __init__(self, report: Json, frame: Any, shape: Shape | None) -> None:
         self.summary, self.scores = report["summary"], report["scores"]
         self._columns, self._inputs, self._frame = report["columns"], report["inputs"], frame
         self._rows = [result["row"] for result in report["results"]]
         self._indices = [result["index"] for result in report["results"]]
-        super().__init__(self._read(result, schema) for result in report["results"])
+        super().__init__(self._read(result, shape) for result in report["results"])
 
-    def _read(self, result: Json, schema: Any) -> MapResult:
+    def _read(self, result: Json, shape: Shape | None) -> MapResult:
         error, value = result.get("error"), None
         try:
             if error is None:
-                value = result["content"] if schema is None else typed(schema, result.get("value"))
+                value = result["content"] if shape is None else shape.read(result.get("value"))
         except MoFaError as fault:
             error = fault.message
         usage, model = read_usage(result["usage"]), self.scores[result["model"]]["model"]
@@ -57,6 +58,8 @@ class MapResults(list[MapResult]):
         import pandas  # type: ignore[import-untyped,import-not-found,unused-ignore]
 
         table = pandas.DataFrame(self._rows, columns=self._columns)
+        if isinstance(self._frame, pandas.Series):
+            return table.set_axis(self._frame.index[self._indices])
         if not isinstance(self._frame, pandas.DataFrame):
             return table
         given = self._frame.iloc[self._indices]  # with its own index and types
@@ -66,21 +69,21 @@ class MapResults(list[MapResult]):
         return f"<MapResults: {self.summary}>"
 
 
-def run_map(link: Link, job: Json, where: Json, rows: Any, schema: Any) -> MapResults:
-    frame = rows if is_frame(rows) else None
+def run_map(link: Link, job: Json, where: Json, rows: Any, shape: Shape | None) -> MapResults:
+    frame = rows if is_frame(rows) or is_pandas(rows, "Series") else None
     if isinstance(rows, (str, os.PathLike)):
         job["file"] = os.fspath(rows)
     elif isinstance(rows, dict):
         raise InvalidArgument("rows is a list of strings or dicts, a DataFrame or a file, not one dict")
     else:
-        job["rows"] = to_plain(list(rows) if frame is None else frame)
+        job["rows"] = to_rows(rows if frame is not None or isinstance(rows, list) else iter(rows))
     if job.get("rows") == []:  # which names no column to hold the template to
         nothing = {"results": [], "columns": [], "inputs": 0, "scores": [], "summary": "There were no rows."}
-        return MapResults(nothing, frame, schema)
+        return MapResults(nothing, frame, shape)
     try:
-        return MapResults(link.call("map", job, where), frame, schema)
+        return MapResults(link.call("map", job, where), frame, shape)
     except MoFaError as error:
-        error.partial = error.partial and MapResults(error.partial, frame, schema)
+        error.partial = error.partial and MapResults(error.partial, frame, shape)
         raise
     finally:
         end_progress()

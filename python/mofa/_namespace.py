@@ -7,19 +7,24 @@ import base64
 import io
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from . import _jobs
 from ._agents import keep_tool
+from ._errors import InvalidArgument, warn
 from ._link import Json, current
 from ._screen import ipython
 from ._tools import FfiToolCallback, Tool
-from ._values import is_frame, to_csv, to_plain
+from ._values import Unsendable, parts_of, to_plain, to_prompt, to_rows
 
 #: What each tool was made of, by the name of its variable.
 _adopted: Json = {}
+#: The variables of the function in which the running magic stands, or else the user's global ones.
+local_variables: ContextVar[Mapping[str, Any] | None] = ContextVar("mofa_locals", default=None)
 
 
 def answer(op: str, args: Any) -> object:
@@ -29,22 +34,55 @@ def answer(op: str, args: Any) -> object:
         return (getpass.getpass if args["hidden"] else input)(args["prompt"])
     variables = ipython().user_ns
     match op:
-        case "get" if args["name"] in variables and not _is_hidden(args["name"]):
-            value = variables[args["name"]]
-            return [to_csv(value) if args["as_text"] and is_frame(value) else to_plain(value)]
+        case "get":
+            return [_read(value, args["keys"], args["form"]) for value in _find(args["keys"][0])]
         case "set":
             variables[args["name"]] = args["value"]
+            if _is_local(args["name"]):
+                warn(f"--into has set the global {args['name']}, which a variable of this function hides.")
         case "environ":
             os.environ.update(args)
         case "run":
             _run(args, variables)
-        case "adopt" if not _is_hidden(args):
-            return _tools(variables, [args])
+        case "adopt":
+            # A class is not meant in place of a tool: `datetime` is both.
+            found = [
+                value for value in _find(args["name"]) if not (args["taken"] and isinstance(value, type))
+            ]
+            return _tools({args["name"]: found[0]} if found else {})
         case "define":
             nodes = ast.parse(ipython().transform_cell(args)).body
             names = [node.name for node in nodes if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))]
-            return _tools(variables, [name for name in names if not name.startswith("_")] or names)
+            public = [name for name in names if not name.startswith("_")] or names
+            return _tools({name: variables.get(name) for name in public})
     return []
+
+
+def _is_local(name: str) -> bool:
+    scope = local_variables.get()
+    return scope is not None and scope is not ipython().user_ns and name in scope
+
+
+def _find(name: str) -> list[Any]:
+    """Return the value that a name has where the magic stands, in a list that is empty if it has none."""
+    if _is_local(name):
+        return [(local_variables.get() or {})[name]]
+    variables = ipython().user_ns
+    return [variables[name]] if name in variables and not _is_hidden(name) else []
+
+
+def _read(value: Any, keys: list[str], form: str) -> object:
+    """Return the part of a variable that the keys after its name lead to, in a form of the kernel's."""
+    try:
+        for key in keys[1:]:
+            parts = parts_of(value)
+            value = parts[key] if isinstance(parts, dict) else parts[int(key)]
+        if form != "parts":
+            return to_prompt(value) if form == "text" else to_rows(value, reusable=True)
+        parts = parts_of(value)
+        return {"fields": list(parts)} if isinstance(parts, dict) else {"items": len(parts)}
+    except Unsendable as error:
+        raise InvalidArgument(f"{'.'.join(keys)} cannot be sent: {error.message}") from None
 
 
 def _is_hidden(name: str) -> bool:
@@ -53,8 +91,7 @@ def _is_hidden(name: str) -> bool:
     return name in shell.user_ns_hidden and shell.user_ns_hidden[name] is shell.user_ns.get(name)
 
 
-def _tools(variables: Json, names: list[str]) -> list[Json]:
-    found = {name: variables.get(name) for name in names}
+def _tools(found: Json) -> list[Json]:
     tools = [
         Tool(value, name)
         for name, value in found.items()
@@ -62,7 +99,10 @@ def _tools(variables: Json, names: list[str]) -> list[Json]:
     ]
     for tool in tools:
         keep_tool(tool)
-        _adopted[tool.name] = found[tool.name]
+        if _is_local(tool.name):
+            _adopted.pop(tool.name, None)
+        else:
+            _adopted[tool.name] = found[tool.name]
     return [tool.describe() for tool in tools]
 
 
@@ -71,7 +111,7 @@ def follow_tools() -> None:
     variables = ipython().user_ns
     for name in [name for name, value in _adopted.items() if variables.get(name, value) is not value]:
         _adopted[name] = variables[name]  # so that one which can be no tool is refused once
-        for tool in _tools(variables, [name]):
+        for tool in _tools({name: variables[name]}):
             current().call("tool.publish", tool)
 
 
@@ -82,27 +122,47 @@ def _run(code: str, variables: Json) -> None:
     name = shell.compile.cache(code)  # so that tracebacks show its lines
     module = ast.parse(code, name)
     last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
-    with captured() as output:
+    with captured():
         exec(compile(module, name, "exec", dont_inherit=True), variables)
         if isinstance(last, ast.Expr):
             value = eval(compile(ast.Expression(last.value), name, "eval", dont_inherit=True), variables)
             if value is not None:
-                output.send("execute_result", *shell.display_formatter.format(value))
+                _send("execute_result", *shell.display_formatter.format(value))
+
+
+class _Capture:
+    """Replaces the streams and IPython's display publisher for as long as any job needs that."""
+
+    def __init__(self) -> None:
+        self._lock, self._jobs = threading.Lock(), 0
+        self._usual: tuple[Any, Any, Any] = None, None, None
+
+    def __enter__(self) -> None:
+        shell = ipython()
+        with self._lock:
+            self._jobs += 1
+            if self._jobs == 1:
+                self._usual = sys.stdout, sys.stderr, shell.display_pub
+                sys.stdout, sys.stderr = _Prints("stdout"), _Prints("stderr")
+                shell.display_pub = _Displays(shell.display_pub)
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if self._jobs == 0:
+                sys.stdout, sys.stderr, ipython().display_pub = self._usual
+
+
+_capture = _Capture()
 
 
 @contextmanager
-def captured() -> Iterator[_Displays]:
-    """Send what is printed, displayed and plotted to whoever waits for the running job."""
-    shell, job = ipython(), _jobs.current.get()
-    assert job is not None
-    usual, shell.display_pub = shell.display_pub, _Displays(job)
-    try:
-        with redirect_stdout(_Prints("stdout")), redirect_stderr(_Prints("stderr")):
-            yield shell.display_pub
-            if (inline := sys.modules.get("matplotlib_inline.backend_inline")) is not None:
-                inline.flush_figures()
-    finally:
-        shell.display_pub = usual
+def captured() -> Iterator[None]:
+    """Send what is printed, displayed and plotted to whoever waits for the running job. Jobs may overlap."""
+    with _capture:
+        yield
+        if (inline := sys.modules.get("matplotlib_inline.backend_inline")) is not None:
+            inline.flush_figures()
 
 
 class _Prints(io.StringIO):
@@ -116,22 +176,39 @@ class _Prints(io.StringIO):
         job.emit("stream", {"name": self._name, "text": text})
         return len(text)
 
+    def flush(self) -> None:
+        if _jobs.current.get() is None:
+            self._usual.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._usual, name)
+
 
 class _Displays:
-    """Stands in for IPython's display publisher."""
+    """Stands in for IPython's display publisher, to which it leaves all that is no job's."""
 
-    is_publishing = False
-
-    def __init__(self, job: _jobs.Job) -> None:
-        self._job = job
+    def __init__(self, usual: Any) -> None:
+        self._usual = usual
 
     def publish(self, data: Json, metadata: Json | None = None, **options: Any) -> None:
-        kind = "update_display_data" if options.get("update") else "display_data"
-        self.send(kind, data, metadata, options.get("transient"))
-
-    def send(self, kind: str, data: Json, metadata: Json | None, transient: Json | None = None) -> None:
-        data = {mime: base64.b64encode(v).decode() if isinstance(v, bytes) else v for mime, v in data.items()}
-        self._job.emit(kind, to_plain({"data": data, "metadata": metadata, "transient": transient}))
+        if _jobs.current.get() is None:
+            self._usual.publish(data, metadata, **options)
+        else:
+            kind = "update_display_data" if options.get("update") else "display_data"
+            _send(kind, data, metadata, options.get("transient"))
 
     def clear_output(self, wait: bool = False) -> None:
-        self._job.emit("clear_output", {"wait": wait})
+        if (job := _jobs.current.get()) is None:
+            self._usual.clear_output(wait)
+        else:
+            job.emit("clear_output", {"wait": wait})
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._usual, name)
+
+
+def _send(kind: str, data: Json, metadata: Json | None, transient: Json | None = None) -> None:
+    job = _jobs.current.get()
+    assert job is not None
+    data = {mime: base64.b64encode(v).decode() if isinstance(v, bytes) else v for mime, v in data.items()}
+    job.emit(kind, to_plain({"data": data, "metadata": metadata, "transient": transient}))

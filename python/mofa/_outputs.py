@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
 from ._link import Json
+from ._pictures import picture_of
 from ._values import dumps, to_plain
 
 C = TypeVar("C", bound="Content")
@@ -100,7 +101,9 @@ class Content:
             return cls(value.content, value.content_type)
         if isinstance(value, str):
             return cls.text(value)
-        return cls() if value is None else cls.binary(value) if isinstance(value, bytes) else cls.json(value)
+        if (data := value if isinstance(value, (bytes, bytearray)) else picture_of(value)) is not None:
+            return cls.binary(bytes(data))
+        return cls() if value is None else cls.json(value)
 
     def is_empty(self) -> bool:
         return self.content_type == "empty"

@@ -66,7 +66,7 @@ class Memory:
             store = {"memory": self._handle.name, "tenant": tenant, "user": user}
             for key in link.call("session", {"do": "list"}, store):
                 where = {**store, "session": key}
-                sessions.append((where, link.call("session", {"do": "read"}, where)))
+                sessions.append((where, link.call("session", {"do": "copy"}, where)))
         return sessions
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -96,9 +96,14 @@ class Place(NamedTuple):
         return link.call("session", {"do": action, "key": key, "value": value}, self.where(link))
 
     def of(self, key: str) -> Place:
-        if not isinstance(key, str) or not key:
-            raise InvalidArgument(f"a session's key is text that is not empty, not {key!r}")
-        return self._replace(session=key)
+        return self._replace(session=check_name("session", key))
+
+
+def check_name(kind: str, name: object) -> str:
+    """Return the name of a session, a user or a tenant. An empty one would mean the shared default."""
+    if not isinstance(name, str) or not name:
+        raise InvalidArgument(f"a {kind} is named by text that is not empty, not by {name!r}")
+    return name
 
 
 class Session:
@@ -164,7 +169,8 @@ class SessionManager:
     @classmethod
     def open(cls, tenant_id: str | None = None, user_id: str | None = None) -> SessionManager:
         """Open the store that agents, notebooks and the terminal use."""
-        return cls(Place("", tenant_id or "", user_id or ""))
+        tenant = "" if tenant_id is None else check_name("tenant", tenant_id)
+        return cls(Place("", tenant, "" if user_id is None else check_name("user", user_id)))
 
     def get_or_create(self, key: str) -> Session:
         self._place.of(key).do("ensure")
@@ -185,7 +191,7 @@ class SessionManager:
             place.do("ensure")
         else:
             link = current()
-            link.call("session.put", session._place.do("read"), place.where(link))
+            link.call("session.put", session._place.do("copy"), place.where(link))
 
     def list_sessions(self) -> list[str]:
         """Return the keys, those that changed last first."""

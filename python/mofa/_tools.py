@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from binascii import b2a_base64
+from collections.abc import AsyncIterator, Callable
 from typing import Any, NamedTuple
 
 from ._errors import InvalidArgument, ToolError, warn
 from ._jobs import Failure, Target, settle
 from ._link import Json, current
-from ._values import dumps, to_plain
+from ._values import MAX_ITEMS, Unsendable, dumps, to_plain
 
 
 class FfiToolResult(NamedTuple):
@@ -69,7 +70,7 @@ class Tool(Target):
     def _read_function(self, function: Callable[..., Any], name: str | None) -> None:
         import inspect
 
-        from ._hints import Schemas, hints_of, read_docstring
+        from ._hints import Schemas, hints_of, is_field, read_docstring, with_field
 
         bound = getattr(function, "keywords", {})  # of a functools.partial
         plain = getattr(function, "func", function)
@@ -83,14 +84,20 @@ class Tool(Target):
         parameters = [p for p in parameters if p.name not in bound]
         is_object = not (inspect.isroutine(plain) or isinstance(plain, type))
         code = type(plain).__call__ if is_object else plain
-        self._hints, self.is_async = hints_of(code), inspect.iscoroutinefunction(code)
+        self.is_async = inspect.iscoroutinefunction(code) or inspect.isasyncgenfunction(code)
+        hints = hints_of(code)
+        self._hints = {p.name: with_field(hints.get(p.name, Any), p.default) for p in parameters}
+        fields = {p.name: p.default for p in parameters if is_field(p.default)}
+        self._fields = {name: field for name, field in fields.items() if not field.is_required()}
         self._positional = {p.name: p.default for p in parameters if p.kind is p.POSITIONAL_ONLY}
         self.description, notes = read_docstring(inspect.getdoc(plain) or "", [p.name for p in parameters])
         schemas, properties = Schemas(), {}
         for p in parameters:
             described = {"description": notes[p.name]} if p.name in notes else {}
-            properties[p.name] = schemas.of(self._hints.get(p.name, Any)) | described
-        needed = [p.name for p in parameters if p.default is p.empty]
+            properties[p.name] = schemas.of(self._hints[p.name]) | described
+        needed = [
+            p.name for p in parameters if p.default is p.empty or p.name in fields.keys() - self._fields
+        ]
         closed = all(p.kind is not p.VAR_KEYWORD for p in all_parameters)
         self.schema = schemas.whole(schemas.object(properties, needed, closed=closed))
 
@@ -103,20 +110,51 @@ class Tool(Target):
             "async": self.is_async,
         }
 
-    def answer(self, op: str, args: Json) -> object:
-        if not isinstance(self._source, FfiToolCallback):
-            from ._hints import convert
+    def is_same(self, other: Tool) -> bool:
+        """Report whether both were made of one function, or of one method of one object."""
+        return bool(self._source == other._source)
 
-            values = {name: convert(self._hints.get(name), value) for name, value in args.items()}
-            first = [values.pop(name, default) for name, default in self._positional.items()]
-            return to_plain(settle(self._source(*first, **values)))
-        result = settle(self._source.execute(dumps(args)))
-        if not result.success:
-            raise Failure(result.error or "the tool failed")
+    def answer(self, op: str, args: Json) -> Json:
+        source = self._source
+        value = _execute(source, args) if isinstance(source, FfiToolCallback) else self._call(source, args)
+        binaries: list[bytes] = []
         try:
-            return json.loads(result.output_json, parse_constant=lambda _: None)
-        except ValueError:
-            return result.output_json
+            value = to_plain(value, binaries)
+        except Unsendable as error:
+            return {"unsendable": error.message}
+        return {"value": value, "binaries": [b2a_base64(data, newline=False).decode() for data in binaries]}
+
+    def _call(self, function: Callable[..., Any], args: Json) -> object:
+        from ._convert import convert, explain
+
+        values = {name: field.get_default(call_default_factory=True) for name, field in self._fields.items()}
+        for name, value in args.items():
+            try:
+                values[name] = convert(self._hints.get(name), value)
+            except (TypeError, ValueError) as error:
+                raise Failure(f"invalid arguments: {name}: {explain(error)}") from error
+        first = [values.pop(name, default) for name, default in self._positional.items()]
+        result = settle(function(*first, **values))
+        return settle(_gather(result)) if isinstance(result, AsyncIterator) else result
+
+
+def _execute(callback: FfiToolCallback, args: Json) -> object:
+    result = settle(callback.execute(dumps(args)))
+    if not result.success:
+        raise Failure(result.error or "the tool failed")
+    try:
+        return json.loads(result.output_json, parse_constant=lambda _: None)
+    except ValueError:
+        return result.output_json
+
+
+async def _gather(items: AsyncIterator[Any]) -> list[Any]:
+    gathered = []
+    async for item in items:
+        gathered.append(item)
+        if len(gathered) > MAX_ITEMS:
+            raise Failure(f"a value of type {type(items).__name__} gives more than {MAX_ITEMS:,} items")
+    return gathered
 
 
 class ToolRegistry:
@@ -129,6 +167,8 @@ class ToolRegistry:
         """Add a function or a callback, in place of any tool of its name."""
         made = Tool(tool, name)
         current().call("tool.check", made.describe())
+        if made.name in self._tools and not made.is_same(self._tools[made.name]):
+            warn(f"The registry had another tool named {made.name}, which this one replaces.")
         self._tools[made.name] = made
 
     def unregister_tool(self, name: str) -> bool:

@@ -20,6 +20,7 @@ from ._values import encode
 MAX_MESSAGE_BYTES = 63 << 20
 #: How long a socket waits before it looks whether the kernel is still there.
 _WAIT_MILLISECONDS = 50
+_DELIMITER = b"<IDS|MSG>"
 _MORE = int(zmq.SNDMORE)
 _HEADER = b'{"msg_id":"%s","msg_type":"mofa_request","session":"%s","username":"","version":"5.3"}'
 
@@ -77,7 +78,7 @@ class Channel:
         send = self._socket.send
         while True:
             try:
-                send(b"<IDS|MSG>", _MORE)
+                send(_DELIMITER, _MORE)
                 break
             except zmq.Again:
                 self._endpoint.check()
@@ -93,7 +94,8 @@ class Channel:
         """Return the next reply, or None after a short while without one."""
         receive = self._socket.recv
         try:
-            receive()
+            while receive() != _DELIMITER:  # the rest of a reply whose reading Ctrl-C has cut short
+                pass
         except zmq.Again:
             self._endpoint.check()
             return None

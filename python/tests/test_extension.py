@@ -70,3 +70,50 @@ def test_the_model_sees_what_the_notebook_shows(ipython, fake):
     ipython.execute("'once a prompt'", cell_id="b")
     ipython.execute("'plain Python'", cell_id="d", deleted=["a"])
     assert last_request("%chat E", "e") == ["C", "E"]
+
+
+def test_a_magic_in_a_function_sees_that_functions_variables(ipython, fake):
+    ipython.execute("city, country = 'Oslo', 'Norway'\ndef visit(city):\n    %ask {{city}}, {{country}}")
+    ipython.execute("visit('Bergen')\n%ask {{city}}")
+    assert fake.prompts() == [["Bergen, Norway"], ["Oslo"]]
+    assert "There is no variable ctiy" in ipython.execute("%ask {{ctiy}}").text
+    assert "hides" in ipython.execute("def f(city):\n    %ask --into city hi\nf(1)").text
+
+
+def test_paths_into_variables(ipython, fake):
+    ipython.execute(
+        "import pandas\n"
+        "df = pandas.DataFrame({'kg': [5, 7], 'kg.0': ['dotted', 'name'], 'shop': ['a', 'b']})\n"
+        "sums = df.groupby('shop').agg({'kg': ['sum']})\n"
+        "class Shop:\n    def __init__(self):\n        self.staff, self.oven = [{'name': 'Bo'}], object()\n"
+        "shop, lines = Shop(), iter('ab')"
+    )
+    for path, want in {
+        "df.kg": "[5,7]",
+        "df.kg[-1]": "7",
+        "df.kg.0": '["dotted","name"]',
+        "sums.kg.sum.b": "7",
+        "sums.shop": '["a","b"]',
+        "shop.staff.0.name": "Bo",
+    }.items():
+        ipython.execute("%ask {{" + path + "}}")
+        assert fake.prompts()[-1] == [want]
+    ipython.execute("%%map df --limit 1\n{{kg.0}} by {{shop}} of {{sums.kg.sum.a}}")
+    assert fake.prompts()[-1] == ["dotted by a of 5"]
+    for path, named in {
+        "df.kilos": "{{df.kilos}} leads nowhere: df has only kg, kg.0, shop",
+        "shop.oven": "shop.oven cannot be sent: a value of type object",
+        "shop": "__main__.Shop",
+        "lines": "can be read only once",
+    }.items():
+        assert named in ipython.execute("%ask {{" + path + "}}", status="error").error
+
+
+def test_the_users_function_is_the_tool_of_its_name(ipython):
+    ipython.execute("from datetime import datetime\ndef fetch():\n    return 'mine'\ndef f():\n    return 7")
+    assert "takes the place of the built-in" in ipython.execute("%tool add fetch datetime").text
+    assert "Result: mine" in ipython.execute("%ask call fetch {}").text
+    assert "UTC" in ipython.execute("%ask call datetime {}").text
+    assert "Result: 7" in ipython.execute("%ask --tools f call f {}").text
+    ipython.execute("def g():\n    return 8\n%agent new other --tools g")
+    assert "Result: 8" in ipython.execute("%ask call g {}").text

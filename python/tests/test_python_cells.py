@@ -143,10 +143,29 @@ def test_a_second_stop_restarts(kernel, cell):
 
 
 def test_deadlines(kernel):
-    kernel.execute(f"%%tool\ndef slow():\n    time.sleep(600)\ndef stubborn():{STUBBORN}")
+    kernel.execute("%%tool\ndef slow():\n    time.sleep(600)")
     assert "deadline" in kernel.execute("%env MOFA_TOOL_TIMEOUT=0.5\ncall slow {}").text
     assert kernel.execute("%%python\nx").text == "41"
-    assert "restarts" in kernel.execute("call stubborn {}").text
+
+
+def test_a_tool_that_outlasts_its_deadline_costs_no_variable(kernel):
+    kernel.execute(
+        "%%tool\ndef deaf():\n    import signal\n    signal.signal(signal.SIGINT, signal.SIG_IGN)\n"
+        "    while not Path('enough').exists():\n        time.sleep(0.02)"
+    )
+    assert "still running" in kernel.execute("%env MOFA_TOOL_TIMEOUT=0.2\ncall deaf {}").text
+    Path("enough").touch()
+    assert kernel.execute("%%python\nx").text == "41"
+
+
+def test_async_tools_run_side_by_side_and_each_prints_in_the_cell(kernel):
+    kernel.execute(
+        "%%tool\nimport asyncio\nhere = []\nasync def meet(n: int):\n    here.append(n)\n"
+        "    while len(here) < 3:\n        await asyncio.sleep(0.01)\n    print(f'met {n}')\n    return n"
+    )
+    run = kernel.execute("".join(f'call meet {{"n": {n}}}\n' for n in range(3)))
+    assert all(text in run.text for text in ("Result: 0; 1; 2", "met 0", "met 1", "met 2"))
+    assert kernel.execute("%%python\nprint(x)").text == "41\n"
 
 
 def test_death_is_reported(kernel):

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -158,3 +159,37 @@ def test_dropped_agents_do_not_grow_the_kernel(builder, private_kernel):
     builder.set_model("echo")
     warm = churn(1000)
     assert churn(10_000) - warm < 15 << 20  # their turns hold 40 MB
+
+
+def test_a_copied_history_has_its_attachments_and_tool_results(builder, fake, tmp_path):
+    (tmp_path / "menu.txt").write_text("rye on Fridays")
+    agent = builder.add_tool("calculator").build()
+    agent.chat('call calculator {"expression": "6*7"}')
+    agent.chat("think Read this.", attach="menu.txt")
+    data = pickle.dumps(agent)
+    agent.chat("next")
+    original = fake.requests()[-1]["body"]["messages"]
+    mofa.disconnect()
+    pickle.loads(data).chat("next")
+    assert fake.requests()[-1]["body"]["messages"] == original
+    assert [m["role"] for m in original].count("tool") == 1
+
+
+def test_a_copied_history_keeps_its_model(agent, fake, monkeypatch):
+    agent.chat("first")
+    data = pickle.dumps(agent)
+    monkeypatch.setenv("MOFA_MODEL", "openai:another")
+    pickle.loads(data).chat("second")
+    assert [request["body"]["model"] for request in fake.requests()] == ["fake-model"] * 2
+
+
+def test_every_agent_tells_of_its_lost_history(builder):
+    agents = [builder.build() for _ in range(3)]
+    for agent in agents:
+        agent.chat("first")
+    mofa.disconnect()
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("default", MoFaWarning)  # as in a script
+        for agent in agents:
+            agent.chat("second")
+    assert ["held in memory" in str(warning.message) for warning in warned] == [True] * 3

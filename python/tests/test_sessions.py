@@ -97,3 +97,13 @@ def test_a_session_continues_in_the_terminal(builder, cli, fake):
     cli("chat", "--session", "trip", "from the shell")
     assert fake.prompts()[-1] == ["from Python", "from the shell"]
     assert agent.get_history()[-1].content == "You said: from the shell"
+
+
+@pytest.mark.parametrize("nobody", [None, 0, ""])
+def test_a_missing_id_is_not_the_shared_default(builder, nobody):
+    for setter in (builder.set_user_id, builder.set_tenant_id, builder.set_session_id):
+        with pytest.raises(MoFaError.InvalidArgument, match="not empty"):
+            setter(nobody)
+    if nobody is not None:
+        with pytest.raises(MoFaError.InvalidArgument, match="a user is named"):
+            SessionManager.open("shop", nobody)

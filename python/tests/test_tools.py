@@ -4,13 +4,17 @@ import functools
 import json
 import threading
 import time
+import uuid
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from decimal import Decimal
+from typing import Annotated, Literal, NamedTuple
 
 import pytest
+from pydantic import AfterValidator, Field, HttpUrl
 
 import mofa
 from mofa import FfiToolCallback, FfiToolResult, MoFaError, ToolRegistry
+from tests.support import PATIENCE
 
 
 class Divide(FfiToolCallback):
@@ -187,3 +191,85 @@ def test_a_positional_parameter_that_is_left_out_keeps_its_default():
     registry = ToolRegistry()
     registry.register_tool(span)
     assert registry.execute_tool("span", '{"end": 9}').output_json == "[1,9]"
+
+
+def test_a_field_gives_a_default_a_description_and_bounds(builder, fake):
+    def order(
+        loaves: int = Field(gt=0, le=99, description="How many."),
+        notes: list[str] | None = Field(default_factory=list, max_length=2),  # noqa: B008
+        code: Annotated[str, AfterValidator(str.upper)] = Field("rye", pattern="^[a-z]+$"),
+    ):
+        return [loaves, notes, code]
+
+    agent = builder.add_tool(order).build()
+    assert agent.ask('call order {"loaves": 2}') == 'Result: [2,[],"rye"]'
+    assert agent.ask('call order {"loaves": 2, "code": "oat"}') == 'Result: [2,[],"OAT"]'
+    assert "invalid arguments" in agent.ask('call order {"loaves": 0}')
+    told = fake.requests()[0]["body"]["tools"][0]["function"]["parameters"]
+    loaves, notes, code = told["properties"].values()
+    assert loaves == {"type": "integer", "exclusiveMinimum": 0, "maximum": 99, "description": "How many."}
+    assert (told["required"], notes["maxItems"], code["pattern"]) == (["loaves"], 2, "^[a-z]+$")
+
+
+class Span(NamedTuple):
+    start: datetime.date
+    length: datetime.timedelta
+
+
+def test_arguments_arrive_in_their_types(builder):
+    seen = []
+
+    def pay(who: uuid.UUID | None, amounts: list[Decimal], span: Span, link: HttpUrl):
+        seen.append((who, amounts, span, link))
+
+    agent, who = builder.add_tool(pay).build(), uuid.UUID(int=7)
+    span = {"start": "2027-01-02", "length": 60}
+    arguments = {"who": str(who), "amounts": [19.99, "0.10"], "span": span, "link": "http://shop.test/"}
+    agent.ask(f"call pay {json.dumps(arguments)}")
+    minute = Span(datetime.date(2027, 1, 2), datetime.timedelta(minutes=1))
+    assert seen == [(who, [Decimal("19.99"), Decimal("0.10")], minute, HttpUrl("http://shop.test/"))]
+    assert "invalid arguments: who" in agent.ask(f"call pay {json.dumps(arguments | {'who': 'Bo'})}")
+
+
+def test_no_tool_is_lost_to_another_of_its_name():
+    def calculator():
+        pass
+
+    def build(*tools, registry=None):
+        builder = mofa.LLMAgentBuilder().set_tool_registry(registry)
+        return functools.reduce(mofa.LLMAgentBuilder.add_tool, tools, builder).build()
+
+    helper, twin = (mofa.LLMAgentBuilder().set_id("helper").build() for _ in range(2))
+    registry = ToolRegistry()
+    registry.register_tool(calculator)
+    build(calculator, calculator, helper, helper, "datetime", "datetime", registry=registry)
+    for tools in [(Divide(), Divide()), (calculator, "calculator"), (helper, twin)]:
+        with pytest.raises(MoFaError, match="two tools named"):
+            build(*tools)
+    with pytest.warns(mofa.MoFaWarning, match="another tool named calculator"):
+        registry.register_tool(lambda: 1, "calculator")
+    with pytest.raises(MoFaError, match="two tools named"):
+        build(calculator, registry=registry)
+
+
+def test_plain_tools_take_turns_under_async_calls(builder):
+    total = 0
+
+    def add():
+        nonlocal total
+        before = total
+        time.sleep(0.02)
+        total = before + 1
+
+    def nest():
+        return asyncio.run_coroutine_threadsafe(agent.ask_async("call add {}"), loop).result(PATIENCE)
+
+    async def main():
+        nonlocal loop
+        loop = asyncio.get_running_loop()
+        await asyncio.gather(*(agent.ask_async("call add {}\n" * 4) for _ in range(3)))
+        await agent.ask_async("call nest {}")
+
+    agent, loop = builder.add_tool(add).add_tool(nest).build(), None
+    asyncio.run(main())
+    assert total == 13

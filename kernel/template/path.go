@@ -1,0 +1,121 @@
+package template
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mofa/kernel/agent"
+)
+
+// maxListed is how many of a value's fields an error names.
+const maxListed = 20
+
+// Value is something that a path can lead into.
+type Value interface {
+	// Parts lists what the value holds, without reading those parts.
+	Parts() (Parts, error)
+	// JSON returns the whole value.
+	JSON() (json.RawMessage, error)
+}
+
+// Parts are the fields of a record or the items of a list. A plain value has neither.
+type Parts struct {
+	Fields []string
+	Items  int
+	// Get returns a field by its name, or an item by its position in decimal.
+	Get func(key string) Value `json:"-"`
+}
+
+// Cut splits a path, such as order.lines[0].price, after the longest start that is a name. So a name
+// with a dot in it wins over a path that is spelt the same.
+func Cut(path string, isName func(string) bool) (name, rest string, found bool) {
+	for end := len(path); end > 0; end = strings.LastIndexAny(path[:end], ".[") {
+		if isName(path[:end]) {
+			return path[:end], path[end:], true
+		}
+	}
+	return "", path, false
+}
+
+// Follow returns what a path leads to. Its start, name, stands for value, and rest is what [Cut] has left.
+// An item is named as .0 or [0], and from the end as .-1 or [-1].
+func Follow(value Value, name, rest string) (json.RawMessage, error) {
+	for path := name + rest; rest != ""; {
+		parts, err := value.Parts()
+		if err != nil {
+			return nil, err
+		}
+		key, after, found := parts.step(rest)
+		if !found {
+			here := strings.TrimSuffix(path, rest)
+			return nil, agent.InvalidArgument.Errorf("{{%s}} leads nowhere: %s has %s", path, here, parts.describe())
+		}
+		value, rest = parts.Get(key), after
+	}
+	return value.JSON()
+}
+
+// step reads the first step of a path, which starts with a dot or a bracket.
+func (p Parts) step(path string) (key, rest string, found bool) {
+	isPart := func(key string) bool { return p.find(key) != "" }
+	if path[0] == '.' {
+		key, rest, found = Cut(path[1:], isPart)
+		return p.find(key), rest, found
+	}
+	key, rest, closed := strings.Cut(path[1:], "]")
+	key = p.find(strings.Trim(key, `'"`))
+	return key, rest, closed && key != "" && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// find returns the key of the part that a step names, or "".
+func (p Parts) find(step string) string {
+	if slices.Contains(p.Fields, step) {
+		return step
+	}
+	if i, err := strconv.Atoi(step); err == nil && -p.Items <= i && i < p.Items {
+		return strconv.Itoa((i + p.Items) % p.Items)
+	}
+	return ""
+}
+
+func (p Parts) describe() string {
+	switch {
+	case len(p.Fields) > maxListed:
+		return fmt.Sprintf("the fields %s and %d more", strings.Join(p.Fields[:maxListed], ", "), len(p.Fields)-maxListed)
+	case len(p.Fields) > 0:
+		return "only " + strings.Join(p.Fields, ", ")
+	case p.Items > 0:
+		return fmt.Sprintf("only the items 0 to %d", p.Items-1)
+	}
+	return "no fields or items"
+}
+
+// JSON is a [Value] that is at hand as JSON. Nil is an absent value.
+type JSON json.RawMessage
+
+// JSON implements [Value].
+func (j JSON) JSON() (json.RawMessage, error) { return json.RawMessage(j), nil }
+
+// Parts implements [Value].
+func (j JSON) Parts() (Parts, error) {
+	switch text := bytes.TrimSpace(j); {
+	case bytes.HasPrefix(text, []byte("{")):
+		var fields map[string]json.RawMessage
+		err := json.Unmarshal(text, &fields)
+		get := func(key string) Value { return JSON(fields[key]) }
+		return Parts{Fields: slices.Sorted(maps.Keys(fields)), Get: get}, err
+	case bytes.HasPrefix(text, []byte("[")):
+		var items []json.RawMessage
+		err := json.Unmarshal(text, &items)
+		return Parts{Items: len(items), Get: func(key string) Value {
+			i, _ := strconv.Atoi(key)
+			return JSON(items[i])
+		}}, err
+	}
+	return Parts{}, nil
+}
