@@ -59,8 +59,8 @@ func (k *Kernel) lookUp(ctx context.Context, c *Caller, path string) (json.RawMe
 	case errors.Is(err, errNoVariable):
 		return nil, nil
 	case len(value) > largeVariable:
-		size := len(table.Text(value))
-		agent.Emit(ctx, agent.Notice(fmt.Sprintf("{{%s}} is sent whole, and adds %d KiB to the prompt.", path, size>>10)))
+		const notice = "{{%s}} is sent whole, and adds %d KiB to the prompt."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, path, len(table.Text(value))>>10)))
 	}
 	return value, err
 }
@@ -79,7 +79,8 @@ func (k *Kernel) Expand(ctx context.Context, c *Caller, text string) (string, er
 		}
 		values[part.Name] = value
 		if name, _, named := template.Cut(part.Name, isVariableName); named && value == nil {
-			agent.Emit(ctx, agent.Notice(fmt.Sprintf("There is no variable %s, so %s is sent as written.", name, part.Text)))
+			const notice = "There is no variable %s, so %s is sent as written."
+			agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, name, part.Text)))
 		}
 	}
 	return parts.Fill(func(name string) (string, bool) { return table.Text(values[name]), values[name] != nil }), nil

@@ -13,6 +13,8 @@ import (
 // maxCorrections is how often a model is asked again for a reply that fits its schema.
 const maxCorrections = 2
 
+const correctionStart = "That answer does not match the JSON Schema: "
+
 // Shape holds the replies to one prompt to its schema and its check. A nil Shape accepts any text.
 type Shape struct {
 	text        json.RawMessage
@@ -71,8 +73,17 @@ func (s *Shape) Accept(ctx context.Context, reply string) (content agent.Content
 		return content, nil, err
 	}
 	if s.corrections++; s.corrections > maxCorrections {
-		return nil, nil, agent.LLMError.Errorf("no reply fitted the schema in %d tries; simplify it or try another model. The last: %s", s.corrections, fault)
+		const text = "no reply fitted the schema in %d tries; simplify it or try another model. The last: %s"
+		return nil, nil, agent.LLMError.Errorf(text, s.corrections, fault)
 	}
 	agent.Emit(ctx, agent.Notice(fmt.Sprintf("The reply does not fit the schema (%v). Asking again.", fault)))
-	return nil, &Message{Role: User, Content: fmt.Sprintf("That answer does not match the JSON Schema: %v\nGive the corrected JSON alone.", fault)}, nil
+	return nil, &Message{Role: User, Content: correctionStart + fault + "\nGive the corrected JSON alone."}, nil
+}
+
+// Rewords reports whether a request only asks the model to put an answer, which it gave in prose, as JSON.
+// It has then done with its tools.
+func (r *Request) Rewords() bool {
+	last := len(r.Messages) - 1
+	return last > 0 && strings.HasPrefix(r.Messages[last].Content, correctionStart) &&
+		!strings.ContainsAny(r.Messages[last-1].Content, "{[")
 }

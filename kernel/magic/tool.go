@@ -128,7 +128,8 @@ func setRules(x *call) error {
 func setRule(x *call, name string, rule tool.Rule) (known bool) {
 	known = x.k.SetRule(x.c, name, rule)
 	if !known {
-		const text = "There is no tool %s%s, so nothing has changed yet. The rule waits for a tool or server of that name."
+		const text = "There is no tool %s%s, so nothing has changed yet. " +
+			"The rule waits for a tool or server of that name."
 		x.emit(agent.Notice(fmt.Sprintf(text, name, Suggest(name, tool.Names(x.k.Tools().List())))))
 	}
 	return known

@@ -86,7 +86,8 @@ func (p Parts) find(step string) string {
 func (p Parts) describe() string {
 	switch {
 	case len(p.Fields) > maxListed:
-		return fmt.Sprintf("the fields %s and %d more", strings.Join(p.Fields[:maxListed], ", "), len(p.Fields)-maxListed)
+		listed := strings.Join(p.Fields[:maxListed], ", ")
+		return fmt.Sprintf("the fields %s and %d more", listed, len(p.Fields)-maxListed)
 	case len(p.Fields) > 0:
 		return "only " + strings.Join(p.Fields, ", ")
 	case p.Items > 0:

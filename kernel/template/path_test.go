@@ -6,7 +6,8 @@ import (
 	"mofa/kernel/template"
 )
 
-const order = `{"who": {"name": "Bo"}, "who.name": "dotted", "lines": [{"kg": 1.50}, {"kg": null}], "7": [[3]], "a b": 1}`
+const order = `{"who": {"name": "Bo"}, "who.name": "dotted",
+	"lines": [{"kg": 1.50}, {"kg": null}], "7": [[3]], "a b": 1}`
 
 func follow(path string) string {
 	name, rest, found := template.Cut(path, func(name string) bool { return name == "o" })

@@ -106,3 +106,16 @@ def test_a_validator_runs_once_for_an_answer_and_its_own_bug_is_not_the_models(a
     with pytest.raises(MoFaError, match="AttributeError"):
         agent.ask("Who?", schema=Name)
     assert len(fake.requests()) == 2
+
+
+def test_a_schema_bars_no_tool_until_the_model_has_answered_in_prose(builder, fake):
+    agent = builder.add_tool(lambda: 12, "count").build()
+    call = {"calls": [{"name": "count", "arguments": {}}]}
+    fake.script([call, {"text": '{"loaves": 5}'}, {"text": "Twelve."}, {"text": '{"loaves": 12}'}])
+    assert agent.ask("How many?", schema=Tray) == Tray(12)
+    assert ["response_format" in request["body"] for request in fake.requests()] == [
+        False,
+        False,
+        False,
+        True,
+    ]

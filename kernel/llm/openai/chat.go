@@ -115,7 +115,7 @@ func (c Chat) body(x *wire.Exchange, head chatRequest, request *llm.Request) []b
 
 func (c Chat) responseFormat(request *llm.Request) *sdk.ChatCompletionResponseFormat {
 	switch {
-	case !c.Dialect.SchemaWithTools && len(request.Tools) > 0:
+	case !c.Dialect.SchemaWithTools && len(request.Tools) > 0 && !request.Rewords():
 		return nil
 	case !c.Dialect.JSONObjectOnly:
 		schema, strict := strictSchema(request.Schema)
