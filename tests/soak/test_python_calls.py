@@ -12,7 +12,9 @@ STOPS = size(100, 500)
 
 # A timer's signal stands in for the key, since it can come at any instruction.
 SCRIPT = """
-import dataclasses, json, random, signal, sys, mofa
+import dataclasses, json, random, signal, sys, warnings, mofa
+
+warnings.simplefilter("ignore", mofa.MoFaWarning)  # a map that resumes says so
 
 @dataclasses.dataclass
 class Count:
