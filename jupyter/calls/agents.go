@@ -58,6 +58,8 @@ type task struct {
 	// Check is the client's object that holds answers to the user's type, or 0.
 	Check int
 	Fresh bool
+	// Read says how to read the files.
+	Read kernel.ReadOptions
 }
 
 func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) {
@@ -69,7 +71,7 @@ func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) 
 	if p.Input.Content, err = t.Input.read(); err != nil {
 		return p, err
 	}
-	if p.Input.Attachments, err = x.caller.Attach(ctx, t.Attach, kernel.ReadOptions{}); err != nil {
+	if p.Input.Attachments, err = x.caller.Attach(ctx, t.Attach, t.Read); err != nil {
 		return p, err
 	}
 	if t.Check != 0 {

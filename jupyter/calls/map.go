@@ -73,6 +73,11 @@ func (x *call) mapJob(ctx context.Context, args mapArgs) (job kernel.MapJob, err
 		Template: args.Template, Models: args.Models, Expect: args.Expect, Out: kernel.Destination{Path: args.Out, Force: args.Force},
 		Concurrency: args.Concurrency, Limit: args.Limit, Repeat: args.Repeat, Budget: args.Budget,
 	}
+	options := args.Read
+	if args.File == "" && options.NoHeader {
+		return job, agent.InvalidArgument.Errorf("the rows are no file, so no_header does not apply")
+	}
+	args.Read = options.Beside(args.File)
 	if job.Prompt, err = x.prompt(ctx, args.task); err != nil {
 		return job, err
 	}
@@ -83,7 +88,7 @@ func (x *call) mapJob(ctx context.Context, args mapArgs) (job kernel.MapJob, err
 		}
 	}
 	if args.File != "" {
-		job.Rows, err = table.Open(x.caller.Path(args.File), table.Options{})
+		job.Rows, err = table.Open(x.caller.Path(args.File), options)
 	} else {
 		job.Rows, err = table.FromJSON(args.Rows)
 	}

@@ -104,6 +104,9 @@ class BaseAgent:
         min_pass: float | None = None,
         out: Path | None = None,
         force: bool = False,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        no_header: bool = False,
     ) -> MapResults:
         """Answer a template with {{column}} for each of some strings, dicts, a DataFrame or a file.
 
@@ -127,6 +130,7 @@ class BaseAgent:
             "min_pass": min_pass,
             "out": out and os.fspath(out),
             "force": force,
+            "read": {"encoding": encoding, "sheet": sheet, "no_header": no_header},
         }
         return run_map(link, job, self._place.where(link, writes=False), rows, shape)
 

@@ -60,3 +60,11 @@ def test_no_rows_give_no_results(agent):
 
 def test_no_models_means_the_agents_own(agent):
     assert [result.value for result in agent.map(["say a"], model=[])] == ["a"]
+
+
+def test_a_file_that_cannot_say_how_to_read_it(agent):
+    Path("in.csv").write_bytes("café\nthé\n".encode("cp1252"))
+    results = agent.map("in.csv", "say {{column_1}}", encoding="windows-1252", no_header=True)
+    assert [result.value for result in results] == ["café", "thé"]
+    with pytest.raises(MoFaError.InvalidArgument, match="no_header does not apply"):
+        agent.map(["a"], no_header=True)
