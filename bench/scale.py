@@ -9,6 +9,8 @@ from contextlib import closing, suppress
 from functools import partial
 from statistics import median
 
+import openpyxl
+
 from bench import libraries
 from bench.launched import Launched, specs
 from bench.results import OURS, Growth, in_turns
@@ -38,17 +40,29 @@ FROM turns WHERE details = '{{}}';
 """
 
 
-def map_rows(rig: Rig, rows: int) -> tuple[float, float]:
-    """Returns the seconds and the peak MiB of one mofa map."""
-    (rig.dir / "rows.csv").write_text("id,text\n" + "".join(f"{n},{rig.rng.random()}\n" for n in range(rows)))
+def write_table(rig: Rig, name: str, rows: int) -> None:
+    cells = [("id", "text"), *((n, str(rig.rng.random())) for n in range(rows))]
+    if name.endswith(".csv"):
+        (rig.dir / name).write_text("".join(f"{n},{text}\n" for n, text in cells))
+        return
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in cells:
+        sheet.append(row)
+    book.save(rig.dir / name)
+
+
+def map_rows(rig: Rig, extension: str, rows: int) -> tuple[float, float]:
+    """Returns the seconds and the peak MiB of one mofa map, from a file to another of its kind."""
+    write_table(rig, f"rows.{extension}", rows)
     command = [
         MOFA,
         "map",
-        "rows.csv",
+        f"rows.{extension}",
         "--prompt",
         "Label {{text}}",
         "--out",
-        "out.csv",
+        f"out.{extension}",
         "--force",
         "--concurrency",
         "32",
@@ -132,15 +146,20 @@ def stores(rig: Rig) -> Iterator[Growth]:
         yield Growth(f"Store of 100,000 sessions and a million turns: {job}", in_turns(sides, 41), 2)
 
 
-def run(rig: Rig) -> Iterator[Growth]:
-    runs = [(*map_rows(rig, 10_000), *map_rows(rig, 100_000)) for _ in range(3)]
+def maps(rig: Rig, job: str, extension: str) -> Iterator[Growth]:
+    runs = [(*map_rows(rig, extension, 10_000), *map_rows(rig, extension, 100_000)) for _ in range(3)]
     short, little, long, much = map(median, zip(*runs, strict=True))
-    yield Growth("`mofa map`, 100,000 rows", {"10,000 rows": short, "large": long}, LINEAR, "s")
+    yield Growth(job, {"10,000 rows": short, "large": long}, LINEAR, "s")
     yield Growth(
         "Its peak memory, which should stay under 100 MiB",
         {"10,000 rows": little, "large": much},
         None,
         "MiB",
     )
+
+
+def run(rig: Rig) -> Iterator[Growth]:
+    yield from maps(rig, "`mofa map`, 100,000 rows", "csv")
+    yield from maps(rig, "`mofa map`, a workbook of 100,000 rows", "xlsx")
     yield from replies_and_sessions(rig)
     yield from stores(rig)

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -188,7 +189,14 @@ func (c *Caller) Schema(text string) (json.RawMessage, error) {
 		if err != nil {
 			return nil, err
 		}
-		text = cmp.Or(string(data), " ")
+		if !bytes.Contains(data, []byte("{")) || json.Valid(data) {
+			return llm.ParseSchema(cmp.Or(string(data), " "))
+		}
+		standard, err := files.StandardJSON(string(data))
+		if err != nil {
+			return nil, agent.InvalidArgument.Errorf("%s: %w", text, err)
+		}
+		text = standard
 	}
 	return llm.ParseSchema(text)
 }

@@ -57,8 +57,8 @@ func (job *MapJob) confirmHeader(ctx context.Context, unbound error) error {
 		agent.Emit(ctx, agent.Notice("The header is taken to be "+header+". If that is a row, add --no-header."))
 		return unbound
 	case unbound != nil && agent.KindOf(unbound) == agent.InvalidArgument:
-		return agent.InvalidArgument.Errorf("%w. They come from %s; if that is a row, add --no-header, "+
-			"and name the columns {{column_1}} and so on", unbound, header)
+		return agent.InvalidArgument.Errorf("%w. They come from %s; if that is a title, delete it, and if "+
+			"it is a row, add --no-header and name the columns {{column_1}} and so on", unbound, header)
 	case unbound != nil:
 		return unbound
 	}

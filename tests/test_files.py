@@ -109,6 +109,13 @@ def test_a_file_of_settings_that_is_not_utf8_is_refused(cli, cell):
     assert "line 1: it is not UTF-8 text; save the file" in cli("run", "-e", cell, status=1).stderr
 
 
+def test_a_schema_file_may_have_comments(cli):
+    Path("a.json").write_text('// One field: n\n{"type": "object", "properties": {"n": {"enum": [7]},},}')
+    assert json.loads(cli("ask", "--schema", "a.json", "A number?").stdout) == {"n": 7}
+    Path("a.json").write_text('```json\n{"type": "object"}\n```')
+    assert "a.json: it is not valid JSON at line 1" in cli("ask", "--schema", "a.json", "?", status=2).stderr
+
+
 def test_piped_utf16_is_text(pipe, fake):
     assert pipe("héllo".encode("utf-16"), "ask")[0] == 0
     assert sent(fake) == ["héllo"]

@@ -14,8 +14,8 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
-	"github.com/tailscale/hujson"
 
+	"mofa/internal/files"
 	"mofa/kernel/env"
 	"mofa/kernel/tool"
 )
@@ -37,7 +37,11 @@ func Read(text string, vars env.Vars) (a *Agent, unused []string, err error) {
 	}
 	var root any
 	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
-		return nil, nil, errors.New(yaml.FormatError(err, false, false)) // without the source, which may hold a key
+		message := yaml.FormatError(err, false, false) // without the source, which may hold a key
+		if strings.Contains(text, "\u00a0") {
+			message += "; the file has no-break spaces, which YAML does not take for spaces"
+		}
+		return nil, nil, errors.New(message)
 	}
 	r := &reader{vars: vars}
 	file := r.section("", root)
@@ -98,16 +102,11 @@ func withoutComments(text string) (string, error) {
 	if !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "//") && !strings.HasPrefix(start, "/*") {
 		return text, nil
 	}
-	standard, err := hujson.Standardize([]byte(text + "\n"))
-	if err == nil {
-		return string(standard), nil
-	}
-	if !jsonComment().MatchString(text) { // YAML may start with a brace too
+	standard, err := files.StandardJSON(text)
+	if err != nil && !jsonComment().MatchString(text) { // YAML may start with a brace too
 		return text, nil
 	}
-	// The parser goes on to quote the text at fault, which may be a key.
-	position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
-	return "", fmt.Errorf("it is not valid JSON at %s; look for a missing comma, quote or bracket", position)
+	return standard, err
 }
 
 var jsonComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[\n,{])\s*/[/*]`) })

@@ -95,6 +95,9 @@ func (s *source) loadGrid(g grid) error {
 	if s.length = v.filled; keepsEmpty {
 		s.length += v.empty
 	}
+	if keepsEmpty && v.empty > 0 {
+		s.notef("its one column is empty in %s.", plain.Count(v.empty, "row"))
+	}
 	if totals != 0 {
 		s.length--
 	}

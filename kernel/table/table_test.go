@@ -158,6 +158,7 @@ func TestWhatIsLeftOutIsSaid(t *testing.T) {
 	}{
 		{"a,n\nx,1\ny,2\nz,3\n", 3, ""},
 		{"sep=;\na;n\nx;1\n", 1, ""},
+		{"a\nx\n\ny\n", 3, "a.csv: its one column is empty in 1 row."},
 		{"Report\n\na,n\nx,1\n", 1, "a.csv: line 3 is taken for the header, and what is above it is left out."},
 		{"# Made: today\na\nx\n", 1, "a.csv: line 2 is taken for the header, and what is above it is left out."},
 		{"a,n\nx,\"$1,000.50\"\ny,-$2\n\nTOTAL:,$998.50\n", 2,
