@@ -170,6 +170,7 @@ def test_the_sheet_is_never_a_guess(cli, fake):
     cli("map", "one.xlsx", *template)
     cli("map", "two.xlsx", *template, "--sheet", "lists")
     assert sent(fake) == ["first", "second"]
+    assert "--encoding is for" in cli("map", "one.xlsx", *template, "--encoding", "gbk", status=2).stderr
     Path("a.csv").write_text("text\na\n")
     assert "--sheet" in cli("map", "a.csv", *template, "--sheet", "x", status=2).stderr
 

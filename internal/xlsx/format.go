@@ -121,8 +121,9 @@ func (s *section) add(token nfp.Token) {
 	put := func(kind pieceKind, text string) { s.pieces = append(s.pieces, piece{kind, text}) }
 	switch token.TType {
 	case nfp.TokenTypeCondition:
-		s.operator = token.Parts[0].Token.TValue
-		s.operand, _ = strconv.ParseFloat(token.Parts[1].Token.TValue, 64)
+		operand := strings.TrimLeft(token.TValue, "<=>")
+		s.operator = strings.TrimSuffix(token.TValue, operand)
+		s.operand, _ = strconv.ParseFloat(operand, 64)
 	case nfp.TokenTypeCurrencyLanguage:
 		if currency, ok := strings.CutPrefix(strings.TrimSuffix(token.TValue, "]"), "[$"); ok {
 			symbol, _, _ := strings.Cut(currency, "-")

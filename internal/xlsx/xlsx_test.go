@@ -169,6 +169,7 @@ func TestTextPastACellsLimitIsRefused(t *testing.T) {
 func FuzzEveryNumberIsShown(f *testing.F) {
 	f.Add(`[>1]#,##0.0?E+0"x";[Red]\(0%\);@`, -12.5)
 	f.Add("[$-409]mmmm d h:mm:ss.00 AM/PM [h]", 46389.5)
+	f.Add("[>1", 1.0)
 	f.Fuzz(func(t *testing.T, code string, v float64) {
 		book := Book{styles: []format{parseFormat(code)}}
 		if book.number(fmt.Sprint(v), "0").Text == "" {

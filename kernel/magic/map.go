@@ -44,13 +44,17 @@ func runMap(x *call) error {
 	if len(x.values["prompt"]) > 1 {
 		return agent.InvalidArgument.Errorf("map takes one --prompt; to compare prompts, run it once for each")
 	}
+	format, _ := table.FormatOf(x.arg(0)) // a variable has none
+	if x.has("encoding") && (format == "" || format == "xlsx") && !x.attaches() && x.piped == "" {
+		return agent.InvalidArgument.Errorf("--encoding is for files of text, and %s is none", x.arg(0))
+	}
 	job, err := mapJob(x)
 	if err != nil {
 		return err
 	}
 	compares := job.Expect != "" || len(job.Models) > 1
 	if x.commandLine && job.Out.Path == "" && !compares {
-		job.Stream, job.StreamFormat = printer{x}, streamFormat(x)
+		job.Stream, job.StreamFormat = printer{x}, streamFormat(x, format)
 	}
 	report, err := x.k.Map(x.ctx, x.c, job)
 	if report == nil {
@@ -63,15 +67,14 @@ func runMap(x *call) error {
 }
 
 // streamFormat returns the format for standard output: that of the input, if it is text.
-func streamFormat(x *call) string {
-	format, _ := table.FormatOf(x.arg(0)) // the file has been opened
+func streamFormat(x *call, input string) string {
 	switch {
 	case x.has("json"):
 		return "json"
-	case format == "xlsx":
+	case input == "xlsx":
 		return "csv"
 	}
-	return format
+	return input
 }
 
 func mapJob(x *call) (job kernel.MapJob, err error) {

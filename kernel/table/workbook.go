@@ -76,7 +76,7 @@ func recordOf(row xlsx.Row) (record, error) {
 	for i, cell := range row.Cells {
 		if cell.Uncalculated && !row.Hidden {
 			return r, fmt.Errorf("%s has a formula that was never calculated, as when a script writes it; "+
-				"open the file in a spreadsheet, and save it again or as CSV", xlsx.CellName(i, row.Number))
+				"recalculate the file in a spreadsheet, and save it again or as CSV", xlsx.CellName(i, row.Number))
 		}
 		r.cells[i], r.numbers[i], r.continues = cell.Text, cell.Number, r.continues || cell.Continued
 	}
