@@ -3,21 +3,18 @@ package protocol
 import (
 	"errors"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/go-zeromq/zmq4"
 )
 
-// chunkBytes is the most that is written before progress is reported, and the
-// largest buffer that an idle peer keeps.
+// chunkBytes is the most that is written before progress is reported.
 const chunkBytes = 64 << 10
 
 var errNotReading = errors.New("it does not read what is sent to it")
 
-// An outbox holds the bytes that are not yet written to a peer. Senders write
-// straight to the socket while it has room, and a goroutine drains the rest,
-// so no sender ever blocks on the network.
+// An outbox holds the bytes that are not yet written to a peer. A goroutine
+// drains it, so no sender ever blocks on the network.
 type outbox struct {
 	pending  []byte
 	backlog  int // pending, and what the draining goroutine holds
@@ -83,29 +80,12 @@ func (p *Peer) admit(overflow int) bool {
 	return p.ctx.Err() == nil
 }
 
-// flush writes what the socket takes at once, and leaves the rest to a goroutine.
+// flush starts a goroutine to write the pending bytes, unless one is running.
 // The caller holds p.mu.
 func (p *Peer) flush() {
-	o := &p.out
-	if o.draining {
-		return
-	}
-	written := 0
-	// net.Conn has no write that does not block. After an error here, drain tries again and handles it.
-	_ = p.raw.Write(func(fd uintptr) bool {
-		n, _ := syscall.Write(int(fd), o.pending)
-		written = max(n, 0)
-		return true
-	})
-	o.backlog -= written
-	switch {
-	case o.backlog > 0:
-		o.pending, o.draining, o.moved = o.pending[written:], true, time.Now()
+	if !p.out.draining {
+		p.out.draining, p.out.moved = true, time.Now()
 		go p.drain()
-	case cap(o.pending) > chunkBytes:
-		o.pending = nil
-	default:
-		o.pending = o.pending[:0]
 	}
 }
 

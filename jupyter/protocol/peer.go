@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/go-zeromq/zmq4"
@@ -24,7 +23,6 @@ type Peer struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	conn     net.Conn
-	raw      syscall.RawConn
 	zmtp     *zmq4.Conn
 	identity string
 
@@ -81,10 +79,6 @@ func (p *Peer) handshake(as role) (err error) {
 			err = fmt.Errorf("bad ZeroMQ handshake: %v", cause)
 		}
 	}()
-	p.raw, err = p.conn.(syscall.Conn).SyscallConn()
-	if err != nil {
-		return err
-	}
 	if err = p.conn.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return err
 	}

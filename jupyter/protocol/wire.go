@@ -58,6 +58,10 @@ func (m *Message) parentID() string {
 
 // A codec signs and verifies the messages of one session. It is safe for
 // concurrent use.
+//
+// A trivial cell takes six messages. A new HMAC for each, or encoding/json for
+// their headers, adds about a tenth to its instructions, which is more than the
+// target in docs/performance.md allows. So HMACs are pooled and headers appended.
 type codec struct {
 	session string
 	sent    atomic.Uint64
