@@ -44,13 +44,11 @@ func (c *child) interrupt(ctx context.Context, id string, finished <-chan struct
 // Stuck implements [calls.Host]. A second Stop may be only a double click, or follow an interrupt that
 // some code has swallowed, so Python is interrupted once more, and ended only if it stays busy.
 func (c *child) Stuck(ctx context.Context) {
-	if agent.StoppedTwice(ctx) {
-		c.sendInterrupt()
-		patience, cancel := context.WithTimeout(c.life, calls.Patience)
-		defer cancel()
-		if c.client.Ping(patience) == nil {
-			return
-		}
+	c.sendInterrupt()
+	patience, cancel := context.WithTimeout(c.life, calls.Patience)
+	defer cancel()
+	if c.client.Ping(patience) == nil {
+		return
 	}
 	if !c.mourned.Load() {
 		agent.Emit(ctx, agent.Notice(

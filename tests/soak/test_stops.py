@@ -8,9 +8,15 @@ from tests.soak import SEED, size
 from tests.support.kernel import Run
 
 SETUP = """%%python
-import asyncio, time
+import asyncio, time, mofa
 kept = object()
-table = list(range(5000))
+agent = mofa.LLMAgentBuilder.create().build()
+
+class Slow(list):
+    def __iter__(self):
+        time.sleep(600)
+
+table, slow = list(range(5000)), Slow([1])
 """
 TOOLS = """%%tool
 def quick() -> int:
@@ -52,7 +58,8 @@ KINDS = {
         ['%ask call python {"code": "print(1); 2"}'],
         ['%ask call python {"code": "time.sleep(600)"}'],
     ),
-    "{{name}}": (["%ask -m echo {{table}}"], ["%%python\ntime.sleep(600)"]),
+    "{{name}}": (["%ask -m echo {{table}}"], ["%ask -m echo {{slow}}"]),
+    "calls from %%python": (["%%python\nagent.ask('hello')"], ["%%python\nwhile True: agent.ask('hello')"]),
 }
 PROBE = "%%python\nprint('out'); display('shown'); id(kept)"
 
