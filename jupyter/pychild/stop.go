@@ -21,7 +21,7 @@ func (c *child) sendInterrupt() {
 }
 
 // stopFile marks a request as stopped. A signal cannot reach a cell that has not begun, so
-// python/mofa/_stops.py looks for this file before it runs one.
+// python/mofa/_ipython/stops.py looks for this file before it runs one.
 func (c *child) stopFile(id string) string { return filepath.Join(c.dir, id+".stopped") }
 
 // interrupt stops the request of a context that has ended, and returns once there is no use in waiting.

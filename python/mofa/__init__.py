@@ -2,25 +2,25 @@
 
 The first call starts a private kernel, which ends with this process; `connect` attaches to a
 running one instead. Names are imported on first use, so that `python -m mofa` starts at once.
+
+The package has four layers, each importing only those before it: _transport, _values, _api, _ipython.
 """
 
 __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._agents import BaseAgent, get_agent, publish
-    from ._builder import LLMAgent, LLMAgentBuilder, LLMConfig, LLMProviderType, new_llm_agent_builder
-    from ._connect import connect, disconnect, execute, get_version, is_dora_available
-    from ._context import AgentContext, AgentEvent, Subscription
-    from ._contract import (
-        AgentCapabilities,
-        AgentCapabilitiesBuilder,
-        AgentInput,
-        AgentMessage,
-        AgentState,
-        InterruptResult,
-    )
-    from ._custom import Agent
+    from ._api.agents import BaseAgent, get_agent, publish
+    from ._api.builder import LLMAgent, LLMAgentBuilder, LLMConfig, LLMProviderType, new_llm_agent_builder
+    from ._api.connect import connect, disconnect, execute, is_dora_available
+    from ._api.context import AgentContext, AgentEvent, Subscription
+    from ._api.custom import Agent
+    from ._api.map import MapResult, MapResults
+    from ._api.runner import AgentRunner, AgentRunnerBuilder, RunnerStats, run_agents
+    from ._api.sessions import ChatMessage, ChatRole, Session, SessionManager, SessionMessageInfo
+    from ._api.streams import Stream
+    from ._api.teams import ReActAgent, ReActConfig, ReActConfigBuilder, Team
+    from ._api.tools import FfiToolCallback, FfiToolResult, ToolInfo, ToolRegistry
     from ._errors import (
         ConfigError,
         InvalidArgument,
@@ -31,33 +31,35 @@ if TYPE_CHECKING:
         SessionError,
         ToolError,
     )
-    from ._ipython import load_ipython_extension, unload_ipython_extension
-    from ._map import MapResult, MapResults
-    from ._outputs import AgentOutput, AgentOutputInfo, ReasoningStep, TokenUsageInfo, ToolUsageRecord
-    from ._runner import AgentRunner, AgentRunnerBuilder, RunnerStats, run_agents
-    from ._sessions import ChatMessage, ChatRole, Session, SessionManager, SessionMessageInfo
-    from ._streams import Stream
-    from ._teams import ReActAgent, ReActConfig, ReActConfigBuilder, Team
-    from ._tools import FfiToolCallback, FfiToolResult, ToolInfo, ToolRegistry
+    from ._ipython.extension import load_ipython_extension, unload_ipython_extension
+    from ._values.contract import (
+        AgentCapabilities,
+        AgentCapabilitiesBuilder,
+        AgentInput,
+        AgentMessage,
+        AgentState,
+        InterruptResult,
+    )
+    from ._values.outputs import AgentOutput, AgentOutputInfo, ReasoningStep, TokenUsageInfo, ToolUsageRecord
 else:
     _EXPORTS = {
-        "_agents": "BaseAgent get_agent publish",
-        "_builder": "LLMAgent LLMAgentBuilder LLMConfig LLMProviderType new_llm_agent_builder",
-        "_connect": "connect disconnect execute get_version is_dora_available",
-        "_context": "AgentContext AgentEvent Subscription",
-        "_contract": "AgentCapabilities AgentCapabilitiesBuilder AgentInput AgentMessage AgentState "
+        "_api.agents": "BaseAgent get_agent publish",
+        "_api.builder": "LLMAgent LLMAgentBuilder LLMConfig LLMProviderType new_llm_agent_builder",
+        "_api.connect": "connect disconnect execute is_dora_available",
+        "_api.context": "AgentContext AgentEvent Subscription",
+        "_values.contract": "AgentCapabilities AgentCapabilitiesBuilder AgentInput AgentMessage AgentState "
         "InterruptResult",
-        "_custom": "Agent",
+        "_api.custom": "Agent",
         "_errors": "ConfigError InvalidArgument IoError LLMError MoFaError MoFaWarning SessionError "
         "ToolError",
-        "_ipython": "load_ipython_extension unload_ipython_extension",
-        "_map": "MapResult MapResults",
-        "_outputs": "AgentOutput AgentOutputInfo ReasoningStep TokenUsageInfo ToolUsageRecord",
-        "_runner": "AgentRunner AgentRunnerBuilder RunnerStats run_agents",
-        "_sessions": "ChatMessage ChatRole Session SessionManager SessionMessageInfo",
-        "_streams": "Stream",
-        "_teams": "ReActAgent ReActConfig ReActConfigBuilder Team",
-        "_tools": "FfiToolCallback FfiToolResult ToolInfo ToolRegistry",
+        "_ipython.extension": "load_ipython_extension unload_ipython_extension",
+        "_api.map": "MapResult MapResults",
+        "_values.outputs": "AgentOutput AgentOutputInfo ReasoningStep TokenUsageInfo ToolUsageRecord",
+        "_api.runner": "AgentRunner AgentRunnerBuilder RunnerStats run_agents",
+        "_api.sessions": "ChatMessage ChatRole Session SessionManager SessionMessageInfo",
+        "_api.streams": "Stream",
+        "_api.teams": "ReActAgent ReActConfig ReActConfigBuilder Team",
+        "_api.tools": "FfiToolCallback FfiToolResult ToolInfo ToolRegistry",
     }
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
@@ -69,6 +71,10 @@ else:
 
     def __dir__():
         return [*__all__, "__version__"]
+
+
+def get_version() -> str:
+    return __version__
 
 
 __all__ = [

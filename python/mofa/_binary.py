@@ -1,4 +1,4 @@
-"""Finds the mofa binary. This is on the kernel's way up, so it imports nothing that is not loaded."""
+"""Finds the mofa binary. It runs at every launch, so it imports only modules that are already loaded."""
 
 import os
 import sys

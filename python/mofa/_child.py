@@ -8,16 +8,17 @@ import getpass
 import os
 from contextlib import suppress
 
-from . import _jobs
-from ._connect import read_connection
-from ._link import Json, Link, state
-from ._namespace import captured, follow_tools
-from ._screen import ipython
-from ._stops import Stops, interrupt_group
+from ._api.connect import read_connection
+from ._ipython.namespace import captured, follow_tools
+from ._ipython.stops import Stops, interrupt_group
+from ._json import Json
+from ._transport import jobs
+from ._transport.link import Link, state
+from ._transport.screen import ipython
 
 
 def join(connection_file: str) -> None:
-    """Run in a cell. From then on, `import mofa` reaches that kernel."""
+    """Connect `mofa` to the kernel of a connection file. The kernel runs this in a hidden cell."""
     info, loop = read_connection(connection_file), asyncio.get_running_loop()
     link = Link(info, namespace=True)
     state.shared, state.link = lambda: info, link
@@ -29,15 +30,15 @@ def join(connection_file: str) -> None:
 
     def perform(callback: Json) -> object:
         if callback["op"] == "get":
-            return _jobs.perform_callback(callback)
+            return jobs.perform_callback(callback)
         with captured():
-            return _jobs.perform_callback(callback)
+            return jobs.perform_callback(callback)
 
     def run_here(callback: Json) -> None:
         nonlocal in_job
         in_job = True
         try:
-            with suppress(KeyboardInterrupt):  # the kernel has been told
+            with suppress(KeyboardInterrupt):  # it has been reported to the kernel
                 link.jobs.run(callback, perform=perform)
         finally:
             in_job = False
@@ -64,7 +65,7 @@ def _forward_input(link: Link) -> None:
     """Let tools ask the user. During a cell, ipykernel puts its own functions in place of these."""
 
     def ask(prompt: object, hidden: bool) -> str:
-        if _jobs.current.get() is None:
+        if jobs.current.get() is None:
             raise EOFError("only a cell or a tool can ask for input")
         return str(link.call("input", {"prompt": str(prompt), "hidden": hidden}))
 

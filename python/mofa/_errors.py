@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from types import FrameType
 from typing import Any, ClassVar
 
 
@@ -71,10 +72,18 @@ class MoFaWarning(UserWarning):
     """A notice from the kernel, such as a wait before a retry or a replayed answer."""
 
 
+_PACKAGE = os.path.join(os.path.dirname(__file__), "")
+
+
+def is_internal(frame: FrameType) -> bool:
+    """Report whether a frame runs this package's code."""
+    return frame.f_code.co_filename.startswith(_PACKAGE)
+
+
 def warn(text: str) -> None:
-    """Warn at the user's own line, and every time: the same words from a loop tell of another event."""
-    frame, here = sys._getframe(), os.path.dirname(__file__)
-    while frame.f_back is not None and os.path.dirname(frame.f_code.co_filename) == here:
+    """Warn at the user's own line. Repeats are shown too, since each reports a new event."""
+    frame = sys._getframe()
+    while frame.f_back is not None and is_internal(frame):
         frame = frame.f_back
     module = frame.f_globals.get("__name__", "<string>")
     warnings.warn_explicit(text, MoFaWarning, frame.f_code.co_filename, frame.f_lineno, module)

@@ -13,11 +13,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ._agents import BaseAgent
-from ._builder import LLMAgent, LLMAgentBuilder
-from ._connect import execute, is_dora_available
+from ._api.agents import BaseAgent
+from ._api.builder import LLMAgent, LLMAgentBuilder
+from ._api.connect import execute, is_dora_available
+from ._api.runner import AgentRunner
 from ._errors import ConfigError, InvalidArgument, MoFaError
-from ._runner import AgentRunner
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:

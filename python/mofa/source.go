@@ -5,5 +5,5 @@ import "embed"
 
 // Source holds the package's modules.
 //
-//go:embed *.py
+//go:embed *.py */*.py
 var Source embed.FS

@@ -158,7 +158,7 @@ def test_a_missing_binary_is_named(monkeypatch):
 
 
 def test_another_version_of_the_protocol_is_refused(monkeypatch):
-    monkeypatch.setattr("mofa._link.VERSION", 999)
+    monkeypatch.setattr("mofa._transport.link.VERSION", 999)
     with pytest.raises(MoFaError.ConfigError, match="same release"):
         mofa.execute("%help")
 

@@ -101,9 +101,14 @@ def test_a_session_continues_in_the_terminal(builder, cli, fake):
 
 @pytest.mark.parametrize("nobody", [None, 0, ""])
 def test_a_missing_id_is_not_the_shared_default(builder, nobody):
-    for setter in (builder.set_user_id, builder.set_tenant_id, builder.set_session_id):
+    for setter in (builder.set_user_id, builder.set_tenant_id):
         with pytest.raises(MoFaError.InvalidArgument, match="not empty"):
             setter(nobody)
-    if nobody is not None:
+    if nobody is None:
+        builder.set_session_id("kept").set_session_id(None).build().chat("in memory")
+        assert SessionManager.open().list_sessions() == []
+    else:
+        with pytest.raises(MoFaError.InvalidArgument, match="a session is named"):
+            builder.set_session_id(nobody)
         with pytest.raises(MoFaError.InvalidArgument, match="a user is named"):
             SessionManager.open("shop", nobody)

@@ -31,7 +31,7 @@ def plain():
 async def later():
     return "later"
 
-mofa._link._DRAIN_SECONDS = 600  # so that a stall is a hang
+mofa._transport.link._DRAIN_SECONDS = 600  # so that a stall is a hang
 agent = mofa.LLMAgentBuilder().add_tool(plain).add_tool(later).set_context_window_size(2).build()
 parrot = Parrot()
 calls = {

@@ -7,10 +7,11 @@ from binascii import b2a_base64
 from collections.abc import AsyncIterator, Callable
 from typing import Any, NamedTuple
 
-from ._errors import InvalidArgument, ToolError, warn
-from ._jobs import Failure, Target, settle
-from ._link import Json, current
-from ._values import MAX_ITEMS, Unsendable, dumps, to_plain
+from .._errors import InvalidArgument, ToolError, warn
+from .._json import Json, dumps
+from .._transport.jobs import Failure, Target, settle
+from .._transport.link import current
+from .._values.plain import MAX_ITEMS, Unsendable, to_plain
 
 
 class FfiToolResult(NamedTuple):
@@ -70,7 +71,7 @@ class Tool(Target):
     def _read_function(self, function: Callable[..., Any], name: str | None) -> None:
         import inspect
 
-        from ._hints import Schemas, hints_of, is_field, read_docstring, with_field
+        from .._values.hints import Schemas, hints_of, is_field, read_docstring, with_field
 
         bound = getattr(function, "keywords", {})  # of a functools.partial
         plain = getattr(function, "func", function)
@@ -125,7 +126,7 @@ class Tool(Target):
         return {"value": value, "binaries": [b2a_base64(data, newline=False).decode() for data in binaries]}
 
     def _call(self, function: Callable[..., Any], args: Json) -> object:
-        from ._convert import convert, explain
+        from .._values.convert import convert, explain
 
         values = {name: field.get_default(call_default_factory=True) for name, field in self._fields.items()}
         for name, value in args.items():

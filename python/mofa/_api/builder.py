@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import uuid
 from enum import Enum
 from typing import NamedTuple
 
-from ._agents import Path
-from ._defined import AnyTool, DefinedAgent, Definition
-from ._link import Json, current
-from ._sessions import Memory, Place, SessionManager, check_name
-from ._tools import ToolRegistry
+from .._json import Json
+from .._transport.link import current
+from .agents import Path
+from .defined import AnyTool, DefinedAgent, Definition
+from .sessions import Memory, Place, SessionManager, check_name
+from .tools import ToolRegistry
 
 
 class LLMProviderType(Enum):
@@ -59,7 +61,7 @@ class LLMAgent(DefinedAgent):
 
     @classmethod
     def from_config(cls, config: LLMConfig, agent_id: str | None = None, name: str | None = None) -> LLMAgent:
-        agent = cls(Definition({"id": agent_id or _new_id(), "name": name, **settings_of(config)}))
+        agent = cls(Definition({"id": agent_id or str(uuid.uuid4()), "name": name, **settings_of(config)}))
         agent._check()
         return agent
 
@@ -70,12 +72,6 @@ class LLMAgent(DefinedAgent):
         agent = cls(Definition(read["spec"], read["members"] or ()))
         agent._check()
         return agent
-
-
-def _new_id() -> str:
-    """Return a random UUID, without the time that importing uuid takes."""
-    digits = os.urandom(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
 
 
 class LLMAgentBuilder:
@@ -143,9 +139,9 @@ class LLMAgentBuilder:
         """What is None comes from OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL."""
         return self.set_model(f"openai:{model or ''}", api_key=api_key, base_url=base_url)
 
-    def set_session_id(self, id: str) -> LLMAgentBuilder:
-        """Keep the history in the store under this name, and continue what is there."""
-        self._session = check_name("session", id)
+    def set_session_id(self, id: str | None) -> LLMAgentBuilder:
+        """Keep the history in the store under this name, and continue what is there. None means in memory."""
+        self._session = None if id is None else check_name("session", id)
         return self
 
     def set_user_id(self, id: str) -> LLMAgentBuilder:
@@ -173,7 +169,7 @@ class LLMAgentBuilder:
 
     def build(self) -> LLMAgent:
         """Return a new agent, or raise ConfigError. It makes no request."""
-        agent = LLMAgent(self._definition.copy(id=self._definition.spec.get("id") or _new_id()))
+        agent = LLMAgent(self._definition.copy(id=self._definition.spec.get("id") or str(uuid.uuid4())))
         place = self._manager._place if self._manager else Place(Memory() if self._session is None else "")
         session = agent.agent_id() if self._session is None else self._session
         agent._place = place._replace(**self._owners).of(session)

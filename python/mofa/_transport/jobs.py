@@ -15,12 +15,13 @@ from contextvars import ContextVar, copy_context
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ._errors import MoFaError, RuntimeError
+from .._errors import MoFaError, RuntimeError, is_internal
+from .._json import Json
+from .screen import read_line
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-Json = dict[str, Any]
 Perform = Callable[[Json], object]
 
 _LOOP_THREAD = "mofa-async"
@@ -40,7 +41,7 @@ class Target:
         return target
 
     number: int
-    #: Whether its answers need no thread in particular, and can be made side by side.
+    #: Whether its callbacks may run concurrently, on any thread.
     is_async = False
 
     def __getstate__(self) -> Json:
@@ -50,13 +51,18 @@ class Target:
         raise NotImplementedError
 
 
+def set_namespace(target: Target) -> None:
+    """Have a target answer the callbacks about IPython's variables, which the kernel sends to number 0."""
+    _targets[0] = weakref.ref(target)
+
+
 def _target_of(callback: Json) -> Target | None:
     reference = _targets.get(callback["target"])
     return reference() if reference else None
 
 
 class Failure(Exception):
-    """A failure that is told in its own words, with no class name before them."""
+    """A failure that is reported by its message alone, with no class name or traceback."""
 
 
 class _Withdrawn(KeyboardInterrupt):
@@ -64,12 +70,15 @@ class _Withdrawn(KeyboardInterrupt):
 
 
 class Job:
+    """One running callback."""
+
     def __init__(self, job_id: int, post: Callable[[str, object], None]) -> None:
         self.id, self._post = job_id, post
         self.cancelled = False
         #: The event loop of the async call that caused the job.
         self.loop: AbstractEventLoop | None = None
         self.lock = threading.Lock()
+        #: Interrupts the job's code, if that is possible.
         self.halt: Callable[[], object] | None = None
 
     def emit(self, message_type: str, content: Json) -> None:
@@ -108,7 +117,7 @@ class Jobs:
         """Run a callback on a thread of its own."""
 
         def work() -> None:
-            with suppress(KeyboardInterrupt):  # the kernel has been told
+            with suppress(KeyboardInterrupt):  # it has been reported to the kernel
                 self._run(callback, loop, perform or perform_callback)
 
         threading.Thread(target=copy_context().run, args=(work,), name="mofa-worker", daemon=True).start()
@@ -119,7 +128,7 @@ class Jobs:
         An async tool is only started, so that several run side by side.
         """
         is_async = getattr(_target_of(callback), "is_async", False)
-        if is_async and threading.current_thread().name != _LOOP_THREAD:  # else its loop is stopped here
+        if is_async and threading.current_thread().name != _LOOP_THREAD:  # else this call blocks its loop
             # Not from this thread: Ctrl-C inside Thread.start can leave a lock held, or be swallowed.
             _thread.start_new_thread(copy_context().run, (self.start, callback, None, perform))
             return None
@@ -138,7 +147,10 @@ class Jobs:
         except BaseException as error:
             interrupted = isinstance(error, KeyboardInterrupt)
             with suppress(MoFaError):  # the kernel has gone
-                self._post("answer", {"callback": job.id, "interrupted": interrupted, "error": _tell(error)})
+                self._post(
+                    "answer",
+                    {"callback": job.id, "interrupted": interrupted, "error": _describe_error(error)},
+                )
             if interrupted and not isinstance(error, _Withdrawn):
                 raise
             return error
@@ -181,24 +193,22 @@ class Jobs:
 
 
 def perform_callback(callback: Json) -> object:
-    if callback["target"] == 0:
-        from . import _namespace
-
-        return _namespace.answer(callback["op"], callback["args"])
+    if callback["op"] == "input":
+        return read_line(**callback["args"])
     if (target := _target_of(callback)) is None:
         raise RuntimeError("the Python object behind it no longer exists")
     return target.answer(callback["op"], callback["args"])
 
 
-def _tell(error: BaseException) -> Json:
+def _describe_error(error: BaseException) -> Json:
     if isinstance(error, MoFaError):
         return {"kind": error.kind, "message": error.message}
     if isinstance(error, Failure):
         return {"message": str(error)}
     import traceback
 
-    frames, here = error.__traceback__, os.path.dirname(__file__)
-    while frames is not None and os.path.dirname(frames.tb_frame.f_code.co_filename) == here:
+    frames = error.__traceback__
+    while frames is not None and is_internal(frames.tb_frame):
         frames = frames.tb_next
     lines = "".join(traceback.format_exception(type(error), error, frames)).splitlines()
     return {"name": type(error).__name__, "message": str(error), "traceback": lines}
@@ -215,7 +225,7 @@ def settle(value: Any) -> Any:
 
     job = current.get()
     loop = (job and job.loop) or _background.loop()
-    borrowed = loop is asyncio._get_running_loop()  # a blocking call in an async tool has stopped it
+    borrowed = loop is asyncio._get_running_loop()  # a blocking call in an async tool is blocking it
     if borrowed:
         loop = _start_loop()
     future = asyncio.run_coroutine_threadsafe(wait(value), loop)

@@ -9,11 +9,12 @@ import tokenize
 from collections.abc import Callable
 from typing import Any
 
-from ._errors import MoFaError
-from ._link import Json, current
-from ._namespace import follow_tools, local_variables
+from .._errors import MoFaError
+from .._json import Json
+from .._transport.link import current
+from .namespace import follow_tools, local_variables
 
-#: These stay IPython's.
+#: IPython keeps its own magics of these names.
 _LEFT_ALONE = {"env", "python"}
 
 _MAGIC = re.compile(r"(?P<indent>[ \t]*)(?P<marks>%%?)(?P<name>[a-z]+)(?=\??(\s|$))")
@@ -60,7 +61,7 @@ class _Extension:
                 shown = (
                     (error.traceback or [str(error)]) if isinstance(error, MoFaError) else ["Interrupted."]
                 )
-                vars(error)["_render_traceback_"] = lambda: shown  # the frames of this package say nothing
+                vars(error)["_render_traceback_"] = lambda: shown  # which hides this package's frames
                 raise
             finally:
                 local_variables.set(outer)
@@ -98,7 +99,7 @@ class _Extension:
             found = _MAGIC.match(line)
             if found is None or found["name"] not in self._names["%"] or _is_open("".join(done)):
                 if at_top and line.lstrip().startswith("%%"):
-                    break  # the body of another's cell magic
+                    break  # the rest is the body of another cell magic
                 done.append(line)
                 at_top = at_top and not line.strip()
                 continue
@@ -106,9 +107,8 @@ class _Extension:
             if found["marks"] == "%":
                 done.append(f"{found['indent']}get_ipython().run_line_magic({name!r}, {rest!r})\n")
             elif name in self._names["%%"]:
-                body = (
-                    "".join(lines[number + 1 :]).removesuffix("\n") or "\n"
-                )  # IPython adds the one, needs the other
+                # IPython appends a newline to the body, and refuses an empty one.
+                body = "".join(lines[number + 1 :]).removesuffix("\n") or "\n"
                 return [*done, f"get_ipython().run_cell_magic({name!r}, {rest!r}, {body!r})\n"]
             else:
                 done.append(line)

@@ -12,21 +12,20 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from . import _jobs
-from ._errors import KINDS, ConfigError, MoFaError, RuntimeError
-from ._process import PrivateKernel
-from ._screen import can_ask, show
+from .._errors import KINDS, ConfigError, MoFaError, RuntimeError
+from .._json import Json
+from . import jobs
+from .process import PrivateKernel
+from .screen import can_ask, show
 
 if TYPE_CHECKING:
-    from ._wire import Channel
+    from .wire import Channel
 
 VERSION = 2
 _HELLO_SECONDS = 10
 #: How long an interrupted call may take to store what it has done. A tool gets 3 s to clean up.
 _DRAIN_SECONDS = 4
 _MAX_IDLE_CHANNELS = 32
-
-Json = dict[str, Any]
 
 
 class Link:
@@ -38,20 +37,20 @@ class Link:
     """
 
     def __init__(self, info: Json, kernel: PrivateKernel | None = None, *, namespace: bool = False) -> None:
-        from ._wire import Channel, Endpoint
+        from .wire import Channel, Endpoint
 
         self.info, self.kernel, self.pid = info, kernel, os.getpid()
         self.id = os.urandom(8).hex()
         self.endpoint = Endpoint(info, self.id)
-        self.jobs = _jobs.Jobs(self.post)
-        #: The name of each handle, and the handles that have gone since the last request.
+        self.jobs = jobs.Jobs(self.post)
+        #: The name of each handle, and the handles that were garbage-collected since the last request.
         self.handles: dict[weakref.ref[Handle], str] = {}
         self.released: list[weakref.ref[Handle]] = []
         self._new_channel: Callable[[], Channel] = lambda: Channel(self.endpoint)
         self._numbers = itertools.count(1)
         self._idle: list[Channel] = []
         self._waiting: dict[str, Callable[[Json | None], object]] = {}
-        self._posting, self._postbox = threading.Lock(), self._new_channel()
+        self._posting, self._post_channel = threading.Lock(), self._new_channel()
         home = Channel(self.endpoint, watched=True)
         try:
             home.send(self.new_id(), self._request("hello", {"version": VERSION, "namespace": namespace}))
@@ -61,7 +60,7 @@ class Link:
         except BaseException:
             self.endpoint.lost = True
             home.close()
-            self._postbox.close()
+            self._post_channel.close()
             raise
         self._closing = False
         threading.Thread(target=self._listen, args=(home,), name="mofa-listener", daemon=True).start()
@@ -117,22 +116,19 @@ class Link:
     def _abandon(self, channel: Channel, call_id: str) -> None:
         """Stop a call, and wait for its end, so that what it has done is in the history.
 
-        Ctrl-C may have cost any one reply, the result too, so the kernel is asked to say when it has ended.
+        Ctrl-C may have dropped a reply, even the result, so the kernel is asked to confirm the end.
         """
         deadline = time.monotonic() + _DRAIN_SECONDS
         with suppress(MoFaError, Warning):
             channel.send(self.new_id(), {"op": "leave", "args": {"call": call_id}})
             try:
                 while time.monotonic() < deadline:
-                    if (reply := channel.receive()) is None or reply["type"] in (
-                        "text",
-                        "result",
-                        "callback",
-                    ):
+                    if (reply := channel.receive()) is None:
                         continue
                     if reply["type"] == "left":
                         return
-                    show(reply)
+                    if reply["type"] not in ("text", "result", "callback"):
+                        show(reply)
             except KeyboardInterrupt:
                 self.post("stop", {"call": call_id, "force": True})
                 raise
@@ -172,15 +168,15 @@ class Link:
         with self._posting:
             self.endpoint.check()
             try:
-                self._postbox.send(message_id, content)
+                self._post_channel.send(message_id, content)
             except KeyboardInterrupt:  # half a message may have been written
-                self._postbox.close()
-                self._postbox = self._new_channel()
+                self._post_channel.close()
+                self._post_channel = self._new_channel()
                 raise
 
     def _request(self, op: str, args: object, where: Json | None = None) -> Json:
         request: Json = {"op": op, "args": args, "dir": _directory(), "asks": can_ask(), **(where or {})}
-        if (job := _jobs.current.get()) is not None:
+        if (job := jobs.current.get()) is not None:
             request["parent"] = job.id
         while self.released:
             with suppress(LookupError):  # another thread has taken the last
@@ -204,7 +200,7 @@ class Link:
         finally:
             with self._posting:
                 self.endpoint.lost = True
-                self._postbox.close()
+                self._post_channel.close()
             home.close()
             for deliver in list(self._waiting.values()):
                 with suppress(Exception):
@@ -227,7 +223,7 @@ def _directory() -> str:
     try:
         return os.getcwd()
     except FileNotFoundError:
-        return "/dev/null"  # no relative path leads anywhere
+        return "/dev/null"  # so that every relative path fails
 
 
 def _value_of(reply: Json, cause: BaseException | None = None) -> Any:
@@ -250,7 +246,7 @@ class _State:
         self.shared: Callable[[], Json] | None = None
         #: The link of the process that this one was forked from.
         self.inherited: Link | None = None
-        #: What to give a new kernel again, by kind and name.
+        #: Functions that publish an agent or a tool to a new kernel, by kind and name.
         self.published: dict[tuple[str, str], Callable[[Link], object]] = {}
 
 
@@ -279,7 +275,7 @@ def _open() -> Link:
             return Link(inherited.info)
     kernel = PrivateKernel()
     try:
-        from . import _wire  # noqa: F401  # pyzmq loads while the kernel starts
+        from . import wire  # noqa: F401  # pyzmq loads while the kernel starts
 
         return Link(kernel.connection(), kernel)
     except BaseException:
@@ -300,7 +296,7 @@ def _forget_in_fork() -> None:
     if link is not None:
         state.inherited = link
         if link.kernel is not None:
-            link.kernel.let_go()
+            link.kernel.close_pipes()
 
 
 os.register_at_fork(after_in_child=_forget_in_fork)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from ._agents import BaseAgent
-from ._builder import LLMAgent, LLMConfig, settings_of
-from ._defined import AnyTool, DefinedAgent, Definition
-from ._errors import InvalidArgument
+from .._errors import InvalidArgument
+from .agents import BaseAgent
+from .builder import LLMAgent, LLMConfig, settings_of
+from .defined import AnyTool, DefinedAgent, Definition
 
 
 class ReActConfig(NamedTuple):

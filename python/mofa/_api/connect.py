@@ -1,4 +1,4 @@
-"""Which kernel to use, and cells."""
+"""Choosing a kernel, and running cells on it."""
 
 from __future__ import annotations
 
@@ -6,13 +6,9 @@ import json
 import os
 import sys
 
-from . import __version__
-from ._errors import ConfigError, MoFaError
-from ._link import Json, Link, current, replace, state
-
-
-def get_version() -> str:
-    return __version__
+from .._errors import ConfigError, MoFaError
+from .._json import Json
+from .._transport.link import Link, current, replace, state
 
 
 def is_dora_available() -> bool:

@@ -6,8 +6,9 @@ import os
 from enum import Enum
 from typing import Any, NamedTuple
 
-from ._errors import InvalidArgument, warn
-from ._link import Handle, Json, Link, current, state
+from .._errors import InvalidArgument, warn
+from .._json import Json
+from .._transport.link import Handle, Link, current, state
 
 
 class ChatRole(Enum):
@@ -74,7 +75,7 @@ class Memory:
 
 
 class Place(NamedTuple):
-    """A store, whose rows in it are meant, and perhaps one session. The store "" is the kernel's own."""
+    """A store, a tenant and a user in it, and optionally a session. The store "" is the kernel's own."""
 
     store: Memory | str
     tenant: str = ""

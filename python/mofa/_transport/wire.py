@@ -13,8 +13,8 @@ from typing import Any
 import zmq
 from zmq.backend import Context, Socket, zmq_poll
 
-from ._errors import InvalidArgument, RuntimeError
-from ._values import encode
+from .._errors import InvalidArgument, RuntimeError
+from .._json import encode
 
 #: The kernel disconnects a peer that sends more than 64 MiB at once.
 MAX_MESSAGE_BYTES = 63 << 20
@@ -66,7 +66,8 @@ class Channel:
         self._socket.connect(endpoint.address)
 
     def send(self, message_id: str, content: dict[str, Any]) -> None:
-        environment = os.environ._data  # type: ignore[attr-defined]  # comparing this is 30 times faster
+        # Comparing os.environ itself decodes every variable, which would add a tenth to a short call.
+        environment = os.environ._data  # type: ignore[attr-defined]
         if changed := environment != self._environment:
             environment = environment.copy()
             content["site"] = {"client": self._endpoint.client, "env": dict(os.environ)}

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ._link import Handle, Json, Link, current
-from ._values import to_plain
+from .._json import Json
+from .._transport.link import Handle, Link, current
+from .._values.plain import to_plain
 
 
 class AgentEvent(NamedTuple):

@@ -8,9 +8,9 @@ import time
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
-from ._link import Json
-from ._pictures import picture_of
-from ._values import dumps, to_plain
+from .._json import Json, dumps
+from .pictures import picture_of
+from .plain import to_plain
 
 C = TypeVar("C", bound="Content")
 

@@ -16,9 +16,8 @@ from pathlib import PurePath
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from uuid import UUID
 
-from ._values import to_plain
-
-Json = dict[str, Any]
+from .._json import Json
+from .plain import to_plain
 
 SIMPLE = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 TIMES = {datetime.datetime: "date-time", datetime.date: "date", datetime.time: "time"}

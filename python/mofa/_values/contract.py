@@ -1,4 +1,4 @@
-"""The words of the agent contract."""
+"""The types that an agent written in Python takes and returns."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, NamedTuple
 
-from ._link import Json
-from ._outputs import AgentOutput, Content
-from ._values import to_plain
+from .._json import Json
+from .outputs import AgentOutput, Content
+from .plain import to_plain
 
 
 class AgentState(Enum):

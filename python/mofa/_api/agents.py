@@ -6,16 +6,17 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._errors import InvalidArgument, MoFaError, RuntimeError
-from ._link import Json, Link, current, state
-from ._sessions import ChatMessage, ChatRole, Memory, Place, check_name
-from ._shape import Shape
-from ._streams import Stream, output_of, read_partial
-from ._tools import Tool, ToolLike
+from .._errors import InvalidArgument, MoFaError, RuntimeError
+from .._json import Json
+from .._transport.link import Link, current, state
+from .sessions import ChatMessage, ChatRole, Memory, Place, check_name
+from .shape import Shape
+from .streams import Stream, output_of, read_partial
+from .tools import Tool, ToolLike
 
 if TYPE_CHECKING:
-    from ._map import MapResults
-    from ._outputs import AgentOutputInfo
+    from .._values.outputs import AgentOutputInfo
+    from .map import MapResults
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
@@ -28,6 +29,8 @@ class BaseAgent:
     """An agent that the kernel runs. Its history is held in memory unless it was given a session."""
 
     _last: Json | None = None
+    #: Whether the agent still answers after `run_agents` has shut its runner down.
+    _outlives_runner = False
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:  # so that a subclass need not call __init__
         agent = super().__new__(cls)
@@ -38,6 +41,17 @@ class BaseAgent:
 
     def _reference(self, link: Link) -> Json:
         """Return how the kernel finds this agent."""
+        raise NotImplementedError
+
+    def _describe_to_runner(self, link: Link, target: int) -> Json:
+        """Return what the kernel needs to start a runner. `target` is the number for its callbacks."""
+        return {"agent": self._reference(link)}
+
+    def _set_runner(self, runner: Any) -> None:
+        """Take the runner that has just started this agent. Only agents that have a state keep it."""
+
+    def _run_hook(self, hook: str, args: Json | None) -> object:
+        """Run the method that the kernel has called back."""
         raise NotImplementedError
 
     @overload
@@ -78,11 +92,11 @@ class BaseAgent:
 
     def ask_stream(self, question: str, *, attach: Paths = (), fresh: bool = False) -> Stream:
         """Like `ask`, in pieces, for `for` or `async for`. Leaving the loop cancels the request."""
-        return Stream(self, lambda: self._prepare("ask", question, None, attach, fresh))
+        return Stream(self, self._remember, lambda: self._prepare("ask", question, None, attach, fresh))
 
     def chat_stream(self, message: str, *, attach: Paths = (), fresh: bool = False) -> Stream:
         """Like `chat`, in pieces, for `for` or `async for`. Leaving the loop cancels the request."""
-        return Stream(self, lambda: self._prepare("chat", message, None, attach, fresh))
+        return Stream(self, self._remember, lambda: self._prepare("chat", message, None, attach, fresh))
 
     def map(
         self,
@@ -113,7 +127,7 @@ class BaseAgent:
         The keywords are the flags of %%map. A row's failure is in its result. Answers are kept as
         they arrive, so running it again asks only for the rows that are left.
         """
-        from ._map import run_map
+        from .map import run_map
 
         link, shape = current(), _shape_of(schema)
         job = self._task(link, shape, attach, fresh) | {
@@ -145,7 +159,7 @@ class BaseAgent:
         self._place.do("hide")
 
     def get_last_output(self) -> AgentOutputInfo:
-        """Return an account of the last answer: its tools, steps, tokens and time."""
+        """Return the last answer, with its tools, steps, tokens and time."""
         if self._last is None:
             raise RuntimeError("this agent has not answered yet; call ask or chat first")
         return output_of(self._last).info()
@@ -187,6 +201,9 @@ class BaseAgent:
             read_partial(error)
             raise
         return self._finish(output, shape)
+
+    def _remember(self, output: Json) -> None:
+        self._last = output
 
     def _finish(self, output: Json, shape: Shape | None) -> Any:
         self._last = output

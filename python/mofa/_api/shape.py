@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ._errors import InvalidArgument, LLMError
-from ._jobs import Json, Target
-from ._values import dumps
+from .._errors import InvalidArgument, LLMError
+from .._json import Json, dumps
+from .._transport.jobs import Target
 
-#: With these a type turns a value down. Any other exception is a failure of the type's own code.
+#: A type rejects a value by raising one of these. Any other exception is a failure of the type's own code.
 _REFUSALS = (ValueError, TypeError, AssertionError, ArithmeticError, LookupError)
 
 
 class Shape(Target):
-    """What one call's answers must be. It checks each while the model can still mend it."""
+    """The schema of one call. The kernel calls it back to validate each answer, so the model can retry."""
 
     def __init__(self, schema: Any) -> None:
         self._schema = schema
@@ -30,7 +30,7 @@ class Shape(Target):
         if isinstance(schema, (str, os.PathLike)):
             return str(os.fspath(schema))
         if self._is_type:
-            from ._hints import Schemas
+            from .._values.hints import Schemas
 
             schemas = Schemas()
             if not (described := schemas.of(schema)):
@@ -47,7 +47,7 @@ class Shape(Target):
 
     def answer(self, op: str, args: Any) -> str:
         """Return why the type refuses an answer, or ""."""
-        from ._convert import convert, explain
+        from .._values.convert import convert, explain
 
         key = dumps(args)
         try:

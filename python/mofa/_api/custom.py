@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import base64
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ._agents import BaseAgent
-from ._context import AgentContext, AgentEvent
-from ._contract import AgentCapabilities, AgentInput, AgentMessage, AgentState, Attachment, InterruptResult
-from ._jobs import settle
-from ._link import Json, Link, current
-from ._outputs import AgentOutput, write_output
-from ._values import to_plain
-
-if TYPE_CHECKING:
-    from ._runner import AgentRunner
+from .._json import Json
+from .._transport.jobs import settle
+from .._transport.link import Link, current
+from .._values.contract import (
+    AgentCapabilities,
+    AgentInput,
+    AgentMessage,
+    AgentState,
+    Attachment,
+    InterruptResult,
+)
+from .._values.outputs import AgentOutput, write_output
+from .._values.plain import to_plain
+from .agents import BaseAgent
+from .context import AgentContext, AgentEvent
+from .runner import AgentRunner
 
 
 class Agent(BaseAgent):
@@ -63,12 +69,41 @@ class Agent(BaseAgent):
         return self.execute(AgentInput.of(message.content), ctx)
 
     def handle_event(self, event: AgentEvent, ctx: AgentContext) -> Any:
-        """Take news that needs no reply."""
+        """Take an event, which needs no reply."""
 
     def _reference(self, link: Link) -> Json:
-        from ._runner import AgentRunner
-
         return (self._runner or AgentRunner(self))._reference(link)
+
+    def _describe_to_runner(self, link: Link, target: int) -> Json:
+        about = {"id": _read(self.id), "name": _read(self.name), "capabilities": _read(self.capabilities)}
+        return {"custom": {"target": target, **to_plain(about)}}
+
+    def _set_runner(self, runner: AgentRunner) -> None:
+        self._runner = runner
+
+    def _run_hook(self, hook: str, args: Json | None) -> object:
+        method = getattr(self, hook)
+        if hook == "interrupt":
+            result = settle(method()) or InterruptResult()
+            return {
+                "reaction": result.reaction,
+                "partial": write_output(AgentOutput.of(result.partial_result)),
+            }
+        if args is None:
+            settle(method())
+            return None
+        ctx = AgentContext._of(current(), args["context"])
+        if "input" not in args:
+            settle(method(AgentEvent(**args["event"]), ctx) if "event" in args else method(ctx))
+            return None
+        task = AgentInput._read(args["input"])
+        task.schema = args.get("schema")
+        for file in args["attachments"] or ():
+            task.attachments.append(
+                Attachment(file["name"], file["media_type"], base64.b64decode(file["data"] or ""))
+            )
+        first = AgentMessage(content=task.content, **args["message"]) if "message" in args else task
+        return write_output(AgentOutput.of(settle(method(first, ctx))))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {_read(self.name)!r}>"
@@ -76,34 +111,3 @@ class Agent(BaseAgent):
 
 def _read(attribute: Any) -> Any:
     return attribute() if callable(attribute) else attribute
-
-
-def describe(agent: Agent) -> Json:
-    return {
-        "id": _read(agent.id),
-        "name": _read(agent.name),
-        "capabilities": to_plain(_read(agent.capabilities)),
-    }
-
-
-def run_hook(agent: Agent, hook: str, args: Json | None) -> object:
-    """Run the method that the kernel has called back."""
-    method = getattr(agent, hook)
-    if hook == "interrupt":
-        result = settle(method()) or InterruptResult()
-        return {"reaction": result.reaction, "partial": write_output(AgentOutput.of(result.partial_result))}
-    if args is None:
-        settle(method())
-        return None
-    ctx = AgentContext._of(current(), args["context"])
-    if "input" not in args:
-        settle(method(AgentEvent(**args["event"]), ctx) if "event" in args else method(ctx))
-        return None
-    task = AgentInput._read(args["input"])
-    task.schema = args.get("schema")
-    for file in args["attachments"] or ():
-        task.attachments.append(
-            Attachment(file["name"], file["media_type"], base64.b64decode(file["data"] or ""))
-        )
-    first = AgentMessage(content=task.content, **args["message"]) if "message" in args else task
-    return write_output(AgentOutput.of(settle(method(first, ctx))))

@@ -6,13 +6,14 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from ._errors import InvalidArgument, MoFaError
-from ._frames import is_frame, is_pandas
-from ._link import Json, Link
-from ._outputs import TokenUsageInfo, read_usage
-from ._screen import end_progress
-from ._shape import Shape
-from ._values import to_rows
+from .._errors import InvalidArgument, MoFaError
+from .._json import Json
+from .._transport.link import Link
+from .._transport.screen import end_progress
+from .._values.frames import is_frame, is_pandas
+from .._values.outputs import TokenUsageInfo, read_usage
+from .._values.plain import to_rows
+from .shape import Shape
 
 
 @dataclass

@@ -13,25 +13,33 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from . import _jobs
-from ._agents import keep_tool
-from ._errors import InvalidArgument, warn
-from ._link import Json, current
-from ._screen import ipython
-from ._tools import FfiToolCallback, Tool
-from ._values import Unsendable, parts_of, to_plain, to_prompt, to_rows
+from .._api.agents import keep_tool
+from .._api.tools import FfiToolCallback, Tool
+from .._errors import InvalidArgument, warn
+from .._json import Json
+from .._transport import jobs
+from .._transport.link import current
+from .._transport.screen import ipython
+from .._values.plain import Unsendable, parts_of, to_plain, to_prompt, to_rows
 
-#: What each tool was made of, by the name of its variable.
+#: The function behind each tool, by the name of its variable.
 _adopted: Json = {}
 #: The variables of the function in which the running magic stands, or else the user's global ones.
 local_variables: ContextVar[Mapping[str, Any] | None] = ContextVar("mofa_locals", default=None)
 
 
-def answer(op: str, args: Any) -> object:
-    if op == "input":
-        import getpass
+class _Namespace(jobs.Target):
+    """Answers the kernel's callbacks about variables."""
 
-        return (getpass.getpass if args["hidden"] else input)(args["prompt"])
+    def answer(self, op: str, args: Any) -> object:
+        return _answer(op, args)
+
+
+_namespace = _Namespace()
+jobs.set_namespace(_namespace)
+
+
+def _answer(op: str, args: Any) -> object:
     variables = ipython().user_ns
     match op:
         case "get":
@@ -45,7 +53,7 @@ def answer(op: str, args: Any) -> object:
         case "run":
             _run(args, variables)
         case "adopt":
-            # A class is not meant in place of a tool: `datetime` is both.
+            # A class never replaces a tool of the kernel. For example, `datetime` names both.
             found = [
                 value for value in _find(args["name"]) if not (args["taken"] and isinstance(value, type))
             ]
@@ -110,7 +118,7 @@ def follow_tools() -> None:
     """Replace each tool whose function has been defined again."""
     variables = ipython().user_ns
     for name in [name for name, value in _adopted.items() if variables.get(name, value) is not value]:
-        _adopted[name] = variables[name]  # so that one which can be no tool is refused once
+        _adopted[name] = variables[name]  # first, so that an unusable value is refused only once
         for tool in _tools({name: variables[name]}):
             current().call("tool.publish", tool)
 
@@ -171,13 +179,13 @@ class _Prints(io.StringIO):
         self._name, self._usual = name, getattr(sys, name)
 
     def write(self, text: str) -> int:
-        if (job := _jobs.current.get()) is None:  # another thread, or a logger that has kept this
+        if (job := jobs.current.get()) is None:  # another thread, or a logger that has kept this
             return int(self._usual.write(text))
         job.emit("stream", {"name": self._name, "text": text})
         return len(text)
 
     def flush(self) -> None:
-        if _jobs.current.get() is None:
+        if jobs.current.get() is None:
             self._usual.flush()
 
     def __getattr__(self, name: str) -> Any:
@@ -185,20 +193,20 @@ class _Prints(io.StringIO):
 
 
 class _Displays:
-    """Stands in for IPython's display publisher, to which it leaves all that is no job's."""
+    """Sends a job's displays to the kernel, and all others to IPython's usual publisher."""
 
     def __init__(self, usual: Any) -> None:
         self._usual = usual
 
     def publish(self, data: Json, metadata: Json | None = None, **options: Any) -> None:
-        if _jobs.current.get() is None:
+        if jobs.current.get() is None:
             self._usual.publish(data, metadata, **options)
         else:
             kind = "update_display_data" if options.get("update") else "display_data"
             _send(kind, data, metadata, options.get("transient"))
 
     def clear_output(self, wait: bool = False) -> None:
-        if (job := _jobs.current.get()) is None:
+        if (job := jobs.current.get()) is None:
             self._usual.clear_output(wait)
         else:
             job.emit("clear_output", {"wait": wait})
@@ -208,7 +216,7 @@ class _Displays:
 
 
 def _send(kind: str, data: Json, metadata: Json | None, transient: Json | None = None) -> None:
-    job = _jobs.current.get()
+    job = jobs.current.get()
     assert job is not None
     data = {mime: base64.b64encode(v).decode() if isinstance(v, bytes) else v for mime, v in data.items()}
     job.emit(kind, to_plain({"data": data, "metadata": metadata, "transient": transient}))

@@ -1,4 +1,4 @@
-"""Shows what the kernel sends beside an answer."""
+"""Shows the kernel's notices and displays, and asks the user its questions."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from ._errors import warn
+from .._errors import warn
 
 _progress_width = 0
 
@@ -21,6 +21,12 @@ def can_ask() -> bool:
     """Report whether input() would reach a user."""
     kernel = getattr(ipython(), "kernel", None)
     return os.isatty(0) if kernel is None else bool(getattr(kernel, "_allow_stdin", False))
+
+
+def read_line(prompt: str, hidden: bool) -> str:
+    import getpass
+
+    return getpass.getpass(prompt) if hidden else input(prompt)
 
 
 def show(reply: dict[str, Any]) -> None:

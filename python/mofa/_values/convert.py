@@ -12,8 +12,9 @@ from pathlib import PurePath
 from typing import Annotated, Any, Literal, get_args, get_origin
 from uuid import UUID
 
-from ._hints import SIMPLE, TIMES, UNIONS, Schemas, adapter_of, is_field, members_of
-from ._values import dumps, to_plain
+from .._json import dumps
+from .hints import SIMPLE, TIMES, UNIONS, Schemas, adapter_of, is_field, members_of
+from .plain import to_plain
 
 _KINDS: dict[str, Any] = {"object": dict, "array": list, "number": (int, float), "integer": (int, float)}
 _KINDS |= {name: kind for kind, name in SIMPLE.items() if name not in _KINDS}

@@ -6,16 +6,15 @@ import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ._agents import BaseAgent
-from ._context import AgentContext, AgentEvent
-from ._contract import AgentCapabilities, AgentInput, AgentMessage, AgentState
-from ._custom import Agent, describe, run_hook
-from ._defined import DefinedAgent
-from ._errors import InvalidArgument, MoFaError, RuntimeError
-from ._jobs import Target
-from ._link import Handle, Json, Link, current
-from ._outputs import AgentOutput, read_output
-from ._streams import read_partial
+from .._errors import InvalidArgument, MoFaError, RuntimeError
+from .._json import Json
+from .._transport.jobs import Target
+from .._transport.link import Handle, Link, current
+from .._values.contract import AgentCapabilities, AgentInput, AgentMessage, AgentState
+from .._values.outputs import AgentOutput, read_output
+from .agents import BaseAgent
+from .context import AgentContext, AgentEvent
+from .streams import read_partial
 
 
 class RunnerStats(NamedTuple):
@@ -38,8 +37,7 @@ class AgentRunner(Target):
         self.__setstate__({"_agent": agent})
         self._context = context
         self._reference(current())
-        if isinstance(agent, (Agent, DefinedAgent)):
-            agent._runner = self
+        agent._set_runner(self)
 
     def __getstate__(self) -> Json:
         return {"_agent": self._agent}
@@ -63,17 +61,12 @@ class AgentRunner(Target):
             return {"runner": self._handle.name}
 
     def _start(self, link: Link) -> Json:
-        agent, context = self._agent, self._context
-        start: Json = {"context": context._handle.name if context and context._handle.link is link else ""}
-        if isinstance(agent, Agent):
-            return start | {"custom": {"target": self.number, **describe(agent)}}
-        if isinstance(agent, DefinedAgent):
-            return start | {"agent": agent._definition.write(link)}
-        return start | {"agent": agent._reference(link)}
+        context = self._context
+        handle = context._handle.name if context and context._handle.link is link else ""
+        return {"context": handle, **self._agent._describe_to_runner(link, self.number)}
 
     def answer(self, op: str, args: Any) -> object:
-        assert isinstance(self._agent, Agent)
-        return run_hook(self._agent, op, args)
+        return self._agent._run_hook(op, args)
 
     def _do(self, action: str, **args: object) -> Any:
         link = current()
@@ -99,7 +92,7 @@ class AgentRunner(Target):
         return read_output(self._do("send", type=message.type, sender=message.sender_id, content=content))
 
     def notify(self, event: AgentEvent) -> None:
-        """Give the agent news that needs no reply."""
+        """Give the agent an event, which needs no reply."""
         self._do(
             "notify", type=event.event_type, sender=event.source, content=AgentInput.json(event.data)._write()
         )
@@ -179,6 +172,6 @@ def run_agents(agent: BaseAgent, inputs: Iterable[object]) -> list[AgentOutput]:
         error.partial = outputs
         raise
     finally:
-        if isinstance(agent, DefinedAgent):
-            agent._runner = before  # a model's agent can go on answering
+        if agent._outlives_runner:
+            agent._set_runner(before)
     return outputs

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import itertools
-import json
 import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, ValuesView
@@ -12,26 +11,11 @@ from enum import Enum
 from types import SimpleNamespace
 from typing import Any
 
-from . import _frames
-from ._errors import InvalidArgument
+from .._errors import InvalidArgument
+from . import frames
 
 #: How many items are read from an iterator, which may have no end.
 MAX_ITEMS = 1_000_000
-
-_encoder = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False, check_circular=False)
-
-
-def encode(value: object) -> bytes:
-    """Return the JSON of a plain value, in UTF-8, since a model may read it as it is."""
-    try:
-        return _encoder.encode(value).encode(errors="backslashreplace")  # as JSON writes a lone surrogate
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidArgument(f"a value cannot be sent to the kernel: {error}") from None
-
-
-def dumps(value: object) -> str:
-    """Return compact JSON, for people to read."""
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
 class Unsendable(InvalidArgument):
@@ -49,24 +33,24 @@ def to_plain(value: object, binaries: list[bytes] | None = None, *, reusable: bo
 
 def to_rows(value: Any, *, reusable: bool = False) -> Any:
     """Return the rows of a map."""
-    if _frames.is_frame(value):
-        value = _frames.map_rows(value, _name)
-    elif _frames.is_pandas(value, "Series"):
+    if frames.is_frame(value):
+        value = frames.map_rows(value, _name)
+    elif frames.is_pandas(value, "Series"):
         value = value.tolist()
     return to_plain(value, reusable=reusable)
 
 
 def to_prompt(value: object) -> Any:
     """Return a variable as it is written into a prompt, where a DataFrame is CSV."""
-    if _frames.is_frame(value):
-        return _frames.csv(value, _name, _cell)
+    if frames.is_frame(value):
+        return frames.csv(value, _name, _cell)
     return to_plain(value, reusable=True)
 
 
 def parts_of(value: Any) -> dict[str, Any] | Sequence[Any]:
     """Return a value's fields or items, unconverted. An object's fields are its public attributes."""
-    if _frames.is_frame(value) or _frames.is_pandas(value, "Series"):
-        opened = _frames.parts(value, _name)
+    if frames.is_frame(value) or frames.is_pandas(value, "Series"):
+        opened = frames.parts(value, _name)
     else:
         opened = _open(value)
     if isinstance(opened, (dict, list)):
@@ -117,7 +101,7 @@ class _Writer:
 
     def _write_binary(self, value: object) -> str | None:
         """Return the mark that stands for a picture or for bytes, or None for any other value."""
-        from ._pictures import picture_of
+        from .pictures import picture_of
 
         if (data := value if isinstance(value, bytes) else picture_of(value)) is None:
             return None
@@ -162,7 +146,7 @@ def _open(value: Any) -> Any:
     if (names := _field_names(value)) is not None:
         return {name: getattr(value, name) for name in names}
     if (sqlite3 := sys.modules.get("sqlite3")) and isinstance(value, sqlite3.Row):
-        return dict(zip(_frames.distinct(value.keys()), value, strict=True))
+        return dict(zip(frames.distinct(value.keys()), value, strict=True))
     if isinstance(value, (Sequence, Set, ValuesView)):
         return list(value)
     return _open_foreign(value)
@@ -181,10 +165,10 @@ def _field_names(value: Any) -> Iterable[str] | None:
 
 def _open_foreign(value: Any) -> Any:
     """Like `_open`, for the values of pandas, NumPy and other libraries."""
-    if _frames.is_frame(value):
-        return _frames.records(value, _name)
-    if _frames.is_pandas(value, "Series"):
-        return _frames.labelled(value, _name)
+    if frames.is_frame(value):
+        return frames.records(value, _name)
+    if frames.is_pandas(value, "Series"):
+        return frames.labelled(value, _name)
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
     if (numpy := sys.modules.get("numpy")) and isinstance(value, (numpy.ndarray, numpy.generic)):
@@ -196,7 +180,7 @@ def _open_foreign(value: Any) -> Any:
 
 
 def _open_numpy(value: Any) -> Any:
-    """Mend what `tolist` loses: the names in a record, and the unit of a time."""
+    """Like `tolist`, but keep the names in a record, and the unit of a time."""
     names, is_time = value.dtype.names, value.dtype.kind in "mM"
     if value.ndim > 0:
         return list(value) if names or is_time else value.tolist()

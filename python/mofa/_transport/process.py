@@ -9,26 +9,26 @@ import signal
 from contextlib import suppress
 from typing import Any
 
-from ._binary import environment, find_binary
-from ._errors import ConfigError
+from .._binary import environment, find_binary
+from .._errors import ConfigError
 
 _EXIT_SECONDS = 5.0
 
 
 class PrivateKernel:
     def __init__(self) -> None:
-        stdin, self._lifeline = os.pipe()
+        stdin, self._input = os.pipe()
         self._output, stdout = os.pipe()
         self._folder = ""
         try:
             self._binary = find_binary()
             pipes = [(os.POSIX_SPAWN_DUP2, stdin, 0), (os.POSIX_SPAWN_DUP2, stdout, 1)]
-            # In a group of its own, Ctrl-C passes it by.
+            # It gets its own process group, so that Ctrl-C does not reach it.
             self.pid = os.posix_spawn(
                 self._binary, [self._binary, "serve"], environment(), file_actions=pipes, setpgroup=0
             )
         except OSError as error:
-            self.let_go()
+            self.close_pipes()
             raise ConfigError(f"cannot start the kernel: {error}") from None
         finally:
             os.close(stdin)
@@ -49,13 +49,13 @@ class PrivateKernel:
         except ChildProcessError:
             return True
 
-    def let_go(self) -> None:
-        """Close the pipes, as a fork must, so that it does not keep the kernel alive."""
-        os.close(self._lifeline)
+    def close_pipes(self) -> None:
+        """A forked process must call this, or it would keep the kernel alive."""
+        os.close(self._input)
         os.close(self._output)
 
     def stop(self) -> None:
-        os.close(self._lifeline)
+        os.close(self._input)
         ended = select.poll()
         ended.register(self._output)
         if not ended.poll(_EXIT_SECONDS * 1000):

@@ -7,16 +7,19 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, 
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
-from ._errors import MoFaError, RuntimeError
-from ._link import Json, Link
+from .._errors import MoFaError, RuntimeError
+from .._json import Json
+from .._transport.link import Link
 
 if TYPE_CHECKING:
-    from ._agents import BaseAgent
-    from ._outputs import AgentOutput
+    from .._values.outputs import AgentOutput
+
+Prepare = Callable[[], tuple[Link, str, Json, Json]]
+Finish = Callable[[Json], object]
 
 
 def output_of(wire: Json) -> AgentOutput:
-    from ._outputs import read_output  # dataclasses are slow to import, and most scripts need none
+    from .._values.outputs import read_output  # dataclasses are slow to import, and most scripts need none
 
     return read_output(wire)
 
@@ -29,8 +32,8 @@ def read_partial(error: MoFaError) -> None:
 class Stream:
     """The pieces of one answer. The request starts with the loop, and ends with it."""
 
-    def __init__(self, agent: BaseAgent, prepare: Callable[[], tuple[Link, str, Json, Json]]) -> None:
-        self._agent, self._prepare = agent, prepare
+    def __init__(self, agent: object, finish: Finish, prepare: Prepare) -> None:
+        self._agent, self._finish, self._prepare = agent, finish, prepare
         self._started = False
         # A loop holds the only strong reference to its pieces, so leaving it cancels the request.
         self._pieces: Callable[[], Any] = lambda: None
@@ -45,14 +48,14 @@ class Stream:
     def __iter__(self) -> Iterator[str]:
         pieces: Iterator[str] | None = self._pieces()
         if pieces is None:
-            pieces = _read(self._agent, *self._start())
+            pieces = _read(self._finish, *self._start())
             self._pieces = weakref.ref(pieces)
         return pieces
 
     def __aiter__(self) -> AsyncIterator[str]:
         pieces: AsyncIterator[str] | None = self._pieces()
         if pieces is None:
-            pieces = _read_async(self._agent, *self._start())
+            pieces = _read_async(self._finish, *self._start())
             self._pieces = weakref.ref(pieces)
         return pieces
 
@@ -78,16 +81,16 @@ class Stream:
         return f"<Stream of {self._agent!r}{'' if self._started else ', not started: loop over it'}>"
 
 
-def _read(agent: BaseAgent, link: Link, op: str, task: Json, where: Json) -> Generator[str, None, None]:
+def _read(finish: Finish, link: Link, op: str, task: Json, where: Json) -> Generator[str, None, None]:
     try:
-        agent._last = yield from link.exchange(op, task, where)
+        finish((yield from link.exchange(op, task, where)))
     except MoFaError as error:
         read_partial(error)
         raise
 
 
 async def _read_async(
-    agent: BaseAgent, link: Link, op: str, task: Json, where: Json
+    finish: Finish, link: Link, op: str, task: Json, where: Json
 ) -> AsyncGenerator[str, None]:
     try:
         async with aclosing(link.exchange_async(op, task, where)) as items:
@@ -95,7 +98,7 @@ async def _read_async(
                 if isinstance(item, str):
                     yield item
                 else:
-                    (agent._last,) = item
+                    finish(*item)
     except MoFaError as error:
         read_partial(error)
         raise

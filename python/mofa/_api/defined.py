@@ -5,23 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ._agents import BaseAgent
-from ._errors import InvalidArgument
-from ._link import Json, Link, current
-from ._tools import Tool, ToolLike, ToolRegistry
+from .._errors import InvalidArgument
+from .._json import Json
+from .._transport.link import Link, current
+from .agents import BaseAgent
+from .tools import Tool, ToolLike, ToolRegistry
 
 if TYPE_CHECKING:
-    from ._context import AgentContext
-    from ._contract import AgentCapabilities, AgentState
-    from ._outputs import AgentOutput
-    from ._runner import AgentRunner
+    from .._values.contract import AgentCapabilities, AgentState
+    from .._values.outputs import AgentOutput
+    from .context import AgentContext
+    from .runner import AgentRunner
 
 #: A function, a callback, an agent, or the name of one of the kernel's tools, servers or agents.
 AnyTool = ToolLike | BaseAgent | str
 
 
 class Definition:
-    """The settings of an agent, and what it has that JSON cannot hold."""
+    """An agent's settings, with its tools and members."""
 
     def __init__(self, spec: Json, members: Iterable[BaseAgent | str] = ()) -> None:
         self.spec, self.members = spec, list(members)
@@ -72,6 +73,7 @@ class DefinedAgent(BaseAgent):
     """An agent with a model or with members. It also has the methods of `mofa.Agent`."""
 
     _runner: AgentRunner | None = None
+    _outlives_runner = True
 
     def __init__(self, definition: Definition | None = None) -> None:
         if not isinstance(definition, Definition):
@@ -89,14 +91,20 @@ class DefinedAgent(BaseAgent):
     def _reference(self, link: Link) -> Json:
         if self._runner is None and not self._definition.spec.get("budget"):
             return self._definition.write(link)
-        return self._running()._reference(link)  # which keeps its state and its spending
+        return self._running()._reference(link)  # the runner holds its state and its budget
+
+    def _describe_to_runner(self, link: Link, target: int) -> Json:
+        return {"agent": self._definition.write(link)}
+
+    def _set_runner(self, runner: AgentRunner | None) -> None:
+        self._runner = runner
 
     def _check(self) -> None:
         link = current()
         link.call("agent.check", self._definition.write(link), self._place.where(link, writes=False))
 
     def _running(self, ctx: AgentContext | None = None) -> AgentRunner:
-        from ._runner import AgentRunner
+        from .runner import AgentRunner  # which loads dataclasses, a slow import
 
         if self._runner is None or ctx not in (None, self._runner._context):
             return AgentRunner(self, ctx)

@@ -1,0 +1,1 @@
+"""The third layer: agents, sessions and tools."""

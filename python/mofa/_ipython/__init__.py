@@ -1,0 +1,1 @@
+"""The top layer: `%load_ext mofa`, and the Python behind %%python."""

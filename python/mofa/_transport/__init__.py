@@ -1,0 +1,1 @@
+"""The lowest layer: the kernel's process, its sockets, calls and callbacks."""
