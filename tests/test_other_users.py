@@ -61,6 +61,7 @@ def folder():
 def start_as_owner(start_kernel, mofa_binary, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("MOFA_HOME", str(folder / "home"))
+    monkeypatch.setenv("GORACE", "halt_on_error=1")  # the usual folder for reports is closed to that user
     command = [sys.executable, "-c", LAUNCHER, OWNER, mofa_binary]
     return lambda **options: start_kernel(command=command, connection_file=str(folder / "k.json"), **options)
 

@@ -117,6 +117,11 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
+// masked returns an error as a model or a front end gets it.
+func masked(ctx context.Context, err error) error {
+	return errors.New(tool.SiteOf(ctx).Secrets.Mask(fmt.Sprint(err)))
+}
+
 func awaitFile(t *testing.T, dir, name string) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
@@ -185,7 +190,7 @@ func TestLifeOfAProcess(t *testing.T) {
 	ctx, servers := setUp(t)
 	tools := mustStart(ctx, t, servers, pythonServer(t)...)
 	_, err := call(ctx, tools, "s_die", `{"words":"bad key `+key+`"}`)
-	wantError(t, err, "MCP server s", "exit status 3", "bad key [hidden]")
+	wantError(t, masked(ctx, err), "MCP server s", "exit status 3", "bad key [hidden]")
 	first := text(ctx, t, tools, "s_pid", `{}`)
 
 	_, err = servers.Start(ctx, "s", []string{"no-such-program"})
@@ -347,5 +352,5 @@ func TestAnEncodedKeyInAURLIsMasked(t *testing.T) {
 	defer server.Close()
 	ctx, servers := setUp(t)
 	_, err := servers.Start(ctx, "s", []string{server.URL + "?a=b&api_key=c2Vj%2BcmV0+MTIz%3d"})
-	wantError(t, errors.New(tool.SiteOf(ctx).Secrets.Mask(err.Error())), "401", "a=b&api_key=[hidden]")
+	wantError(t, masked(ctx, err), "401", "a=b&api_key=[hidden]")
 }
