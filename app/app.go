@@ -76,7 +76,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 }
 
 // withKernel runs work on a new kernel for this process's own user, and closes the kernel after it.
-func (a *app) withKernel(ctx context.Context, seat *kernel.Seat, work func(*kernel.Kernel, kernel.Caller) error) (err error) {
+func (a *app) withKernel(ctx context.Context, seat *kernel.ClientState, work func(*kernel.Kernel, kernel.Caller) error) (err error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return agent.IoError.Errorf("the working directory is gone: %w", err)
@@ -97,7 +97,7 @@ func (a *app) withKernel(ctx context.Context, seat *kernel.Seat, work func(*kern
 		}
 		seat.FirstAgent = own.ID()
 	}
-	return work(k, kernel.Caller{Seat: seat, Dir: dir, Env: a.Env})
+	return work(k, kernel.Caller{ClientState: seat, Dir: dir, Env: a.Env})
 }
 
 // collectLessOften suits a process that serves many requests. Its heap is a few megabytes, so by

@@ -40,7 +40,7 @@ func (a *app) serveKernel(ctx context.Context, args []string) error {
 		}
 	}()
 	parent, _ := strconv.Atoi(a.Env["JPY_PARENT_PID"]) // without one, nothing is watched
-	return a.withKernel(ctx, kernel.NewSeat(calls.NotebookPath(a.Env, ".")), func(k *kernel.Kernel, c kernel.Caller) error {
+	return a.withKernel(ctx, kernel.NewClientState(calls.NotebookPath(a.Env, ".")), func(k *kernel.Kernel, c kernel.Caller) error {
 		handler := &jupyter.Handler{CallHandler: &calls.Server{Kernel: k, Owner: &c}, Kernel: k, Caller: c}
 		return server.Serve(protocol.WatchParent(ctx, parent), handler)
 	})

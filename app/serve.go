@@ -38,7 +38,7 @@ func (a *app) serve(ctx context.Context, args []string) error {
 		_, _ = io.Copy(io.Discard, a.In) // an error ends it as well
 		cancel()
 	}()
-	return a.withKernel(ctx, kernel.NewSeat(""), func(k *kernel.Kernel, _ kernel.Caller) error {
+	return a.withKernel(ctx, kernel.NewClientState(""), func(k *kernel.Kernel, _ kernel.Caller) error {
 		return server.Serve(ctx, &calls.Server{Kernel: k})
 	})
 }

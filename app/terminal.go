@@ -7,16 +7,19 @@ import (
 
 	"golang.org/x/term"
 
+	"mofa/internal/files"
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/attachment"
+	"mofa/kernel/llm"
 	"mofa/kernel/magic"
 	"mofa/kernel/notebook"
 	"mofa/kernel/tool"
+	"mofa/kernel/workspace"
 )
 
-func (a *app) terminalSeat() *kernel.Seat {
-	seat := kernel.NewSeat("")
+func (a *app) terminalSeat() *kernel.ClientState {
+	seat := kernel.NewClientState("")
 	seat.Terminal = true
 	return seat
 }
@@ -24,7 +27,7 @@ func (a *app) terminalSeat() *kernel.Seat {
 func (a *app) interactive() bool { return term.IsTerminal(int(a.In.Fd())) }
 
 func (a *app) readInput() ([]byte, error) {
-	data, err := kernel.ReadAll(a.In, kernel.MaxPrompt)
+	data, err := files.ReadAll(a.In, llm.MaxPrompt)
 	if err != nil {
 		return nil, agent.IoError.Errorf("standard input: %w", err)
 	}
@@ -32,15 +35,15 @@ func (a *app) readInput() ([]byte, error) {
 }
 
 // readCell reads a cell from a file, or for "-" from standard input.
-func (a *app) readCell(c *kernel.Caller, file, encoding string) (string, error) {
+func (a *app) readCell(folder workspace.Folder, file, encoding string) (string, error) {
 	if file != "-" {
-		return c.ReadText(file, encoding, kernel.MaxPrompt)
+		return folder.ReadText(file, encoding, llm.MaxPrompt)
 	}
 	data, err := a.readInput()
 	if err != nil {
 		return "", err
 	}
-	return kernel.Decode("standard input", data, encoding)
+	return workspace.Decode("standard input", data, encoding)
 }
 
 func (a *app) invoke(ctx context.Context, k *kernel.Kernel, c kernel.Caller, invocation *magic.Invocation) error {
@@ -78,7 +81,7 @@ func (a *app) subcommand(ctx context.Context, name string, args []string) error 
 
 // hasTurns reports whether the caller's session holds anything, as it may after a failure.
 func hasTurns(k *kernel.Kernel, c *kernel.Caller) bool {
-	s, _ := k.LoadSession(c, "")
+	s, _ := k.Sessions(c).Load("")
 	return s != nil && len(s.Turns) > 0
 }
 
@@ -105,7 +108,7 @@ func (a *app) runCells(ctx context.Context, args []string) error {
 		return err
 	}
 	return a.withKernel(ctx, a.terminalSeat(), func(k *kernel.Kernel, c kernel.Caller) error {
-		cells, err := a.cellsOf(invocation, &c)
+		cells, err := a.cellsOf(invocation, k.Files(&c))
 		if err == nil {
 			err = a.invoke(ctx, k, c, invocation)
 		}
@@ -118,7 +121,7 @@ func (a *app) runCells(ctx context.Context, args []string) error {
 	})
 }
 
-func (a *app) cellsOf(invocation *magic.Invocation, c *kernel.Caller) (cells []notebook.Cell, err error) {
+func (a *app) cellsOf(invocation *magic.Invocation, folder workspace.Folder) (cells []notebook.Cell, err error) {
 	sources, file := invocation.Cells()
 	for _, source := range sources {
 		cells = append(cells, notebook.Cell{Source: source})
@@ -131,10 +134,10 @@ func (a *app) cellsOf(invocation *magic.Invocation, c *kernel.Caller) (cells []n
 	case file == "":
 		return cells, nil
 	case attachment.IsNotebook(file):
-		saved, err := c.ReadNotebook(file)
+		saved, err := folder.ReadNotebook(file)
 		return append(cells, saved...), err
 	}
-	source, err := a.readCell(c, file, invocation.Encoding())
+	source, err := a.readCell(folder, file, invocation.Encoding())
 	return append(cells, notebook.Cell{Source: source}), err
 }
 

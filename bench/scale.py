@@ -34,8 +34,9 @@ FROM sessions s, n WHERE s.title = 'filler';
 INSERT INTO search (docid, text, shard) SELECT id, transcript, id / 4096 FROM turns WHERE details = '{{}}';
 INSERT INTO search (search) VALUES ('optimize');
 
-INSERT INTO recordings
-SELECT NULL, session, hex(randomblob(16)), 0, 'openai:m', '', 1, 0, time, 9, 9, 0, 0, 0, NULL, transcript, 0
+INSERT INTO steps
+SELECT NULL, session, number, 1, 0, 'model', 'openai:m', time, 0, 'done', '', '', 0, 1, 9, 9, 0, 0, 0, NULL,
+    hex(randomblob(16)), 0, 'openai:m', '', 1, time, 'null', transcript
 FROM turns WHERE details = '{{}}';
 """
 

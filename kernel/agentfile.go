@@ -1,20 +1,19 @@
 package kernel
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/spec"
+	"mofa/kernel/workspace"
 )
 
 // ReadAgent reads a definition from an agent.yml. Every failure is a ConfigError.
 func (k *Kernel) ReadAgent(ctx context.Context, c *Caller, path string) (*spec.Agent, error) {
-	text, err := c.ReadFile(path, spec.MaxFileSize)
+	text, err := k.Files(c).ReadFile(path, spec.MaxFileSize)
 	if err != nil {
 		return nil, agent.ConfigError.Errorf("%w", err)
 	}
@@ -22,77 +21,106 @@ func (k *Kernel) ReadAgent(ctx context.Context, c *Caller, path string) (*spec.A
 	if err != nil {
 		return nil, agent.ConfigError.Errorf("%s: %w", path, err)
 	}
-	if setting, _ := c.Replay(); definition.APIKeyEnv != "" && c.Vars()[definition.APIKeyEnv] == "" && !setting.Replays() {
-		return nil, agent.ConfigError.Errorf("%s: llm.api_key needs the variable %s, which is not set", path, definition.APIKeyEnv)
-	}
-	k.noteKeys(c, definition.Choice)
 	if len(unused) > 0 {
-		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s has settings that have no effect in MoFA: %s.", path, strings.Join(unused, ", "))))
+		const notice = "%s has settings that have no effect in MoFA: %s."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, path, strings.Join(unused, ", "))))
 	}
-	definition.Tools = slices.DeleteFunc(definition.Tools, func(name string) bool {
-		_, err := k.toolsNamed(name)
+	return definition, k.fit(ctx, c, path, definition)
+}
+
+// fit checks that the caller has the keys of the agents in a file, and leaves out the tools that it lacks.
+func (k *Kernel) fit(ctx context.Context, c *Caller, path string, d *spec.Agent) error {
+	if setting, _ := c.Replay(); d.APIKeyEnv != "" && c.Vars()[d.APIKeyEnv] == "" && !setting.Replays() {
+		return agent.ConfigError.Errorf("%s: llm.api_key needs the variable %s, which is not set", path, d.APIKeyEnv)
+	}
+	d.NoteKey(k.Secrets(c), c.Vars())
+	d.Tools = slices.DeleteFunc(d.Tools, func(name string) bool {
+		_, err := k.toolsNamed(d, name)
 		if err != nil {
-			agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s names the tool %s, which is not defined here; the agent goes without it.", path, name)))
+			const notice = "%s names the tool %s, which is not defined here; the agent goes without it."
+			agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, path, name)))
 		}
 		return err != nil
 	})
-	return definition, nil
-}
-
-// SaveAgent writes the current agent as an agent.yml, with the name of its key's variable and
-// never the key.
-func (k *Kernel) SaveAgent(ctx context.Context, c *Caller, to Destination) error {
-	runner, err := k.Runner(c, spec.Ref{})
-	if err != nil {
-		return err
-	}
-	definition := Definition(runner)
-	if definition == nil || len(definition.OwnTools)+len(definition.Helpers) > 0 ||
-		slices.ContainsFunc(definition.Members, func(member spec.Ref) bool { return member.Name == "" }) {
-		return agent.InvalidArgument.Errorf("agent %s holds code of its own, which a file cannot", runner.Agent().ID())
-	}
-	saved := *definition
-	if _, err := k.config.Models.Open(saved.Choice, c.Vars()); err != nil && saved.BaseURL != "" {
-		return err // the address may hold a password
-	}
-	if !saved.IsTeam() {
-		saved.Model = k.modelName(c, saved.Choice)
-	}
-	if saved.APIKey != "" {
-		for name, value := range c.Vars() {
-			if value == saved.APIKey {
-				saved.APIKeyEnv = max(saved.APIKeyEnv, name)
-			}
-		}
-		if saved.APIKeyEnv == "" {
-			agent.Emit(ctx, agent.Notice("No variable holds this agent's key, so the file names none; add api_key: ${NAME} to it."))
+	for _, own := range d.Agents {
+		if err := k.fit(ctx, c, path, own); err != nil {
+			return err
 		}
 	}
-	file := saved.YAML()
-	if k.Secrets(c).Holds(string(file)) {
-		return agent.InvalidArgument.Errorf("the settings of %s hold a secret, so nothing was written; take it out of them", saved.ID)
-	}
-	return k.writeBytes(ctx, c, to, file)
+	return nil
 }
 
-// FileAgent returns the agent of an agent.yml as the file now has it. The seat keeps one for each
+// FileAgent returns the agent of an agent.yml as the file now has it. The client keeps one for each
 // file, so that its budget lasts from one prompt to the next.
 func (k *Kernel) FileAgent(ctx context.Context, c *Caller, path string) (*agent.Runner, error) {
 	definition, err := k.ReadAgent(ctx, c, path)
 	if err != nil {
 		return nil, err
 	}
+	path = c.Path(path)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.fileAgents == nil {
-		c.fileAgents = map[string]*agent.Runner{}
+	c.fileAgents[path] = k.restart(c.fileAgents[path], definition)
+	return c.fileAgents[path], nil
+}
+
+// SaveAgent writes the current agent as an agent.yml, with the agents that it calls, and with the
+// names of their keys' variables and never the keys.
+func (k *Kernel) SaveAgent(ctx context.Context, c *Caller, to workspace.Destination) error {
+	saved, err := k.portable(ctx, c, spec.Ref{})
+	if err != nil {
+		return err
 	}
-	key := c.Dir + "\x00" + filepath.Clean(path)
-	runner := c.fileAgents[key]
-	if runner == nil || runner.Agent().Name() != cmp.Or(definition.Name, definition.ID) {
-		runner = k.start(definition)
-		c.fileAgents[key] = runner
+	file := saved.YAML()
+	if k.Secrets(c).Holds(string(file)) {
+		const text = "the settings of %s hold a secret, so nothing was written; take it out, or in a header write ${NAME}"
+		return agent.InvalidArgument.Errorf(text, saved.ID)
 	}
-	runner.Agent().(*defined).redefine(definition)
-	return runner, nil
+	return k.Files(c).WriteFile(ctx, to, file)
+}
+
+// portable returns an agent's definition in a form that needs nothing else of this kernel but tools.
+func (k *Kernel) portable(ctx context.Context, c *Caller, ref spec.Ref) (*spec.Agent, error) {
+	runner, err := k.Runner(c, ref)
+	if err != nil {
+		return nil, err
+	}
+	d := Definition(runner)
+	if d == nil || len(d.OwnTools)+len(d.Helpers) > 0 || slices.ContainsFunc(d.Members, func(m spec.Ref) bool { return m.Name == "" }) {
+		return nil, agent.InvalidArgument.Errorf("agent %s holds code of its own, which a file cannot", runner.Agent().ID())
+	}
+	saved, vars := *d, c.Vars()
+	if _, err := k.Models().Open(d.Choice, vars); err != nil && d.BaseURL != "" {
+		return nil, err // the address may hold a password
+	}
+	if !d.IsTeam() {
+		saved.Model = k.modelName(c, d.Choice)
+	}
+	d.Headers.NoteKeys(k.Secrets(c), vars)
+	for name, value := range vars {
+		if value == d.APIKey && value != "" {
+			saved.APIKeyEnv = max(saved.APIKeyEnv, name)
+		}
+	}
+	if d.APIKey != "" && saved.APIKeyEnv == "" {
+		const notice = "No variable holds the key of %s, so the file names none; add api_key: ${NAME} to it."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, d.ID)))
+	}
+	saved.Agents, saved.Running = nil, nil
+	for _, ref := range k.callees(d) {
+		callee, err := k.Runner(c, ref)
+		if err != nil {
+			return nil, err
+		}
+		if id := callee.Agent().ID(); Definition(callee) == nil {
+			agent.Emit(ctx, agent.Notice("The file only names "+id+", which is a custom agent; whoever loads it needs that one too."))
+		} else if saved.Resolve(spec.Ref{Name: id}).Spec == nil {
+			own, err := k.portable(ctx, c, ref)
+			if err != nil {
+				return nil, err
+			}
+			saved.Agents = append(saved.Agents, own)
+		}
+	}
+	return &saved, nil
 }

@@ -1,13 +1,13 @@
 package kernel
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/session"
 	"mofa/kernel/spec"
 )
 
@@ -44,8 +44,19 @@ func (k *Kernel) Adopt(runner *agent.Runner) error {
 	return nil
 }
 
-// Remove shuts an agent down and forgets it. The default agent comes back with no settings.
+// Remove shuts an agent down and forgets it, unless others call it. The default agent comes back with
+// no settings.
 func (k *Kernel) Remove(runner *agent.Runner) error {
+	var users []string
+	for _, other := range k.agents.Find(agent.Requirements{}) {
+		if d := Definition(other); d != nil && slices.Contains(k.callees(d), spec.Ref{Name: runner.Agent().ID()}) {
+			users = append(users, d.ID)
+		}
+	}
+	if users != nil && runner.Agent().ID() != DefaultAgent {
+		return agent.InvalidArgument.Errorf("agent %s is a tool or a member of %s; remove or change those first",
+			runner.Agent().ID(), strings.Join(users, ", "))
+	}
 	if k.agents.Unregister(runner) && runner.Agent().ID() == DefaultAgent {
 		k.agents.Register(k.start(&spec.Agent{ID: DefaultAgent}))
 	}
@@ -86,7 +97,10 @@ func (k *Kernel) Runner(c *Caller, ref spec.Ref) (*agent.Runner, error) {
 	case ref.Spec != nil:
 		return k.start(ref.Spec), ref.Spec.Check()
 	}
-	id := cmp.Or(ref.Name, c.Agent())
+	id := ref.Name
+	if id == "" {
+		id = c.Agent()
+	}
 	if runner := k.agents.Get(id); runner != nil {
 		return runner, nil
 	}
@@ -115,15 +129,17 @@ func Definition(runner *agent.Runner) *spec.Agent {
 // ModelName returns the model that would answer the caller's next prompt, or "" if there is none
 // or the current agent has no single one.
 func (k *Kernel) ModelName(c *Caller) string {
-	l, err := k.lead(c, spec.Ref{}, nil)
-	if err != nil || !l.hasModel() {
+	runner, err := k.Runner(c, spec.Ref{})
+	if err != nil || !hasModel(Definition(runner)) {
 		return ""
 	}
-	if l.definition.Model == "" {
-		s, _ := k.LoadSession(c, "") // a prompt reports a store that cannot be read
-		l.inherited = c.setupOf(s, c.seen(s))
+	var last session.Setup
+	if sessions := k.Sessions(c); Definition(runner).Model == "" {
+		s, _ := sessions.Load("") // a prompt reports a store that cannot be read
+		last = sessions.SetupOf(s, sessions.Seen(s))
 	}
-	return k.open(c, l).Info().Name
+	_, setup := k.open(c, Definition(runner), last)
+	return setup.Model
 }
 
 // Validate reports what would keep a definition from answering the caller, short of a request.
@@ -131,7 +147,7 @@ func (k *Kernel) Validate(c *Caller, definition *spec.Agent) error {
 	if err := k.check(c, definition); err != nil || definition.IsTeam() {
 		return err
 	}
-	model, err := k.config.Models.Open(definition.Choice, c.Vars())
+	model, err := k.Models().Open(definition.Choice, c.Vars())
 	if err == nil {
 		err = model.Info().Unusable
 	}
@@ -148,6 +164,11 @@ func (k *Kernel) edited(c *Caller, runner *agent.Runner, edit Edit) (*spec.Agent
 		return nil, agent.InvalidArgument.Errorf("%s is a custom agent, with no model or tools to set here; change its code instead", runner.Agent().ID())
 	}
 	changed := k.apply(c, old, edit)
+	intended := *old
+	edit(&intended)
+	if len(changed.Headers) < len(intended.Headers) {
+		k.boundaries(c).Notify(agent.Notice("The agent's headers were for its old address, and are not sent to the new one."))
+	}
 	return changed, k.check(c, changed)
 }
 
@@ -155,7 +176,7 @@ func (k *Kernel) apply(c *Caller, old *spec.Agent, edit Edit) *spec.Agent {
 	changed, named := *old, spec.Agent{}
 	edit(&changed)
 	edit(&named)
-	// An address belongs to its provider, and a key to its address, unless the edit names them too.
+	// An address belongs to its provider, and a key and headers to their address, unless the edit names them too.
 	otherProvider := changed.Model != old.Model && k.providerOf(c, changed.Choice) != k.providerOf(c, old.Choice)
 	if otherProvider && old.Model != "" {
 		changed.BaseURL = named.BaseURL
@@ -163,17 +184,19 @@ func (k *Kernel) apply(c *Caller, old *spec.Agent, edit Edit) *spec.Agent {
 	if changed.BaseURL != old.BaseURL || otherProvider && changed.BaseURL == "" || changed.APIKeyEnv != old.APIKeyEnv {
 		changed.APIKey, changed.APIKeyEnv = named.APIKey, named.APIKeyEnv
 	}
+	if otherProvider && changed.BaseURL == "" || old.BaseURL != "" && changed.BaseURL != old.BaseURL {
+		changed.Headers = named.Headers
+	}
 	return &changed
 }
 
 func (k *Kernel) providerOf(c *Caller, choice llm.Choice) string {
-	provider, _, _ := strings.Cut(k.modelName(c, choice), ":")
-	return provider
+	return llm.Info{Name: k.modelName(c, choice)}.Provider()
 }
 
 // modelName returns the full name of a chosen model, or the name as written if it cannot be resolved.
 func (k *Kernel) modelName(c *Caller, choice llm.Choice) string {
-	if model, err := k.config.Models.Open(choice, c.Vars()); err == nil {
+	if model, err := k.Models().Open(choice, c.Vars()); err == nil {
 		return model.Info().Name
 	}
 	return choice.Model
@@ -184,7 +207,8 @@ func (k *Kernel) check(c *Caller, definition *spec.Agent) error {
 	if err := definition.Check(); err != nil {
 		return err
 	}
-	k.noteKeys(c, definition.Choice)
+	definition.NoteKey(k.Secrets(c), c.Vars())
+	definition.Headers.NoteKeys(k.Secrets(c), c.Vars())
 	if path := k.pathTo(definition.ID, definition, map[string]bool{}); path != nil {
 		return agent.InvalidArgument.Errorf("agent %s would call itself (%[1]s → %s)", definition.ID, strings.Join(path, " → "))
 	}
@@ -197,11 +221,8 @@ func (k *Kernel) check(c *Caller, definition *spec.Agent) error {
 
 // pathTo returns the agents through which a definition reaches the agent id, if it does.
 func (k *Kernel) pathTo(id string, from *spec.Agent, visited map[string]bool) []string {
-	names := slices.DeleteFunc(slices.Clone(from.Tools), func(name string) bool { return k.tools.Get(name) != nil })
-	for _, ref := range slices.Concat(from.Members, from.Helpers) {
-		names = append(names, ref.Name)
-	}
-	for _, name := range names {
+	for _, ref := range k.callees(from) {
+		name := ref.Name
 		if name == id {
 			return []string{name}
 		}
@@ -215,4 +236,23 @@ func (k *Kernel) pathTo(id string, from *spec.Agent, visited map[string]bool) []
 		}
 	}
 	return nil
+}
+
+// callees returns the agents that a definition calls, as members or as tools.
+func (k *Kernel) callees(d *spec.Agent) (refs []spec.Ref) {
+	for _, ref := range slices.Concat(d.Members, d.Helpers) {
+		refs = append(refs, d.Resolve(ref))
+	}
+	for _, name := range d.Tools {
+		if ref, isAgent := k.agentNamed(d, name); isAgent {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// agentNamed reports whether the name of one of a definition's tools means an agent, and which.
+func (k *Kernel) agentNamed(d *spec.Agent, name string) (ref spec.Ref, isAgent bool) {
+	ref = d.Resolve(spec.Ref{Name: name})
+	return ref, ref != spec.Ref{Name: name} || k.tools.Get(name) == nil && len(k.ServerTools(name)) == 0 && k.agents.Get(name) != nil
 }

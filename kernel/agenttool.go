@@ -1,12 +1,14 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/run"
 	"mofa/kernel/session"
 	"mofa/kernel/tool"
 )
@@ -33,19 +35,15 @@ func agentTool(runner *agent.Runner) *tool.Tool {
 			if err := json.Unmarshal(args, &task); err != nil {
 				return tool.Result{}, err
 			}
-			out, err := runner.Run(agent.Without(ctx, isSpeech), agent.TextInput(task.Prompt))
-			return tool.Result{Text: out.Text(), Usage: out.Usage}, err
+			in := agent.TextInput(task.Prompt)
+			out, err := run.Call(agent.Without(ctx, agent.IsSpeech), runner, in, func(ctx context.Context) (agent.Output, error) {
+				return runner.Run(ctx, in)
+			})
+			result, unreadable := tool.ResultOf("the answer", out.Content)
+			result.Usage = out.Usage
+			return result, cmp.Or(err, unreadable)
 		},
 	}
-}
-
-// isSpeech reports whether an event is an agent's own words, which reach the user as a tool's result.
-func isSpeech(event agent.Event) bool {
-	switch event.(type) {
-	case agent.Delta, agent.Data, agent.Reasoning, agent.Speaker, agent.Remark:
-		return true
-	}
-	return false
 }
 
 // toolName returns an agent's id in a form that providers accept.
@@ -53,11 +51,6 @@ func toolName(id string) string {
 	if tool.ValidName(id) {
 		return id
 	}
-	kept := strings.Map(func(c rune) rune {
-		if tool.ValidName("_" + string(c)) {
-			return c
-		}
-		return '_'
-	}, id)
+	kept := tool.SafeName(id)
 	return "agent_" + kept[:min(len(kept), 48)] + "_" + llm.Hash(id)[:6]
 }

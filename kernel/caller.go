@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"path/filepath"
 	"strings"
@@ -13,18 +12,21 @@ import (
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
 	"mofa/kernel/notebook"
+	"mofa/kernel/python"
 	"mofa/kernel/replay"
+	"mofa/kernel/secret"
 	"mofa/kernel/session"
 	"mofa/kernel/tool"
+	"mofa/kernel/workspace"
 )
 
 // Caller is who asks for an operation, and from where. A front end makes one for each request.
 type Caller struct {
-	*Seat
+	*ClientState
 	session.Scope
 	// Dir anchors relative paths.
 	Dir string
-	// Env is overlaid by what the seat has set with %env.
+	// Env is overlaid by what the client has set with %env.
 	Env env.Vars
 	// Ask is nil where nobody can be asked.
 	Ask tool.Asker
@@ -33,51 +35,52 @@ type Caller struct {
 	// Cell is the cell that is running. It is nil for a call from a program.
 	Cell *Cell
 	// Python, when set, holds the caller's variables in place of the kernel's own Python.
-	Python Python
+	Python python.Interpreter
 
-	masking *masking
+	boundaries *secret.Boundaries
 }
 
-// Seat is what lasts from one request of a notebook, a REPL or a script to the next.
-type Seat struct {
-	// Terminal marks the seat's sessions as ones that `mofa -c` may continue.
+// ClientState is what lasts from one request of a notebook, a REPL or a script to the next.
+type ClientState struct {
+	// Terminal marks the client's sessions as ones that `mofa -c` may continue.
 	Terminal bool
-	// OneShot says that the seat has no session of its own to record requests under.
+	// OneShot says that the client has no session of its own to record requests under.
 	OneShot bool
-	// FirstAgent is the agent that the seat starts with, in place of [DefaultAgent].
+	// FirstAgent is the agent that the client starts with, in place of [DefaultAgent].
 	FirstAgent string
 
 	id, path string
 	policy   *tool.Policy
 	notebook *notebook.Notebook
-	slots    replay.Slots
+	repeats  replay.RepeatCounter
 
 	revising  sync.Mutex
 	revisions map[string]*revisions // by agent
 
-	// mu is never held while the notebook is used, since the notebook reads the seat's variables.
+	// mu is never held while the notebook is used, since the notebook reads the client's variables.
 	mu      sync.Mutex
 	current notebook.Current
 	env     env.Vars
 	replay  *replay.Setting // nil until the user has chosen, which leaves it to MOFA_REPLAY
-	// confided names the variables that the user has typed as secrets, and recorded the sessions in
-	// which cells have recorded answers.
-	confided, recorded []string
+	// confided names the variables that the user has typed as secrets, and used the sessions in
+	// which cells have sent prompts.
+	confided, used []string
 	// namedModel says that a cell has set MOFA_MODEL by name.
 	namedModel bool
 	// fileAgents are the agents that prompts have named by their files, by path.
 	fileAgents map[string]*agent.Runner
 }
 
-// NewSeat returns a seat with the default agent and a session of its own.
-// notebookPath is the saved file of the notebook that the seat serves, if the front end knows one.
-func NewSeat(notebookPath string) *Seat {
+// NewClientState returns the state of a client with the default agent and a session of its own.
+// notebookPath is the saved file of the notebook that the client serves, if the front end knows one.
+func NewClientState(notebookPath string) *ClientState {
 	stem, isNotebook := strings.CutSuffix(filepath.Base(notebookPath), ".ipynb")
 	if !isNotebook {
 		stem, notebookPath = unnamed, ""
 	}
-	return &Seat{
-		id: uuid.NewString(), path: notebookPath, policy: tool.NewPolicy(), notebook: notebook.New(notebookPath, newName(stem)), revisions: map[string]*revisions{},
+	return &ClientState{
+		id: uuid.NewString(), path: notebookPath, policy: tool.NewPolicy(), notebook: notebook.New(notebookPath, newName(stem)),
+		revisions: map[string]*revisions{}, fileAgents: map[string]*agent.Runner{},
 	}
 }
 
@@ -90,14 +93,14 @@ func newName(stem string) string {
 }
 
 // Agent returns the id of the current agent.
-func (s *Seat) Agent() string {
+func (s *ClientState) Agent() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return cmp.Or(s.current.Agent, s.FirstAgent, DefaultAgent)
 }
 
 // Session returns the name of the current session.
-func (s *Seat) Session() string {
+func (s *ClientState) Session() string {
 	s.mu.Lock()
 	name := s.current.Session
 	s.mu.Unlock()
@@ -113,13 +116,13 @@ func (c *Caller) Vars() env.Vars {
 
 // place tells the caller's work from that of others in its folder, in a way that outlasts a kernel:
 // by the session that it has named, or else by its notebook.
-func (s *Seat) place(sessionName string) string {
+func (s *ClientState) place(sessionName string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return cmp.Or(sessionName, s.current.Session, s.path)
 }
 
-// SetEnv sets variables for the caller's seat. The process's own environment never changes.
+// SetEnv sets variables for the caller's client. The process's own environment never changes.
 func (k *Kernel) SetEnv(c *Caller, vars env.Vars) {
 	k.Secrets(c).AddFrom(vars)
 	c.mu.Lock()
@@ -147,35 +150,16 @@ func (k *Kernel) SetSecret(c *Caller, name, value string) {
 	c.confided = append(c.confided, name)
 }
 
-// namesDefault reports whether a cell has chosen the default model, which a recording must then match.
-func (s *Seat) namesDefault() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.namedModel
-}
-
 // Path resolves a path as the caller would.
 func (c *Caller) Path(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(c.Vars()["HOME"], rest)
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(c.Dir, path)
+	return workspace.Folder{Dir: c.Dir, Home: c.Vars()["HOME"]}.Path(path)
 }
 
-type callerKey struct{}
-
-// enter makes the tools and agents under ctx work for a caller.
-func (k *Kernel) enter(ctx context.Context, c *Caller) context.Context {
-	m := k.masking(c)
-	site := &tool.Site{Dir: c.Dir, Env: c.Vars(), Secrets: m.secrets, SawMask: m.modelSawMask, Policy: c.policy, Ask: c.Ask}
-	return context.WithValue(tool.WithSite(ctx, site), callerKey{}, c)
-}
-
-// CallerOf returns the caller of the operation that ctx belongs to, or nil.
-func CallerOf(ctx context.Context) *Caller {
-	c, _ := ctx.Value(callerKey{}).(*Caller)
-	return c
+// Home returns the folder of the caller's default store, or "" if it has none.
+func (c *Caller) Home() string {
+	vars := c.Vars()
+	if vars["MOFA_HOME"] == "" && vars["HOME"] == "" {
+		return ""
+	}
+	return workspace.Folder{Dir: c.Dir, Home: vars["HOME"]}.Path(cmp.Or(vars["MOFA_HOME"], "~/.mofa"))
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"mofa/kernel/notebook"
+	"mofa/kernel/replay"
 	"mofa/kernel/session"
 )
 
@@ -19,7 +20,7 @@ type Cell struct {
 	// entered says that a part of this run has begun.
 	entered bool
 	// asked counts each request that this run has made.
-	asked map[string]int
+	asked replay.Counts
 }
 
 // RunCell runs the work of the caller's cell, in place of that cell's last run.
@@ -29,20 +30,20 @@ func (k *Kernel) RunCell(c *Caller, work func() error) error {
 		return work()
 	}
 	if !c.Cell.enter() {
-		return cmp.Or(work(), c.notebook.Leave(k.shelf(c)))
+		return cmp.Or(work(), c.notebook.Leave(k.storeRef(c)))
 	}
 	c.mu.Lock()
 	current := c.current
 	c.mu.Unlock()
-	if err := c.notebook.Enter(k.shelf(c), c.Cell.Cell, c.Cell.Deleted, &current); err != nil {
+	if err := c.notebook.Enter(k.storeRef(c), c.Cell.Cell, c.Cell.Deleted, &current); err != nil {
 		return err
 	}
 	k.followPage(c)
-	c.slots.Begin(c.Cell.ID, c.notebook.Holds)
+	c.repeats.Begin(c.Cell.ID, c.notebook.Holds)
 	c.mu.Lock()
 	c.current = current
 	c.mu.Unlock()
-	return cmp.Or(work(), c.notebook.Leave(k.shelf(c)))
+	return cmp.Or(work(), c.notebook.Leave(k.storeRef(c)))
 }
 
 // enter reports whether the run begins now.
@@ -60,28 +61,7 @@ func (c *Caller) cellID() string {
 	return c.Cell.ID
 }
 
-func (k *Kernel) shelf(c *Caller) notebook.Shelf {
-	return notebook.Shelf{Scope: c.scope(), Store: func() (session.Store, error) { return k.store(c) }}
-}
-
-// seen returns the turns of a session that are not hidden from the caller. s may be nil.
-func (c *Caller) seen(s *session.Session) []*session.Turn {
-	if s == nil {
-		return nil
-	}
-	if cell := c.cellID(); cell != "" {
-		return c.notebook.Seen(s.Visible(), cell)
-	}
-	return s.Visible()
-}
-
-// count returns how often the run has made a request before this time.
-func (cell *Cell) count(request string) int {
-	cell.mu.Lock()
-	defer cell.mu.Unlock()
-	if cell.asked == nil {
-		cell.asked = map[string]int{}
-	}
-	cell.asked[request]++
-	return cell.asked[request] - 1
+func (k *Kernel) storeRef(c *Caller) notebook.StoreRef {
+	sessions := k.Sessions(c)
+	return notebook.StoreRef{Scope: sessions.Scope, Store: func() (session.Store, error) { return k.Sessions(c).Store() }}
 }

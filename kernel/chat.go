@@ -4,239 +4,201 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
+	"slices"
+	"strings"
 
+	"mofa/internal/plain"
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/run"
 	"mofa/kernel/session"
 	"mofa/kernel/spec"
+	"mofa/kernel/tool"
 )
-
-// MaxPrompt is the longest text of a prompt or a cell.
-const MaxPrompt = 16 << 20
-
-// Prompt is one task for an agent.
-type Prompt struct {
-	Agent spec.Ref
-	// Edit changes the agent for this prompt alone.
-	Edit Edit
-	// Session defaults to the caller's current one.
-	Session string
-	Input   agent.Input
-	// Fresh asks the model even if a recording could answer.
-	Fresh bool
-	// Into names a variable for the answer.
-	Into string
-}
-
-// Ask answers a prompt with no history, and adds none.
-func (k *Kernel) Ask(ctx context.Context, c *Caller, p Prompt) (agent.Output, error) {
-	l, rec, err := k.prepare(c, p)
-	if err != nil {
-		return agent.Output{}, err
-	}
-	if err := k.inherit(rec, p.Session, l); err != nil {
-		return agent.Output{}, err
-	}
-	out, err := k.run(ctx, l, rec, p.Input)
-	if err = cmp.Or(err, rec.keep(rec.take())); err != nil {
-		return out, err
-	}
-	return out, k.finish(ctx, p, l, rec, out, -1)
-}
 
 // Chat answers a prompt after the history of a session, and adds the turn to it.
 // The turn is stored before [agent.Done] is emitted.
-func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (agent.Output, error) {
-	l, rec, err := k.prepare(c, p)
+func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (Result, error) {
+	t, err := k.prepare(c, p)
 	if err != nil {
-		return agent.Output{}, err
+		return Result{}, err
 	}
-	key := c.key(p.Session)
-	ctx, leave, err := k.joinQueue(ctx, c, key)
+	ctx, leave, err := t.sessions.Join(ctx, p.Session)
 	if err != nil {
-		return agent.Output{}, err
+		return Result{}, err
 	}
 	defer leave()
-	s, err := k.LoadSession(c, p.Session)
+	s, turns, err := t.recall()
 	if err != nil {
-		return agent.Output{}, err
+		return Result{}, err
 	}
-	turns := k.recall(c, s, l)
-	rec.join(s, l)
-	k.nameMissingTools(ctx, c, l, turns)
-	k.announceMove(ctx, c, l, turns)
+	t.warnOfChanges(ctx, turns)
 
-	began := time.Now()
-	out, err := k.run(agent.WithSessionID(ctx, key.Name), l, rec, p.Input)
-	messages := l.exchange.Messages
-	if messages == nil {
-		messages = llm.NewExchange(p.Input).Messages
-		if out.Content != nil {
-			messages = append(messages, &llm.Message{Role: llm.Assistant, Content: out.Text()})
+	transcript, record, err := t.answer(agent.WithSessionID(ctx, t.sessions.Key(p.Session).Name), session.Messages(turns), p.Input)
+	result, seen := Result{transcript.Output, record}, len(turns)
+	if transcript.Messages == nil {
+		transcript.Messages, transcript.Effects, seen = llm.NewTranscript(p.Input).Messages, len(transcript.Tools) > 0, -1
+		if transcript.Content != nil {
+			transcript.Messages = append(transcript.Messages, &llm.Message{Role: llm.Assistant, Content: transcript.Text()})
 		}
 	}
-	turn := l.turn(c, began, messages, out.Usage)
-	turn.Lasting = k.lasting(c, p, l.inherited)
+	turn := t.turn(transcript, record)
+	turn.SetupWithoutFlags = t.setupWithoutFlags(s)
 	switch {
 	case agent.IsInterrupt(err):
 		turn.Ended = "interrupted"
-	case err != nil && (l.exchange.Effects || l.exchange.Messages == nil && len(out.Tools) > 0):
+	case err != nil && transcript.Effects:
 		turn.Ended = "failed"
 	case err != nil:
-		return out, cmp.Or(rec.keep(rec.take()), err)
+		return result, cmp.Or(t.keep(ctx, record, err), err)
 	}
-	if err = cmp.Or(k.addTurn(ctx, rec, s, key, turn), err); err != nil {
-		return out, err
+	if err = cmp.Or(t.addTurn(ctx, s, turn, record), err); err != nil {
+		return result, err
 	}
-	seen := len(turns)
-	if l.exchange.Messages == nil {
-		seen = -1
-	}
-	return out, k.finish(ctx, p, l, rec, out, seen)
+	return result, t.finish(ctx, transcript, record, seen)
 }
 
-// Send gives an agent a message, and returns its reply. It adds nothing to the history.
-func (k *Kernel) Send(ctx context.Context, c *Caller, to *agent.Runner, message agent.Message) (agent.Output, error) {
-	rec, err := k.recorder(c, "", false)
+// Compact has the current agent's model summarise all but the last keep turns of the current
+// session. The summary stands in for them in requests, and they stay in the store.
+// It returns how many turns the summary covers.
+func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) {
+	t, err := k.prepare(c, Prompt{})
 	if err != nil {
-		return agent.Output{}, err
+		return 0, err
 	}
-	out, err := to.Send(context.WithValue(k.enter(ctx, c), recorderKey{}, rec), message)
-	return out, cmp.Or(err, rec.keep(rec.take()))
+	writer := spec.Agent{ID: t.runner.Agent().ID()} // with no window
+	if hasModel(t.definition) {
+		writer.Choice, writer.System, writer.Headers = t.definition.Choice, t.definition.System, t.definition.Headers
+	}
+	t.definition = &writer
+	ctx, leave, err := t.sessions.Join(ctx, "")
+	if err != nil {
+		return 0, err
+	}
+	defer leave()
+	s, turns, err := t.recall()
+	if turns = session.ToCompact(turns, keep); err != nil || len(turns) == 0 {
+		return 0, err
+	}
+	session.AnnounceMove(ctx, turns, t.setup)
+
+	in := agent.TextInput(session.SummaryPrompt)
+	summariser := session.Summariser{Model: t.model, Headers: writer.Headers, Masker: k.boundaries(c).Model()}
+	out, record, err := t.record(ctx, run.Compaction, in, func(ctx context.Context) (agent.Output, error) {
+		return t.runner.Do(ctx, in, func(ctx *agent.Context, _ agent.Input) (agent.Output, error) {
+			return summariser.Summarise(ctx, turns)
+		})
+	})
+	if err != nil {
+		return 0, cmp.Or(t.keep(ctx, record, err), err)
+	}
+	transcript := llm.NewTranscript(in)
+	transcript.Output, transcript.Messages = out, append(transcript.Messages, &llm.Message{Role: llm.Assistant, Content: out.Text()})
+	turn := t.turn(transcript, record)
+	turn.Covers = session.Covered(turns)
+	return len(turns), t.addTurn(ctx, s, turn, record)
 }
 
-// prepare checks a prompt, and finds its agent.
-func (k *Kernel) prepare(c *Caller, p Prompt) (*lead, *recorder, error) {
-	if size := len(p.Input.Text()); size > MaxPrompt {
-		return nil, nil, agent.InvalidArgument.Errorf("the prompt has %d bytes, and the limit is %d MiB", size, MaxPrompt>>20)
-	}
-	if err := cmp.Or(checkSessionName(p.Session), checkVariableName(p.Into)); err != nil {
+// recall joins the task's session, and returns it with the turns that the agent's model gets.
+func (t *task) recall() (s *session.Session, turns []*session.Turn, err error) {
+	if s, err = t.sessions.Load(t.Session); err != nil {
 		return nil, nil, err
 	}
-	l, err := k.lead(c, p.Agent, p.Edit)
-	if err != nil {
-		return nil, nil, err
+	seen := t.sessions.Seen(s)
+	t.join(s, seen)
+	if t.model == nil {
+		return s, nil, nil
 	}
-	rec, err := k.recorder(c, p.Session, p.Fresh)
-	return l, rec, err
+	return s, session.Window(session.Context(seen), t.definition.Window), nil
 }
 
-func (k *Kernel) lead(c *Caller, ref spec.Ref, edit Edit) (*lead, error) {
-	runner, err := k.Runner(c, ref)
-	if err != nil {
-		return nil, err
+// warnOfChanges says how a conversation goes on otherwise than it was held: on a model that the agent
+// does not name, or without tools that somebody else's last turns used.
+func (t *task) warnOfChanges(ctx context.Context, turns []*session.Turn) {
+	if len(turns) == 0 {
+		return
 	}
-	l := &lead{runner: runner, definition: Definition(runner)}
-	if edit != nil {
-		if l.definition, err = k.edited(c, runner, edit); err != nil {
-			return nil, err
+	if t.definition.Model == "" && t.definition.BaseURL == "" {
+		session.AnnounceMove(ctx, turns, t.setup)
+	}
+	if turns[len(turns)-1].Author == t.caller.id {
+		return
+	}
+	tools, _ := t.kernel.toolsOf(t.caller, t.definition) // the call reports this error
+	known, missing := tool.Names(tools), []string{}
+	for _, m := range session.Messages(turns) {
+		if m.Tool != "" && !slices.Contains(known, m.Tool) {
+			known, missing = append(known, m.Tool), append(missing, m.Tool)
 		}
 	}
-	if l.definition != nil {
-		k.noteKeys(c, l.definition.Choice)
+	if len(missing) > 0 {
+		const notice = "This session used tools that the agent does not have now: %s. Give them with %%tool add, or -T."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, strings.Join(missing, ", "))))
 	}
-	return l, nil
 }
 
-func (k *Kernel) joinQueue(ctx context.Context, c *Caller, key session.Key) (inside context.Context, leave func(), err error) {
-	store, err := k.store(c)
-	if err != nil {
-		return nil, nil, err
+// setupWithoutFlags returns the setup that the task's cell would have had without its flags, or nil
+// if it has none.
+func (t *task) setupWithoutFlags(s *session.Session) *session.Setup {
+	if t.caller.Cell == nil || t.Edit == nil && t.Agent == (spec.Ref{}) {
+		return nil
 	}
-	return k.queues.join(ctx, place{store, key})
+	runner, err := t.kernel.Runner(t.caller, spec.Ref{})
+	if err != nil || !hasModel(Definition(runner)) {
+		return &session.Setup{}
+	}
+	_, setup := t.kernel.open(t.caller, Definition(runner), t.sessions.SetupOf(s, t.sessions.Seen(s)))
+	return &setup
 }
 
-// run takes an input through the agent's runner, and shows the answer.
-func (k *Kernel) run(ctx context.Context, l *lead, rec *recorder, in agent.Input) (agent.Output, error) {
-	shape, err := llm.NewShape(in)
-	if err != nil {
-		return agent.Output{}, err
+func (t *task) turn(transcript llm.Transcript, record *run.Record) session.Turn {
+	details := session.Details{
+		Agent: t.runner.Agent().ID(), Author: t.caller.id, Setup: t.setup, AnsweredBy: transcript.AnsweredBy,
+		Usage: transcript.Usage, Duration: record.Steps[0].Duration,
 	}
-	ctx = context.WithValue(context.WithValue(k.enter(ctx, rec.caller), leadKey{}, l), recorderKey{}, rec)
-	out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) { return l.runner.Run(ctx, in) })
-	if err != nil || shape == nil || l.exchange.Messages != nil {
-		return out, err
+	if t.model != nil {
+		details.Flags = t.definition.Flags()
 	}
-	content, fault, err := shape.Read(ctx, out.Text())
-	if fault != "" {
-		rec.rejectLast()
-		err = agent.RuntimeError.Errorf("the answer of %s does not fit the schema: %s", l.runner.Agent().Name(), fault)
-	}
-	if err != nil {
-		return out, err
-	}
-	out.Content = content
-	return out, nil
+	return session.Turn{Time: record.Steps[0].Began, Messages: transcript.Messages, Details: details}
 }
 
-func (l *lead) turn(c *Caller, began time.Time, messages []*llm.Message, usage agent.Usage) session.Turn {
-	return session.Turn{Time: began, Messages: messages, Details: session.Details{
-		Agent: l.runner.Agent().ID(), Author: c.id, Setup: l.setup, Usage: usage, Duration: time.Since(began),
-	}}
-}
-
-// addTurn stores a turn together with the answers that were recorded for it. before is the session
-// as it was when the turn began, or nil.
-func (k *Kernel) addTurn(ctx context.Context, rec *recorder, before *session.Session, key session.Key, turn session.Turn) error {
-	c, life := rec.caller, &lifetime{}
-	_ = life.check(before) // the first check only takes note
-	cell, stale := c.cellID(), 0
-	if cell != "" {
-		if err := c.notebook.Claim(k.shelf(c), c.Cell.Cell, key.Name); err != nil {
+// addTurn stores a turn together with its run. before is the session as it was when the turn began, or nil.
+func (t *task) addTurn(ctx context.Context, before *session.Session, turn session.Turn, record *run.Record) error {
+	c, name, stale := t.caller, t.sessions.Key(t.Session).Name, 0
+	if c.cellID() != "" {
+		if err := c.notebook.Claim(t.kernel.storeRef(c), c.Cell.Cell, name); err != nil {
 			return err
 		}
 	}
-	recordings := rec.take()
-	var together []session.Recording
-	if !rec.shared {
-		together = rec.unstored(recordings)
+	var life session.Lifetime
+	_ = life.Check(before) // the first check only takes note
+	var runs []*run.Record
+	if !t.recorder.Shared {
+		runs = append(runs, record)
 	}
-	turn = *turn.Mask(k.masking(c).forStore()) // now, since the notebook compares its prompt with a stored one
-	err := k.update(c, key, func(s *session.Session) error {
-		if err := life.check(s); err != nil {
+	turn = *turn.Mask(t.sessions.Masker) // now, since the notebook compares its prompt with a stored one
+	err := t.sessions.Update(t.Session, func(s *session.Session) error {
+		if err := life.Check(s); err != nil {
 			return err
 		}
-		c.touch(s)
-		if cell != "" {
-			stale = c.notebook.Add(s, cell, turn)
+		t.sessions.Touch(s)
+		if c.cellID() != "" {
+			stale = c.notebook.Add(s, c.cellID(), turn)
 		} else {
 			s.Add(turn)
 		}
 		return nil
-	}, together...)
+	}, runs...)
 	if err != nil {
 		return agent.SessionError.Errorf("this turn was not stored: %w", err)
 	}
 	if stale > 0 {
-		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s answered from the old text of this cell. Run the cells below it again to bring them up to date.", Count(stale, "later turn was", "later turns were"))))
+		const notice = "The old text of this cell shaped %s. Run the cells below it again to bring them up to date."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, plain.Count(stale, "later turn"))))
 	}
-	if rec.shared {
-		return rec.keep(recordings)
+	if t.recorder.Shared {
+		return t.keep(ctx, record, nil)
 	}
-	return rec.addToFile(recordings)
-}
-
-// finish hands a stored answer over.
-func (k *Kernel) finish(ctx context.Context, p Prompt, l *lead, rec *recorder, out agent.Output, turns int) error {
-	asked, replayed := rec.sum().asked, rec.sum().replayed
-	if replayed > 0 && asked > 0 {
-		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%d of the %d answers in this reply were replayed.", replayed, replayed+asked)))
-	}
-	agent.Emit(ctx, agent.Done{
-		Agent: l.runner.Agent().Name(), Model: l.setup.Model, Usage: out.Usage, Duration: out.Duration,
-		Turns: turns, Replayed: replayed > 0 && asked == 0,
-	})
-	if p.Into == "" {
-		return nil
-	}
-	return k.SetVariable(ctx, rec.caller, p.Into, Public(k, rec.caller, out.JSON()))
-}
-
-// Count words a number of things, as in "1 turn" and "2 turns".
-func Count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
+	t.reportUp(ctx, record)
+	return t.recorder.AddToFile(record)
 }

@@ -9,6 +9,7 @@ import (
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/react"
+	"mofa/kernel/run"
 	"mofa/kernel/session"
 	"mofa/kernel/spec"
 	"mofa/kernel/team"
@@ -26,27 +27,46 @@ type defined struct {
 	definition atomic.Pointer[spec.Agent]
 
 	mu     sync.Mutex
-	budget *llm.Budget
+	budget *run.Budget
 }
 
 func (k *Kernel) start(definition *spec.Agent) *agent.Runner {
-	d := &defined{Base: agent.Base{AgentID: definition.ID, AgentName: definition.Name}, kernel: k, budget: &llm.Budget{}}
+	d := &defined{Base: agent.Base{AgentID: definition.ID, AgentName: definition.Name}, kernel: k, budget: &run.Budget{}}
+	_ = d.RegisterPlugin(depthLimit{}) // it is the first
 	d.redefine(definition)
 	runner, _ := agent.NewRunner(context.Background(), d) // its Initialize does nothing
 	return runner
 }
 
+// redefine changes the agent. It keeps what it has spent, and so do the agents that its file brings.
 func (d *defined) redefine(definition *spec.Agent) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if definition.Running == nil && definition.Agents != nil {
+		definition.Running = map[string]*agent.Runner{}
+		before := cmp.Or(d.definition.Load(), &spec.Agent{})
+		for _, own := range definition.Agents {
+			definition.Running[own.ID] = d.kernel.restart(before.Running[own.ID], own)
+		}
+	}
 	d.definition.Store(definition)
 	if definition.Budget == d.budget.Limit {
 		return
 	}
 	d.UnregisterPlugin(d.budget.ID())
-	if d.budget = d.budget.WithLimit(definition.Budget); definition.Budget > 0 {
+	d.budget = d.budget.WithLimit(definition.Budget)
+	if definition.Budget > 0 {
 		_ = d.RegisterPlugin(d.budget) // its id was freed just above
 	}
+}
+
+// restart returns a runner for a definition: the old one, which may be nil, if it is the same agent.
+func (k *Kernel) restart(old *agent.Runner, definition *spec.Agent) *agent.Runner {
+	if old == nil || old.Agent().Name() != cmp.Or(definition.Name, definition.ID) {
+		return k.start(definition)
+	}
+	old.Agent().(*defined).redefine(definition)
+	return old
 }
 
 func (d *defined) Capabilities() agent.Capabilities {
@@ -61,86 +81,80 @@ func (d *defined) Capabilities() agent.Capabilities {
 	return llm.Capabilities(base.Can, "direct")
 }
 
-// lead is the part of a call that concerns only its outermost agent.
-type lead struct {
-	runner *agent.Runner
-	// definition has the cell's flags applied. It is nil for a custom agent.
-	definition *spec.Agent
-	// inherited is the setup of the session that is being continued.
-	inherited session.Setup
-	history   []*llm.Message
-	// task, when set, takes the place of answering, under the agent's pause and budget.
-	task func(context.Context) (agent.Output, error)
-
-	// The agent fills these in, if a model backs it.
-	setup    session.Setup
-	exchange llm.Exchange
-}
-
-// hasModel reports whether a single model backs the agent.
-func (l *lead) hasModel() bool { return l.definition != nil && !l.definition.IsTeam() }
-
-func (l *lead) system() string { return *cmp.Or(l.definition.System, &l.inherited.System) }
-
-type (
-	leadKey  struct{}
-	depthKey struct{}
-)
-
+// Execute answers with no history, as a team does, and a member or a tool.
 func (d *defined) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error) {
-	depth, _ := ctx.Value(depthKey{}).(int)
-	if depth >= maxDepth {
-		return agent.Output{}, agent.RuntimeError.Errorf("agents have called agents %d deep at %s; look for a tool that calls its own agent", maxDepth, d.Name())
-	}
-	l, _ := ctx.Value(leadKey{}).(*lead)
-	rec, _ := ctx.Value(recorderKey{}).(*recorder)
-	if rec == nil {
+	h, _ := run.Host[*host](ctx)
+	if h == nil || h.recorder == nil {
 		return agent.Output{}, agent.RuntimeError.Errorf("agent %s needs a caller; run it with Kernel.Ask or Kernel.Chat", d.Name())
 	}
-	if l == nil || l.runner.Agent() != agent.Agent(d) {
-		l = &lead{definition: d.definition.Load(), inherited: rec.inherited}
+	k, c, definition := d.kernel, h.caller, d.definition.Load()
+	if hasModel(definition) {
+		model, setup := k.open(c, definition, h.inherited)
+		transcript, err := k.converse(ctx, c, definition, model, setup, nil, in)
+		return transcript.Output, err
 	}
-	ctx = ctx.With(context.WithValue(context.WithValue(ctx.Context, leadKey{}, nil), depthKey{}, depth+1))
-	if l.task != nil {
-		return l.task(ctx)
-	}
-	if l.definition.IsTeam() {
-		members, err := d.kernel.members(rec.caller, l.definition)
-		if err != nil {
-			return agent.Output{}, err
-		}
-		return (&team.Team{Base: d.Base, Mode: team.Mode(l.definition.Type), Members: members}).Execute(ctx, in)
-	}
-	model := rec.wrap(l)
-	converser, err := d.kernel.assemble(rec.caller, l, model.masked())
+	members, err := k.members(c, definition)
 	if err != nil {
 		return agent.Output{}, err
 	}
-	l.exchange, err = converser.Converse(ctx, l.history, in)
-	model.blame(err)
-	return l.exchange.Output, err
+	return (&team.Team{Base: d.Base, Mode: team.Mode(definition.Type), Members: members}).Execute(ctx, in)
 }
 
-// assemble returns the agent that a definition describes, on a model.
-func (k *Kernel) assemble(c *Caller, l *lead, model llm.Model) (llm.Converser, error) {
-	d := l.definition
+// depthLimit is a plugin that stops agents which call each other without end.
+type depthLimit struct{}
+
+func (depthLimit) ID() string { return "depth" }
+
+func (depthLimit) Around(ctx *agent.Context, in agent.Input, next agent.Handler) (agent.Output, error) {
+	if run.Current(ctx).Agents() > maxDepth {
+		const text = "agents have called agents %d deep; look for a tool that calls its own agent"
+		return agent.Output{}, agent.RuntimeError.Errorf(text, maxDepth)
+	}
+	return next(ctx, in)
+}
+
+// hasModel reports whether a single model backs an agent, whose definition may be nil.
+func hasModel(d *spec.Agent) bool { return d != nil && !d.IsTeam() }
+
+// open returns the model of an agent in a session that carries on with last, and the setup of its turn.
+func (k *Kernel) open(c *Caller, d *spec.Agent, last session.Setup) (llm.Model, session.Setup) {
+	chooser := k.chooser(c)
+	d.Headers.NoteKeys(chooser.Secrets, chooser.Vars)
+	model, setup := chooser.Choose(d.Choice, last)
+	setup.System = *cmp.Or(d.System, &last.System)
+	return model, setup
+}
+
+func (k *Kernel) chooser(c *Caller) session.Chooser {
+	chooser := session.Chooser{Source: k.Models(), Vars: c.Vars(), Author: c.id, FollowsDefault: c.Cell != nil, Secrets: k.Secrets(c)}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	chooser.NamedDefault = c.namedModel
+	return chooser
+}
+
+// converse has the agent that a definition describes answer on a model.
+func (k *Kernel) converse(
+	ctx context.Context, c *Caller, d *spec.Agent, model llm.Model, setup session.Setup, history []*llm.Message, in agent.Input,
+) (llm.Transcript, error) {
 	tools, err := k.toolsOf(c, d)
 	if err != nil {
-		return nil, err
+		return llm.Transcript{}, err
 	}
 	assembled := llm.Agent{
-		Base: agent.Base{AgentID: d.ID, AgentName: d.Name}, Model: model, System: l.setup.System, Tools: tools,
-		Temperature: d.Temperature, MaxTokens: d.MaxTokens, MaxIterations: d.MaxIterations,
+		Base: agent.Base{AgentID: d.ID, AgentName: d.Name}, Model: model, System: setup.System, Tools: tools,
+		Settings: d.Settings, MaxIterations: d.MaxIterations,
+		OpenFallback: func(name string) llm.Model { return k.chooser(c).Fallback(name, setup, d.APIKey) },
 	}
 	if d.Type == spec.ReAct {
-		return &react.Agent{Agent: assembled, Verbose: !d.Quiet}, nil
+		return (&react.Agent{Agent: assembled, Verbose: !d.Quiet}).Converse(ctx, history, in)
 	}
-	return &assembled, nil
+	return assembled.Converse(ctx, history, in)
 }
 
 func (k *Kernel) members(c *Caller, definition *spec.Agent) (members []*agent.Runner, err error) {
 	for _, ref := range definition.Members {
-		member, err := k.Runner(c, ref)
+		member, err := k.Runner(c, definition.Resolve(ref))
 		if err != nil {
 			return nil, err
 		}

@@ -1,16 +1,20 @@
-// Package kernel owns agents, sessions and tools, and holds each operation on them once.
-// Front ends call an operation for a [Caller], and render the events that it emits.
+// Package kernel looks up agents and tools for a [Caller], and runs prompts. Front ends call its
+// operations, and render the events that those emit.
 package kernel
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
 	"sync"
 
+	"mofa/internal/recent"
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/python"
+	"mofa/kernel/replay"
+	"mofa/kernel/run"
+	"mofa/kernel/secret"
 	"mofa/kernel/session"
 	"mofa/kernel/spec"
 	"mofa/kernel/tool"
@@ -22,6 +26,9 @@ const Version = "0.1.0"
 // DefaultAgent is the agent that a caller starts with.
 const DefaultAgent = "default"
 
+// usersRemembered is how many users' secrets are kept at least. Every call adds those that it can use again.
+const usersRemembered = 4096
+
 // Config is what a kernel is handed.
 type Config struct {
 	Models llm.Source
@@ -30,31 +37,30 @@ type Config struct {
 	Tools     []*tool.Tool
 	Servers   Servers
 	// Python runs the Python of every caller that brings none of its own.
-	Python Python
-	// Forget, when set, erases what a front end keeps of a session in a store's folder.
+	Python python.Interpreter
+	// Forget, when set, erases what a front end keeps of a session in the default store's folder.
 	Forget func(home string, erased *session.Session) error
 }
 
 // Kernel is safe for concurrent use.
 type Kernel struct {
-	config Config
-	vaults vaults
-	agents agent.Registry
-	tools  tool.Registry
-	stores stores
-	queues queues
-	files  recordingFiles
+	config     Config
+	agents     agent.Registry
+	tools      tool.Registry
+	stores     session.Stores
+	recordings replay.Files
+	namespace  python.Namespace
 
-	mu sync.Mutex
-	// variables wait here until Python runs.
-	variables map[string]json.RawMessage
+	mu      sync.Mutex
+	secrets recent.Map[session.Scope, secret.Set]
 }
 
 // New returns a kernel with the default agent. It opens no file and starts no process.
 func New(config Config) *Kernel {
-	k := &Kernel{config: config, stores: stores{open: config.OpenStore}, variables: map[string]json.RawMessage{}}
+	k := &Kernel{config: config}
+	k.stores.Open, k.namespace.Interpreter = config.OpenStore, config.Python
 	k.tools.Add(config.Tools...)
-	k.tools.Add(k.pythonTool())
+	k.tools.Add(python.Tool(func(ctx context.Context) *python.Namespace { return k.Python(CallerOf(ctx)) }))
 	k.agents.Register(k.start(&spec.Agent{ID: DefaultAgent}))
 	return k
 }
@@ -68,16 +74,64 @@ func (k *Kernel) Close() error {
 	if k.config.Servers != nil {
 		errs = append(errs, k.config.Servers.Close())
 	}
-	return errors.Join(append(errs, k.stores.close())...)
+	return errors.Join(append(errs, k.stores.Close())...)
 }
 
-// Stream is how a front end runs operations. It yields their events and their error, with every
-// secret masked. The context of work carries the caller's [tool.Site]. c serves this one stream.
+// Stream is how a front end runs operations for a caller, who serves this one stream. It yields their
+// events and their error. Those and the questions to the caller have every secret masked.
 func (k *Kernel) Stream(ctx context.Context, c *Caller, work func(context.Context) error) iter.Seq2[agent.Event, error] {
 	return agent.Stream(ctx, func(ctx context.Context) error {
-		return k.shielded(ctx, c, func(ctx context.Context) error { return work(k.enter(ctx, c)) })
+		b := secret.NewBoundaries(k.secretsOf(c))
+		if above := CallerOf(ctx); above != nil { // a tool may hand this operation's answer to another model
+			b.ModelSawMask = k.boundaries(above).ModelSawMask
+		}
+		c.boundaries = b
+		if ask := c.Ask; ask != nil {
+			c.Ask = func(ctx context.Context, prompt string, hidden bool) (string, error) {
+				return ask(ctx, b.User().Text(prompt), hidden)
+			}
+		}
+		return b.Shield(run.WithHost(ctx, &host{kernel: k, caller: c}), work)
 	})
+}
+
+// Public returns a result as the caller may see it.
+func Public[T any](k *Kernel, c *Caller, result T) T {
+	return secret.Value(k.boundaries(c).User(), result)
+}
+
+// Secrets returns the values that are kept out of the caller's sight.
+func (k *Kernel) Secrets(c *Caller) *secret.Set { return k.boundaries(c).Secrets }
+
+func (k *Kernel) boundaries(c *Caller) *secret.Boundaries {
+	if c.boundaries != nil {
+		return c.boundaries
+	}
+	return secret.NewBoundaries(k.secretsOf(c))
+}
+
+// secretsOf returns the secrets of the caller's tenant and user, with those of its variables.
+func (k *Kernel) secretsOf(c *Caller) *secret.Set {
+	k.mu.Lock()
+	secrets := k.secrets.Get(c.Scope, usersRemembered)
+	k.mu.Unlock()
+	vars := c.Vars()
+	secrets.AddFrom(vars)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, name := range c.confided {
+		secrets.AddPassword(name, vars[name])
+	}
+	return secrets
 }
 
 // Models returns the kernel's source of models.
 func (k *Kernel) Models() llm.Source { return k.config.Models }
+
+// Python returns the caller's variables, and the interpreter behind them.
+func (k *Kernel) Python(c *Caller) *python.Namespace {
+	if c.Python != nil {
+		return &python.Namespace{Interpreter: c.Python}
+	}
+	return &k.namespace
+}

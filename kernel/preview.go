@@ -5,7 +5,8 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
-	"mofa/kernel/spec"
+	"mofa/kernel/run"
+	"mofa/kernel/session"
 )
 
 // Preview is the next request of a session, but for its prompt.
@@ -21,26 +22,22 @@ type Preview struct {
 // Preview returns what the current agent would send next in a session, the current one for "".
 // It runs the agent on a model that only takes note, so it cannot differ from the real request.
 func (k *Kernel) Preview(ctx context.Context, c *Caller, name string) (Preview, error) {
-	l, err := k.lead(c, spec.Ref{}, nil)
+	t, err := k.prepare(c, Prompt{Session: name})
 	if err != nil {
 		return Preview{}, err
 	}
-	preview := Preview{Agent: l.runner.Agent().ID(), Session: c.key(name).Name}
-	s, err := k.LoadSession(c, name)
-	if err != nil || !l.hasModel() {
+	preview := Preview{Agent: t.runner.Agent().ID(), Session: t.sessions.Key(name).Name}
+	_, turns, err := t.recall()
+	if err != nil || t.model == nil {
 		return preview, err
 	}
-	turns := k.recall(c, s, l)
-	model := &noteTaker{Model: k.open(c, l)}
-	converser, err := k.assemble(c, l, maskedModel{model, k.masking(c)})
-	if err != nil {
-		return preview, err
-	}
-	if _, err := converser.Converse(ctx, l.history, agent.Input{}); model.request == nil {
+	model := &noteTaker{Model: t.model}
+	ctx, _ = run.Start(run.WithHost(ctx, &host{kernel: k, caller: c}), run.Agent, "", nil) // with no recorder
+	if _, err := k.converse(ctx, c, t.definition, model, t.setup, session.Messages(turns), agent.Input{}); model.request == nil {
 		return preview, err
 	}
 	model.request.Messages = model.request.Messages[:len(model.request.Messages)-1]
-	preview.Model, preview.Turns, preview.Request = l.setup.Model, len(turns), model.request
+	preview.Model, preview.Turns, preview.Request = t.setup.Model, len(turns), model.request
 	return preview, nil
 }
 

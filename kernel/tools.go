@@ -13,7 +13,7 @@ import (
 	"mofa/kernel/tool"
 )
 
-// Servers runs MCP servers, in the directory and environment of the context's [tool.Site].
+// Servers runs MCP servers, in the directory and environment of the context's [tool.Environment].
 type Servers interface {
 	// Start starts a server, in place of any of that name, and returns its tools.
 	Start(ctx context.Context, name string, command []string) ([]*tool.Tool, error)
@@ -48,13 +48,22 @@ func (k *Kernel) GiveTools(ctx context.Context, c *Caller, names ...string) erro
 	return k.give(c, names)
 }
 
+// DefineTools runs a cell of Python, and gives the current agent the functions that it defines.
+func (k *Kernel) DefineTools(ctx context.Context, c *Caller, code string) error {
+	names, err := k.Python(c).Define(ctx, code)
+	if err != nil {
+		return err
+	}
+	return k.give(c, names)
+}
+
 // AdoptFunctions makes tools of the functions that have these names in the caller's Python. One
 // takes the place of a tool of its name, but not of an MCP server or an agent.
 func (k *Kernel) AdoptFunctions(ctx context.Context, c *Caller, names []string) error {
 	for _, name := range names {
-		_, unknown := k.toolsNamed(name)
-		if python := k.RunningPython(c); python != nil && (unknown != nil || k.tools.Get(name) != nil) {
-			if _, err := python.Adopt(k.enter(ctx, c), name); err != nil {
+		_, unknown := k.toolsNamed(nil, name)
+		if python := k.Python(c).Running(); python != nil && (unknown != nil || k.tools.Get(name) != nil) {
+			if _, err := python.Adopt(ctx, name); err != nil {
 				return err
 			}
 		}
@@ -86,7 +95,7 @@ func (k *Kernel) TakeTools(c *Caller, names ...string) error {
 	return k.EditAgent(c, "", func(a *spec.Agent) {
 		var kept []string
 		for _, name := range a.Tools {
-			tools, _ := k.toolsNamed(name)
+			tools, _ := k.toolsNamed(a, name)
 			switch each := tool.Names(tools); {
 			case slices.Contains(names, name) || slices.Contains(names, strings.TrimPrefix(name, serverSource)):
 			case slices.ContainsFunc(each, func(one string) bool { return slices.Contains(names, one) }): // one of a server's
@@ -112,7 +121,7 @@ func (k *Kernel) AgentTools(c *Caller) ([]*tool.Tool, error) {
 // A name that is not known yet is kept for the tool that gets it, and reported.
 func (k *Kernel) SetRule(c *Caller, name string, rule tool.Rule) (known bool) {
 	c.policy.Set(name, rule)
-	tools, err := k.toolsNamed(name)
+	tools, err := k.toolsNamed(nil, name)
 	for _, t := range tools {
 		c.policy.Set(t.Name, rule)
 	}
@@ -126,23 +135,23 @@ func (k *Kernel) SetRule(c *Caller, name string, rule tool.Rule) (known bool) {
 func isPermission(name string) bool { return name == tool.HiddenFiles || name == tool.PrivateNetwork }
 
 // Rule returns the seat's rule for a tool.
-func (s *Seat) Rule(t *tool.Tool) tool.Rule { return s.policy.Rule(t) }
+func (s *ClientState) Rule(t *tool.Tool) tool.Rule { return s.policy.Rule(t) }
 
 // CallTool runs a tool as a model would, under the caller's rules. The tool's own failure is
 // part of the result.
-func (k *Kernel) CallTool(ctx context.Context, c *Caller, t *tool.Tool, arguments string) (agent.ToolUse, error) {
+func (k *Kernel) CallTool(ctx context.Context, t *tool.Tool, arguments string) (agent.ToolUse, error) {
 	var value any
 	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(arguments), "{}")), &value); err != nil {
 		return agent.ToolUse{}, agent.InvalidArgument.Errorf(`the arguments of %s must be JSON, such as {"name": "value"}: %w`, t.Name, err)
 	}
-	ctx = tool.Unannounced(k.enter(ctx, c))
+	ctx = tool.Unannounced(ctx)
 	batch, err := tool.RunAll(ctx, []*tool.Tool{t}, []tool.Call{{ID: "call", Name: t.Name, Arguments: arguments}})
 	return batch.Uses[0], err
 }
 
 // StartServer starts an MCP server and registers its tools.
-func (k *Kernel) StartServer(ctx context.Context, c *Caller, name string, command []string) error {
-	tools, err := k.config.Servers.Start(k.enter(ctx, c), name, command)
+func (k *Kernel) StartServer(ctx context.Context, name string, command []string) error {
+	tools, err := k.config.Servers.Start(ctx, name, command)
 	if err == nil {
 		k.replaceServerTools(name, tools)
 	}
@@ -151,11 +160,11 @@ func (k *Kernel) StartServer(ctx context.Context, c *Caller, name string, comman
 
 // LoadServers starts the MCP servers of a file, and returns the names of those that did start.
 func (k *Kernel) LoadServers(ctx context.Context, c *Caller, path string) ([]string, error) {
-	config, err := c.ReadFile(path, maxServerConfig)
+	config, err := k.Files(c).ReadFile(path, maxServerConfig)
 	if err != nil {
 		return nil, err
 	}
-	started, err := k.config.Servers.Load(k.enter(ctx, c), config)
+	started, err := k.config.Servers.Load(ctx, config)
 	for name, tools := range started {
 		k.replaceServerTools(name, tools)
 	}
@@ -185,7 +194,7 @@ func (k *Kernel) ServerTools(server string) []*tool.Tool {
 func (k *Kernel) toolsOf(c *Caller, definition *spec.Agent) ([]*tool.Tool, error) {
 	var shared []*tool.Tool
 	for _, name := range definition.Tools {
-		named, err := k.toolsNamed(name)
+		named, err := k.toolsNamed(definition, name)
 		if err != nil {
 			return nil, err
 		}
@@ -213,17 +222,22 @@ func (k *Kernel) toolsOf(c *Caller, definition *spec.Agent) ([]*tool.Tool, error
 	return tools, nil
 }
 
-// toolsNamed returns a tool, or else the tools of an MCP server, or else an agent as a tool.
-func (k *Kernel) toolsNamed(name string) ([]*tool.Tool, error) {
+// toolsNamed returns what a name among a definition's tools means: an agent that its file brings, or
+// else a tool, the tools of an MCP server or an agent of the kernel. d may be nil.
+func (k *Kernel) toolsNamed(d *spec.Agent, name string) ([]*tool.Tool, error) {
+	if ref, isAgent := k.agentNamed(d, name); isAgent {
+		runner, err := k.Runner(nil, ref)
+		if err != nil {
+			return nil, err
+		}
+		return []*tool.Tool{agentTool(runner)}, nil
+	}
 	t, missing := k.Tool(name)
 	if missing == nil {
 		return []*tool.Tool{t}, nil
 	}
 	if tools := k.ServerTools(name); len(tools) > 0 {
 		return tools, nil
-	}
-	if runner := k.agents.Get(name); runner != nil {
-		return []*tool.Tool{agentTool(runner)}, nil
 	}
 	return nil, missing
 }

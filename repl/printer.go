@@ -65,6 +65,7 @@ func (p *printer) show(event agent.Event) {
 		}
 	case agent.Progress:
 		p.progress(event)
+	case agent.Draft, agent.NewDraft: // only the answer that fits is shown
 	case agent.Clear: // what a terminal has shown stays
 	default:
 		p.showWhole(event)
@@ -127,6 +128,8 @@ func (p *printer) showWhole(event agent.Event) {
 		p.result(plain.JSON(event))
 	case agent.Table:
 		p.table(event)
+	case agent.Trace:
+		p.result(plain.Trace(event, p.out.width))
 	case agent.Chart:
 		p.result(plain.Chart(event))
 	case agent.Display:

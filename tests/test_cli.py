@@ -51,7 +51,7 @@ def test_a_reader_that_leaves_ends_the_command_quietly(cli):
         (["ask", "--temprature", "0", "hi"], 2, "temprature"),
         (["sesion"], 2, "session"),
         (["map", "t.csv", "Label {{text}}"], 2, "mofa map FILE --prompt TEMPLATE"),
-        (["map", "t.csv", "--prompt", "a {{text}}", "--prompt", "b {{text}}"], 2, "one --prompt"),
+        (["map", "t.csv", "--prompt", "a {{text}}", "--prompt", "b {{text}}"], 2, "given 2 times"),
         (["session", "show", "missing"], 1, "SessionError"),
         (["run", "missing.ipynb"], 1, "missing.ipynb"),
         (["ask", "-T", "shell", 'call shell {"command": "true"}'], 1, "--allow shell"),

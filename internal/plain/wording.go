@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -168,4 +169,15 @@ func StepName(step agent.Step) string {
 		return "Final answer"
 	}
 	return Line(string(step.Type))
+}
+
+// Dollars words a cost, with enough digits that a small one does not look free.
+func Dollars(cost *float64) string {
+	switch {
+	case cost == nil:
+		return "unknown"
+	case *cost == 0 || *cost >= 0.1:
+		return fmt.Sprintf("$%.2f", *cost)
+	}
+	return fmt.Sprintf("$%.*f", 1-int(math.Floor(math.Log10(*cost))), *cost)
 }

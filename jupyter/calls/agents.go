@@ -8,6 +8,7 @@ import (
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/spec"
+	"mofa/kernel/table"
 )
 
 // reference points to an agent: one of the kernel by its name, one that the client holds by its
@@ -59,7 +60,7 @@ type task struct {
 	Check int
 	Fresh bool
 	// Read says how to read the files.
-	Read kernel.ReadOptions
+	Read table.Options
 }
 
 func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) {
@@ -71,13 +72,13 @@ func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) 
 	if p.Input.Content, err = t.Input.read(); err != nil {
 		return p, err
 	}
-	if p.Input.Attachments, err = x.caller.Attach(ctx, t.Attach, t.Read); err != nil {
+	if p.Input.Attachments, err = x.Kernel.Files(x.caller).Attach(ctx, t.Attach, t.Read); err != nil {
 		return p, err
 	}
 	if t.Check != 0 {
 		p.Input.Check = x.checkBy(t.Check)
 	}
-	p.Input.Schema, err = x.caller.Schema(t.Schema)
+	p.Input.Schema, err = x.Kernel.Files(x.caller).Schema(t.Schema)
 	return p, err
 }
 
@@ -102,7 +103,8 @@ func ask(ctx context.Context, x *call, t task) (any, error) {
 }
 
 // outcome returns an output, and none for a failure that left nothing.
-func (x *call) outcome(out agent.Output, err error) (any, error) {
+func (x *call) outcome(result kernel.Result, err error) (any, error) {
+	out := result.Output
 	if err != nil && out.Content == nil && len(out.Tools) == 0 {
 		return nil, err
 	}
@@ -118,7 +120,7 @@ func checkAgent(_ context.Context, x *call, r reference) (any, error) {
 	err = x.Kernel.Validate(x.caller, ref.Spec)
 	if err != nil && x.Memory == "" && ref.Spec.Model == "" {
 		// A stored session brings its own model.
-		if s, _ := x.Kernel.LoadSession(x.caller, x.Session); s != nil && s.Summary().Model != "" {
+		if s, _ := x.sessions().Load(x.Session); s != nil && s.Summary().Model != "" {
 			return nil, ref.Spec.Check()
 		}
 	}

@@ -82,6 +82,7 @@ var operations = sync.OnceValue(func() map[string]operation {
 })
 
 func (x *call) perform(ctx context.Context) (value any, err error) {
+	defer agent.Recover(&err) // a panic in show resumes here
 	op := operations()[x.Op]
 	if op == nil {
 		return nil, agent.InvalidArgument.Errorf("the kernel has no operation %.40q", x.Op)

@@ -45,6 +45,8 @@ func runCell(ctx context.Context, x *call, source string) (any, error) {
 			whole(string(e))
 		case agent.Table:
 			whole(plain.Table(e, tableWidth))
+		case agent.Trace:
+			whole(plain.Trace(e, 0))
 		case agent.Info:
 			said.WriteString(string(e) + "\n")
 		case agent.Print:

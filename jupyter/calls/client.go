@@ -19,7 +19,7 @@ type client struct {
 	*Server
 	id   string
 	ctx  context.Context
-	seat *kernel.Seat
+	seat *kernel.ClientState
 	// hello is the call that stays open for all that has no other way to the client.
 	hello *call
 	// hosted says that the client is the Python of the server's Host.
@@ -32,6 +32,8 @@ type client struct {
 	callbacks map[uint64]*callback
 	held      map[string]any
 	handles   int
+	// lastChat is closed once the latest async chat has its place in its session's queue, or has ended.
+	lastChat chan struct{}
 	// cell is the latest cell of the client's IPython, and run its number.
 	cell *kernel.Cell
 	run  int
@@ -39,7 +41,7 @@ type client struct {
 
 func newClient(ctx context.Context, s *Server, hello *call) *client {
 	return &client{
-		Server: s, id: hello.Site.Client, ctx: ctx, hello: hello, seat: kernel.NewSeat(NotebookPath(hello.Site.Env, hello.Dir)),
+		Server: s, id: hello.Site.Client, ctx: ctx, hello: hello, seat: kernel.NewClientState(NotebookPath(hello.Site.Env, hello.Dir)),
 		calls: map[string]*call{}, callbacks: map[uint64]*callback{}, held: map[string]any{},
 	}
 }
@@ -100,10 +102,14 @@ func (c *client) begin(socket context.Context, x *call) {
 	c.share(above, x)
 	ctx, stop, release := agent.WithStop(context.WithValue(above, originKey{c}, x))
 	x.stop, c.calls[x.id] = stop, x
+	perform := x.perform
+	if x.Op == "chat" && x.Relay {
+		perform = c.inOrder(perform)
+	}
 	go func() {
 		defer release()
 		defer context.AfterFunc(socket, release)()
-		value, err := x.perform(ctx)
+		value, err := perform(ctx)
 		c.mu.Lock()
 		delete(c.calls, x.id)
 		c.mu.Unlock()
@@ -112,9 +118,24 @@ func (c *client) begin(socket context.Context, x *call) {
 	}()
 }
 
+// inOrder starts a chat once the one before it has been queued, so that chats which are sent together
+// run in that order. The caller holds c.mu.
+func (c *client) inOrder(chat func(context.Context) (any, error)) func(context.Context) (any, error) {
+	previous, mine := c.lastChat, make(chan struct{})
+	c.lastChat = mine
+	return func(ctx context.Context) (any, error) {
+		queued := sync.OnceFunc(func() { close(mine) })
+		defer queued()
+		if previous != nil {
+			<-previous
+		}
+		return chat(agent.OnQueued(ctx, queued))
+	}
+}
+
 // callerOf returns who makes a call that runs under ctx.
 func (c *client) callerOf(ctx context.Context, x *call) *kernel.Caller {
-	caller := &kernel.Caller{Seat: c.seat, Dir: x.Dir, Env: x.Site.Env, Store: x.Store}
+	caller := &kernel.Caller{ClientState: c.seat, Dir: x.Dir, Env: x.Site.Env, Store: x.Store}
 	caller.Tenant, caller.User = x.Tenant, x.User
 	if x.Memory != "" {
 		caller.Store = kernel.InMemory(x.Memory)
@@ -128,7 +149,7 @@ func (c *client) callerOf(ctx context.Context, x *call) *kernel.Caller {
 	if c.Host != nil {
 		latest, running := c.Host.Latest()
 		owner = kernel.CallerOf(latest)
-		caller.Seat = owner.Seat
+		caller.ClientState = owner.ClientState
 		if running && caller.Store == "" && x.Session == "" && caller.Scope == owner.Scope {
 			caller.Cell = owner.Cell // a turn in the notebook's session belongs to its cell
 		}

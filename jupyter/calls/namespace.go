@@ -4,26 +4,26 @@ import (
 	"context"
 	"encoding/json"
 
-	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/python"
 )
 
-// Namespace implements [kernel.Python] with the variables of a client's IPython, through callbacks.
+// Namespace implements [python.Interpreter] with the variables of a client's IPython, through callbacks.
 type Namespace struct{ client *client }
 
-// Running implements [kernel.Python].
+// Running implements [python.Interpreter].
 func (n *Namespace) Running() bool { return n.client.ctx.Err() == nil }
 
 // Waits reports whether ctx runs below a call that the namespace's own code is waiting for.
 func (n *Namespace) Waits(ctx context.Context) bool { return n.client.origin(ctx) != nil }
 
-// Run implements [kernel.Python].
+// Run implements [python.Interpreter].
 func (n *Namespace) Run(ctx context.Context, code string) error {
 	return n.client.callBack(ctx, "run", 0, code, nil)
 }
 
-// Define implements [kernel.Python].
+// Define implements [python.Interpreter].
 func (n *Namespace) Define(ctx context.Context, code string) ([]string, error) {
 	if err := n.Run(ctx, code); err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (n *Namespace) Register(ctx context.Context, code string) ([]string, error)
 	return names, err
 }
 
-// Adopt implements [kernel.Python].
+// Adopt implements [python.Interpreter].
 func (n *Namespace) Adopt(ctx context.Context, name string) (bool, error) {
 	names, err := n.adopt(ctx, "adopt", object{"name": name, "taken": n.client.foreignTool(name) != nil})
 	return len(names) > 0, err
@@ -60,8 +60,8 @@ func (n *Namespace) adopt(ctx context.Context, op string, arg any) (names []stri
 	return names, nil
 }
 
-// Get implements [kernel.Python].
-func (n *Namespace) Get(ctx context.Context, keys []string, form kernel.Form) (json.RawMessage, error) {
+// Get implements [python.Interpreter].
+func (n *Namespace) Get(ctx context.Context, keys []string, form python.Form) (json.RawMessage, error) {
 	var found []json.RawMessage
 	err := n.client.callBack(ctx, "get", 0, object{"keys": keys, "form": form}, &found)
 	if err != nil || len(found) == 0 {
@@ -70,7 +70,7 @@ func (n *Namespace) Get(ctx context.Context, keys []string, form kernel.Form) (j
 	return found[0], nil
 }
 
-// Set implements [kernel.Python].
+// Set implements [python.Interpreter].
 func (n *Namespace) Set(ctx context.Context, name string, value json.RawMessage) error {
 	return n.client.callBack(ctx, "set", 0, object{"name": name, "value": value}, nil)
 }
@@ -80,10 +80,10 @@ func (n *Namespace) SetEnv(ctx context.Context, vars env.Vars) error {
 	return n.client.callBack(ctx, "environ", 0, vars, nil)
 }
 
-// Complete implements [kernel.Python]. IPython completes its own code.
+// Complete implements [python.Interpreter]. IPython completes its own code.
 func (*Namespace) Complete(_ context.Context, _ string, cursor int) ([]string, int) {
 	return nil, cursor
 }
 
-// Inspect implements [kernel.Python]. IPython inspects its own code.
+// Inspect implements [python.Interpreter]. IPython inspects its own code.
 func (*Namespace) Inspect(context.Context, string, int) string { return "" }

@@ -24,56 +24,57 @@ type dialogue struct {
 	Base session.Setup `json:"base,omitzero"`
 }
 
+func (x *call) sessions() *session.Manager { return x.Kernel.Sessions(x.caller) }
+
 // useSession acts on the session that the request names, or on its store.
 func useSession(ctx context.Context, x *call, args struct{ Do, Key, Value string }) (any, error) {
-	k, c, name := x.Kernel, x.caller, x.Session
+	sessions, name := x.sessions(), x.Session
 	switch args.Do {
 	case "open":
-		return nil, k.OpenStorage(ctx, c)
+		return nil, sessions.ImportFolder(ctx)
 	case "list":
-		summaries, err := k.Sessions(c, 0)
+		summaries, err := sessions.List(0)
 		names := make([]string, len(summaries))
 		for i, summary := range summaries {
 			names[i] = summary.Name
 		}
 		return names, err
 	case "exists":
-		s, err := k.LoadSession(c, name)
+		s, err := sessions.Load(name)
 		return s != nil, err
 	case "ensure":
-		_, err := k.EnsureSession(c, name)
+		_, err := sessions.Open(name)
 		return nil, err
 	case "read":
 		return x.readSession()
 	case "copy":
 		return x.copySession()
 	case "add":
-		return nil, k.AddMessage(c, name, args.Key, args.Value)
+		return nil, sessions.AddMessage(name, args.Key, args.Value)
 	case "get":
-		s, err := k.LoadSession(c, name)
+		s, err := sessions.Load(name)
 		if s == nil || s.Meta[args.Key] == nil {
 			return nil, err
 		}
 		return string(s.Meta[args.Key]), nil
 	case "set":
-		return nil, k.SetMeta(c, name, args.Key, args.Value)
+		return nil, sessions.SetMeta(name, args.Key, args.Value)
 	case "hide":
-		return k.HideTurns(c, name)
+		return sessions.StartOver(name, true)
 	case "clear", "delete":
-		return k.EraseSession(ctx, c, name, args.Do == "clear")
+		return sessions.Erase(ctx, name, args.Do == "clear")
 	}
 	return nil, agent.InvalidArgument.Errorf("a session cannot %.40q", args.Do)
 }
 
 func (x *call) readSession() (any, error) {
 	d := dialogue{Messages: []message{}}
-	s, err := x.Kernel.LoadSession(x.caller, x.Session)
+	s, err := x.sessions().Load(x.Session)
 	if s == nil {
 		return d, err
 	}
 	d.Meta = s.Meta
-	history, err := x.Kernel.History(x.caller, x.Session)
-	for _, m := range history {
+	for _, m := range session.Dialogue(x.sessions().Originals(s)) {
 		d.Messages = append(d.Messages, stamped(&llm.Message{Role: m.Role, Content: m.Content}, m.Time))
 	}
 	return d, err
@@ -82,7 +83,7 @@ func (x *call) readSession() (any, error) {
 // copySession is like readSession, but with all that a model gets: attachments, calls and their results.
 func (x *call) copySession() (any, error) {
 	d := dialogue{Messages: []message{}}
-	s, err := x.Kernel.LoadSession(x.caller, x.Session)
+	s, err := x.sessions().Load(x.Session)
 	if s == nil {
 		return d, err
 	}
@@ -113,5 +114,5 @@ func putSession(ctx context.Context, x *call, d dialogue) (any, error) {
 		m.Time, messages[i] = at, m.Message
 	}
 	header := &session.Session{Name: x.Session, Meta: d.Meta, Base: d.Base}
-	return nil, x.Kernel.PutSession(ctx, x.caller, header, messages)
+	return nil, x.sessions().Put(ctx, header, messages)
 }

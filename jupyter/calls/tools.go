@@ -10,6 +10,7 @@ import (
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
+	"mofa/kernel/python"
 	"mofa/kernel/tool"
 )
 
@@ -58,7 +59,7 @@ func (r returned) result() (result tool.Result, err error) {
 
 // tool returns the function as a tool. whole, when set, gets each value as it came, for a program.
 func (f function) tool(c *client, whole *atomic.Pointer[json.RawMessage]) *tool.Tool {
-	t := &tool.Tool{Name: f.Name, Description: f.Description, Schema: f.Schema, Source: kernel.PythonSource}
+	t := &tool.Tool{Name: f.Name, Description: f.Description, Schema: f.Schema, Source: python.Source}
 	if !f.Async {
 		t.Queue = func(ctx context.Context) (func(), error) { return c.threadFor(ctx).take(ctx) }
 	}
@@ -127,7 +128,7 @@ func (c *client) register(ctx context.Context, f function) error {
 
 // foreignTool returns the kernel's tool of a name, if that is no Python function.
 func (c *client) foreignTool(name string) *tool.Tool {
-	if t := c.Kernel.Tools().Get(name); t != nil && t.Source != kernel.PythonSource {
+	if t := c.Kernel.Tools().Get(name); t != nil && t.Source != python.Source {
 		return t
 	}
 	return nil
@@ -139,7 +140,7 @@ func callTool(ctx context.Context, x *call, args struct {
 	Arguments string
 }) (any, error) {
 	var whole atomic.Pointer[json.RawMessage]
-	use, err := x.Kernel.CallTool(ctx, x.caller, args.Tool.tool(x.client, &whole), args.Arguments)
+	use, err := x.Kernel.CallTool(ctx, args.Tool.tool(x.client, &whole), args.Arguments)
 	if err != nil || use.Error != "" {
 		return object{"error": kernel.Public(x.Kernel, x.caller, use.Error)}, err
 	}

@@ -44,7 +44,7 @@ type child struct {
 	// turn is held while a cell runs.
 	turn chan struct{}
 	// seat has started the child, whose environment follows it.
-	seat *kernel.Seat
+	seat *kernel.ClientState
 
 	mu      sync.Mutex
 	env     env.Vars
@@ -100,8 +100,8 @@ func (c *child) note(ctx context.Context, running bool) {
 
 // Refresh passes on the variables that the child's seat has set since.
 func (c *child) Refresh(ctx context.Context) error {
-	namespace, vars := c.namespace.Load(), tool.SiteOf(ctx).Env
-	if kernel.CallerOf(ctx).Seat != c.seat || namespace.Waits(ctx) || ctx.Value(insideKey{}) != nil {
+	namespace, vars := c.namespace.Load(), tool.EnvironmentOf(ctx).Env
+	if kernel.CallerOf(ctx).ClientState != c.seat || namespace.Waits(ctx) || ctx.Value(insideKey{}) != nil {
 		return nil
 	}
 	changed := env.Vars{}
@@ -169,7 +169,7 @@ func options(ctx context.Context, id string) protocol.ExecuteOptions {
 			agent.Emit(ctx, event)
 		}
 	}}
-	if ask := tool.SiteOf(ctx).Ask; ask != nil {
+	if ask := tool.EnvironmentOf(ctx).Ask; ask != nil {
 		options.OnInput = func(prompt string, hidden bool) (string, error) { return ask(ctx, prompt, hidden) }
 	}
 	return options

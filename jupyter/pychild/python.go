@@ -12,12 +12,13 @@ import (
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
+	"mofa/kernel/python"
 )
 
 // queryTime is how long completion and help wait, since ipykernel answers them only between cells.
 const queryTime = 5 * time.Second
 
-// Python implements [kernel.Python]. It costs nothing until it is first used.
+// Python implements [python.Interpreter]. It costs nothing until it is first used.
 type Python struct {
 	// Kernel is the kernel that `import mofa` reaches. It must be set before the first use.
 	Kernel *kernel.Kernel
@@ -74,13 +75,13 @@ func (p *Python) Close() {
 	}
 }
 
-// Running implements [kernel.Python]. A child whose death is still to be reported counts.
+// Running implements [python.Interpreter]. A child whose death is still to be reported counts.
 func (p *Python) Running() bool {
 	c := p.latest()
 	return c != nil && !c.mourned.Load()
 }
 
-// Run implements [kernel.Python].
+// Run implements [python.Interpreter].
 func (p *Python) Run(ctx context.Context, code string) error {
 	c, err := p.ready(ctx)
 	if err != nil {
@@ -89,7 +90,7 @@ func (p *Python) Run(ctx context.Context, code string) error {
 	return c.run(ctx, code)
 }
 
-// Define implements [kernel.Python].
+// Define implements [python.Interpreter].
 func (p *Python) Define(ctx context.Context, code string) ([]string, error) {
 	c, err := p.ready(ctx)
 	if err == nil {
@@ -101,7 +102,7 @@ func (p *Python) Define(ctx context.Context, code string) ([]string, error) {
 	return c.namespace.Load().Register(ctx, code)
 }
 
-// Adopt implements [kernel.Python].
+// Adopt implements [python.Interpreter].
 func (p *Python) Adopt(ctx context.Context, name string) (bool, error) {
 	c, err := p.ready(ctx)
 	if err != nil {
@@ -110,8 +111,8 @@ func (p *Python) Adopt(ctx context.Context, name string) (bool, error) {
 	return c.namespace.Load().Adopt(ctx, name)
 }
 
-// Get implements [kernel.Python].
-func (p *Python) Get(ctx context.Context, keys []string, form kernel.Form) (json.RawMessage, error) {
+// Get implements [python.Interpreter].
+func (p *Python) Get(ctx context.Context, keys []string, form python.Form) (json.RawMessage, error) {
 	c, err := p.ready(ctx)
 	if err != nil {
 		return nil, err
@@ -119,7 +120,7 @@ func (p *Python) Get(ctx context.Context, keys []string, form kernel.Form) (json
 	return c.namespace.Load().Get(ctx, keys, form)
 }
 
-// Set implements [kernel.Python].
+// Set implements [python.Interpreter].
 func (p *Python) Set(ctx context.Context, name string, value json.RawMessage) error {
 	c, err := p.ready(ctx)
 	if err != nil {
@@ -137,7 +138,7 @@ func (p *Python) idle() *child {
 	return c
 }
 
-// Complete implements [kernel.Python].
+// Complete implements [python.Interpreter].
 func (p *Python) Complete(ctx context.Context, code string, cursor int) (matches []string, start int) {
 	c := p.idle()
 	if c == nil {
@@ -152,7 +153,7 @@ func (p *Python) Complete(ctx context.Context, code string, cursor int) (matches
 	return completion.Matches, min(completion.Start, cursor)
 }
 
-// Inspect implements [kernel.Python].
+// Inspect implements [python.Interpreter].
 func (p *Python) Inspect(ctx context.Context, code string, cursor int) string {
 	c := p.idle()
 	if c == nil {

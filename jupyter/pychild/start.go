@@ -48,9 +48,9 @@ func start(ctx context.Context, k *kernel.Kernel) (*child, error) {
 	if err != nil {
 		return nil, agent.IoError.Errorf("%w", err)
 	}
-	site := tool.SiteOf(ctx)
+	site := tool.EnvironmentOf(ctx)
 	c := &child{
-		seat: kernel.CallerOf(ctx).Seat, env: site.Env, latest: ctx,
+		seat: kernel.CallerOf(ctx).ClientState, env: site.Env, latest: ctx,
 		dir: dir, log: clip.New(0, logSize, site.Secrets),
 		turn: make(chan struct{}, 1), gone: make(chan struct{}),
 	}
@@ -80,7 +80,7 @@ func start(ctx context.Context, k *kernel.Kernel) (*child, error) {
 
 // launch writes the child's files in dir, serves its calls until it has ended, and starts it.
 func (c *child) launch(
-	dir, python string, site *tool.Site, handler *calls.Server, served chan struct{},
+	dir, python string, site *tool.Environment, handler *calls.Server, served chan struct{},
 ) (info protocol.ConnectionInfo, err error) {
 	server, ours, err := calls.Listen(dir)
 	if err != nil {

@@ -88,6 +88,7 @@ func (c *Cell) Show(event agent.Event) {
 		c.write(reasoning, string(event))
 	case agent.Print:
 		c.print(event)
+	case agent.Draft, agent.NewDraft: // only the answer that fits is shown
 	case agent.Progress:
 		if c.progress == nil {
 			c.settle()
@@ -135,6 +136,8 @@ func (c *Cell) showWhole(event agent.Event) {
 		c.add(tableBundle(event))
 	case agent.Chart:
 		c.add(chartBundle(event))
+	case agent.Trace:
+		c.add(traceBundle(event))
 	case agent.Display:
 		c.relay(event)
 	case agent.Clear:

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,7 +11,7 @@ import (
 // Run gives the agent one input. Calls of an agent that is not concurrent queue, and a call from
 // inside one of its own is an error. After an interrupt the output holds what there was so far.
 func (r *Runner) Run(ctx context.Context, in Input) (Output, error) {
-	return r.call(ctx, in, r.agent.Execute)
+	return r.Do(ctx, in, r.agent.Execute)
 }
 
 // Send gives the agent a message, and returns its reply.
@@ -23,7 +24,7 @@ func (r *Runner) Send(ctx context.Context, message Message) (Output, error) {
 			return messenger.HandleMessage(ctx, message)
 		}
 	}
-	return r.call(ctx, Input{Content: message.Content, Attachments: message.Attachments}, handle)
+	return r.Do(ctx, Input{Content: message.Content, Attachments: message.Attachments}, handle)
 }
 
 // Notify gives a signal to the agent, if it is a [Messenger]. It may run beside a call.
@@ -35,10 +36,8 @@ func (r *Runner) Notify(ctx context.Context, signal Signal) error {
 	return guarded(func() error { return messenger.HandleSignal(r.base.forCall(ctx), signal) })
 }
 
-// insideKey marks the contexts below a call of one runner.
-type insideKey struct{ *Runner }
-
-func (r *Runner) call(ctx context.Context, in Input, handle Handler) (Output, error) {
+// Do is like Run, with handle in place of the agent's Execute. The agent's state, queue and plugins apply.
+func (r *Runner) Do(ctx context.Context, in Input, handle Handler) (Output, error) {
 	if host, ok := r.agent.(PluginHost); ok {
 		handle = host.Wrap(handle)
 	}
@@ -49,15 +48,17 @@ func (r *Runner) call(ctx context.Context, in Input, handle Handler) (Output, er
 		}
 		return out, err
 	}
-	if ctx.Value(insideKey{r}) != nil {
-		return Output{}, RuntimeError.Errorf("agent %s was called from inside its own call; it takes one at a time", r.agent.Name())
+	ctx, leave, err := r.queue.Join(ctx)
+	switch {
+	case errors.Is(err, ErrReentered):
+		err = RuntimeError.Errorf("agent %s was called from inside its own call; it takes one at a time", r.agent.Name())
+	case errors.Is(err, ErrDeadlock):
+		err = RuntimeError.Errorf("agent %s is in a call that is waiting for this one, so neither could end", r.agent.Name())
 	}
-	select {
-	case r.turn <- struct{}{}:
-		return r.supervise(context.WithValue(ctx, insideKey{r}, true), in, handle)
-	case <-ctx.Done():
-		return Output{}, ErrInterrupted
+	if err != nil {
+		return Output{}, err
 	}
+	return r.supervise(ctx, in, handle, leave)
 }
 
 func (r *Runner) execute(ctx *Context, in Input, handle Handler) (out Output, err error) {
@@ -87,8 +88,8 @@ func (r *Runner) execute(ctx *Context, in Input, handle Handler) (out Output, er
 	return out, err
 }
 
-// supervise runs a call that holds the turn, of an agent that may be slow to stop.
-func (r *Runner) supervise(ctx context.Context, in Input, handle Handler) (Output, error) {
+// supervise runs a call that holds the queue until it calls leave, of an agent that may be slow to stop.
+func (r *Runner) supervise(ctx context.Context, in Input, handle Handler, leave func()) (Output, error) {
 	own, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	call := r.base.forCall(own)
@@ -97,7 +98,7 @@ func (r *Runner) supervise(ctx context.Context, in Input, handle Handler) (Outpu
 	done, answered := make(chan struct{}), make(chan InterruptResult, 1)
 	go func() {
 		defer close(done)
-		defer func() { <-r.turn }()
+		defer leave()
 		out, err = r.execute(call, in, handle)
 	}()
 	select {

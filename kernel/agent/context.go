@@ -28,11 +28,9 @@ type values struct {
 	parent *values
 }
 
-type sessionKey struct{}
-
 // WithSessionID makes id the SessionID of the calls that run under ctx.
 func WithSessionID(ctx context.Context, id string) context.Context {
-	return context.WithValue(ctx, sessionKey{}, id)
+	return withScope(ctx, func(s *scope) { s.sessionID = id })
 }
 
 // NewContext returns a context with empty state and a bus of its own.
@@ -44,7 +42,7 @@ func NewContext(ctx context.Context, executionID string) *Context {
 func (c *Context) forCall(ctx context.Context) *Context {
 	call := c.With(ctx)
 	call.interrupted = new(atomic.Bool)
-	if id, ok := ctx.Value(sessionKey{}).(string); ok {
+	if id := scopeOf(ctx).sessionID; id != "" {
 		call.SessionID = id
 	}
 	return call

@@ -25,6 +25,8 @@ type Error struct {
 	Kind    Kind
 	Message string
 	Cause   error
+	// Status is the HTTP status with which a provider refused, or 0.
+	Status int
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -42,6 +44,16 @@ func KindOf(err error) Kind {
 		return e.Kind
 	}
 	return RuntimeError
+}
+
+// StatusOf returns the HTTP status with which a provider refused, if that is what err comes from, or else 0.
+func StatusOf(err error) int {
+	for ; err != nil; err = errors.Unwrap(err) {
+		if e, ok := err.(*Error); ok && e.Status != 0 { //nolint:errorlint // The loop unwraps it.
+			return e.Status
+		}
+	}
+	return 0
 }
 
 // ErrInterrupted ends a call that the user stopped.

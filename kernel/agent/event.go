@@ -27,6 +27,10 @@ type (
 	Remark string
 	// Delta is a piece of the answer, in Markdown.
 	Delta string
+	// Draft is a piece of an answer in JSON that has not been validated yet. [Data] has the final one.
+	Draft string
+	// NewDraft says that the pieces so far are void, since the model is being asked again.
+	NewDraft struct{}
 	// Done ends a reply that succeeded and is stored.
 	Done struct {
 		Agent, Model string
@@ -70,6 +74,28 @@ type (
 	}
 )
 
+// Trace shows a run, with a row for each step in the order of its tree.
+type Trace struct {
+	Title string
+	Rows  []TraceRow
+}
+
+// TraceRow is one step of a [Trace].
+type TraceRow struct {
+	ID, Depth  int
+	Kind, Name string
+	// Start counts from the start of the run.
+	Start, Duration time.Duration
+	// Tokens and Cost are worded, and include the steps below. Note says what else there is to know.
+	Tokens, Cost, Note string
+	Failed             bool
+	// Parts are what went in and what came out.
+	Parts []TracePart
+}
+
+// TracePart is a labelled piece of plain text.
+type TracePart struct{ Label, Text string }
+
 // Series is one measure in a [Chart], with a value and its wording for each label.
 type Series struct {
 	Name   string
@@ -101,6 +127,9 @@ func (ToolUse) event()   {}
 func (Step) event()      {}
 func (Remark) event()    {}
 func (Delta) event()     {}
+func (Draft) event()     {}
+func (NewDraft) event()  {}
+func (Trace) event()     {}
 func (Done) event()      {}
 func (Info) event()      {}
 func (Notice) event()    {}
@@ -112,3 +141,12 @@ func (Progress) event()  {}
 func (Print) event()     {}
 func (Display) event()   {}
 func (Clear) event()     {}
+
+// IsSpeech reports whether an event is an agent's own words.
+func IsSpeech(event Event) bool {
+	switch event.(type) {
+	case Delta, Data, Draft, NewDraft, Reasoning, Speaker, Remark:
+		return true
+	}
+	return false
+}

@@ -37,14 +37,12 @@ const (
 	Ignored
 )
 
-type abortKey struct{}
-
 // WithStop returns a context for one piece of work, and the Stop button for it. The first press
 // ends the context. An agent that is still running then is abandoned at the second.
 // Call release when the work has ended.
 func WithStop(parent context.Context) (ctx context.Context, stop, release func()) {
 	abort, cancelAbort := context.WithCancelCause(parent)
-	ctx, cancel := context.WithCancel(context.WithValue(abort, abortKey{}, abort))
+	ctx, cancel := context.WithCancel(withScope(abort, func(s *scope) { s.abort = abort }))
 	var pressed atomic.Bool
 	return ctx, func() {
 		cancel()
@@ -58,13 +56,13 @@ var errSecondStop = errors.New("stopped twice")
 
 // StoppedTwice reports whether the user has pressed the Stop button of ctx a second time.
 func StoppedTwice(ctx context.Context) bool {
-	abort, ok := ctx.Value(abortKey{}).(context.Context)
-	return ok && errors.Is(context.Cause(abort), errSecondStop)
+	abort := scopeOf(ctx).abort
+	return abort != nil && errors.Is(context.Cause(abort), errSecondStop)
 }
 
 // Aborted is closed when nobody waits any longer for the work of ctx.
 func Aborted(ctx context.Context) <-chan struct{} {
-	if abort, ok := ctx.Value(abortKey{}).(context.Context); ok {
+	if abort := scopeOf(ctx).abort; abort != nil {
 		return abort.Done()
 	}
 	return ctx.Done()

@@ -34,16 +34,21 @@ type ticket struct {
 	awaits map[*Queue]int
 }
 
-type ticketKey struct{}
+// OnQueued has queued called whenever work under ctx has taken its place in a queue.
+func OnQueued(ctx context.Context, queued func()) context.Context {
+	return withScope(ctx, func(s *scope) { s.queued = queued })
+}
 
 // Join waits for the queue, and holds it until leave is called. The holder's work must run under
 // inside. The error is [ErrInterrupted], [ErrReentered] or [ErrDeadlock].
 func (q *Queue) Join(ctx context.Context) (inside context.Context, leave func(), err error) {
-	parent, _ := ctx.Value(ticketKey{}).(*ticket)
-	t := &ticket{queue: q, parent: parent, granted: make(chan struct{})}
+	t := &ticket{queue: q, parent: scopeOf(ctx).ticket, granted: make(chan struct{})}
 	place, err := q.add(t)
 	if err != nil {
 		return nil, nil, err
+	}
+	if queued := scopeOf(ctx).queued; queued != nil {
+		queued()
 	}
 	leave = func() { q.remove(t, place) }
 	if place != nil {
@@ -54,7 +59,7 @@ func (q *Queue) Join(ctx context.Context) (inside context.Context, leave func(),
 			return nil, nil, ErrInterrupted
 		}
 	}
-	return context.WithValue(ctx, ticketKey{}, t), leave, nil
+	return withScope(ctx, func(s *scope) { s.ticket = t }), leave, nil
 }
 
 // add returns t's place among the waiters, or nil if it has been made the holder.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"mofa/kernel/agent"
 )
@@ -117,4 +118,36 @@ func BenchmarkQueue(b *testing.B) {
 			}
 		})
 	}
+}
+
+// relay calls another agent, once that one is in a call too.
+type relay struct {
+	agent.Base
+	to **agent.Runner
+}
+
+func (r *relay) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error) {
+	if in.Text() == "answer" {
+		return agent.TextOutput("answered"), nil
+	}
+	time.Sleep(time.Second)
+	return (*r.to).Run(ctx, agent.TextInput("answer"))
+}
+
+func TestAgentsThatCallEachOtherGetAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var a, b *agent.Runner
+		a, _ = agent.NewRunner(t.Context(), &relay{agent.Base{AgentID: "a"}, &b})
+		b, _ = agent.NewRunner(t.Context(), &relay{agent.Base{AgentID: "b"}, &a})
+		failures := make(chan error)
+		for _, runner := range []*agent.Runner{a, b} {
+			go func() {
+				_, err := runner.Run(t.Context(), agent.TextInput("relay"))
+				failures <- err
+			}()
+		}
+		if first, second := <-failures, <-failures; (first == nil) == (second == nil) {
+			t.Errorf("got %v and %v, want one error", first, second)
+		}
+	})
 }

@@ -15,8 +15,8 @@ type Runner struct {
 	base  *Context
 	// serial is never reused in a process, as an address can be.
 	serial uint64
-	// turn is held for the length of a call, unless the agent is concurrent.
-	turn chan struct{}
+	// queue is held for the length of a call, unless the agent is concurrent.
+	queue Queue
 	// changing is held while the agent hears of a pause or a resumption.
 	changing sync.Mutex
 
@@ -42,7 +42,7 @@ func NewRunner(ctx context.Context, a Agent) (*Runner, error) {
 
 // NewRunnerIn is like [NewRunner], but the agent works with the state and the bus of base.
 func NewRunnerIn(ctx context.Context, a Agent, base *Context) (*Runner, error) {
-	r := &Runner{agent: a, base: base, serial: runners.Add(1), state: Initializing, turn: make(chan struct{}, 1)}
+	r := &Runner{agent: a, base: base, serial: runners.Add(1), state: Initializing}
 	if err := guarded(func() error { return a.Initialize(r.base.forCall(ctx)) }); err != nil {
 		return nil, KindOf(err).Errorf("agent %s failed to initialize: %w", a.Name(), err)
 	}

@@ -10,17 +10,12 @@ import (
 	"sync/atomic"
 )
 
-type listenerKey struct{}
-
-// streamKey holds the innermost [Stream] that a context runs under.
-type streamKey struct{}
-
 // Emit sends an event to whoever listens to ctx, if anyone does. Any goroutine may call it.
 func Emit(ctx context.Context, event Event) { Listener(ctx)(event) }
 
 // Listener returns the function that [Emit] calls for ctx.
 func Listener(ctx context.Context) func(Event) {
-	if listen, ok := ctx.Value(listenerKey{}).(func(Event)); ok {
+	if listen := scopeOf(ctx).listen; listen != nil {
 		return listen
 	}
 	return func(Event) {}
@@ -29,20 +24,21 @@ func Listener(ctx context.Context) func(Event) {
 // WithListener sends the events of ctx to listen instead, which must be safe for concurrent use.
 // Under a [Stream], a panic in listen fails that stream, whichever goroutine emitted the event.
 func WithListener(ctx context.Context, listen func(Event)) context.Context {
-	s, ok := ctx.Value(streamKey{}).(*stream)
-	if !ok {
-		return context.WithValue(ctx, listenerKey{}, listen)
-	}
-	return context.WithValue(ctx, listenerKey{}, func(event Event) {
-		defer s.recoverListener()
-		listen(event)
+	return withScope(ctx, func(s *scope) {
+		s.listen = listen
+		if stream := s.stream; stream != nil {
+			s.listen = func(event Event) {
+				defer stream.recoverListener()
+				listen(event)
+			}
+		}
 	})
 }
 
 // Listening reports whether ctx runs under a [Stream] that still takes events.
 func Listening(ctx context.Context) bool {
-	s, ok := ctx.Value(streamKey{}).(*stream)
-	if !ok {
+	s := scopeOf(ctx).stream
+	if s == nil {
 		return false
 	}
 	s.mu.Lock()
@@ -97,7 +93,7 @@ func Stream(ctx context.Context, work func(context.Context) error) iter.Seq2[Eve
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		s := &stream{yield: yield, cancel: cancel}
-		ctx = context.WithValue(context.WithValue(ctx, streamKey{}, s), listenerKey{}, s.send)
+		ctx = withScope(ctx, func(inner *scope) { inner.stream, inner.listen = s, s.send })
 		s.end(guarded(func() error { return work(ctx) }))
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 
+	"mofa/internal/plain"
 	"mofa/kernel/agent"
+	"mofa/kernel/run"
 	"mofa/kernel/session"
 	"mofa/kernel/table"
 )
@@ -16,6 +18,8 @@ const shownRows = 20
 type Report struct {
 	layout     *Layout
 	firstError string
+	minPass    float64
+	fallbacks  int
 	// mask is applied to a text before it is shortened, which could cut a secret in two.
 	mask func(string) string
 	// Counts gives the number of tasks by the origin of their result. Failed counts those that were
@@ -74,6 +78,9 @@ func (r *Report) Add(task Task, result Result, row table.Row) {
 		return
 	}
 	r.Spent.Add(result.Paid)
+	if result.Fallback {
+		r.fallbacks++
+	}
 	score := &r.Scores[task.Model]
 	score.Tasks++
 	score.Usage.Add(result.Usage)
@@ -85,7 +92,7 @@ func (r *Report) Add(task Task, result Result, row table.Row) {
 		}
 		got = "error: " + result.Error
 	} else {
-		score.Cost = session.SumCosts(score.Cost, result.Cost)
+		score.Cost = run.SumCosts(score.Cost, result.Cost)
 	}
 	if passed {
 		score.Passed++
@@ -118,7 +125,7 @@ func (r *Report) String() string {
 		what  string
 	}{
 		{r.Counts[Kept], "kept from an earlier run (--fresh asks anew)"}, {r.Counts[Replayed], "replayed"},
-		{r.Failed, "failed"}, {r.Counts[Unasked], "not asked yet"},
+		{r.fallbacks, "by a fallback model"}, {r.Failed, "failed"}, {r.Counts[Unasked], "not asked yet"},
 	} {
 		if part.count > 0 {
 			text += fmt.Sprintf(", %d %s", part.count, part.what)
@@ -134,7 +141,7 @@ func (r *Report) String() string {
 func (r *Report) forecast() string {
 	tokens, cost := 0, new(0.0)
 	for _, score := range r.Scores {
-		tokens, cost = tokens+score.Usage.Total(), session.SumCosts(cost, score.Cost)
+		tokens, cost = tokens+score.Usage.Total(), run.SumCosts(cost, score.Cost)
 	}
 	if r.Rows >= r.AllRows || tokens == 0 || r.Failed+r.Counts[Unasked]+r.Counts[Replayed] > 0 {
 		return ""
@@ -142,13 +149,13 @@ func (r *Report) forecast() string {
 	scale := float64(r.AllRows) / float64(r.Rows)
 	text := fmt.Sprintf(" At this rate, all %d rows take %.0f tokens", r.AllRows, float64(tokens)*scale)
 	if cost != nil && *cost > 0 {
-		text += " and " + Dollars(new(*cost*scale))
+		text += " and " + plain.Dollars(new(*cost*scale))
 	}
 	return text + "."
 }
 
-// Check returns an error if a row has failed, or if a model's pass rate is below minPass.
-func (r *Report) Check(minPass float64) error {
+// Check returns an error if a row has failed, or if a model's pass rate is below the job's MinPass.
+func (r *Report) Check() error {
 	if r.Failed > 0 {
 		again := "running it again asks only for those"
 		if r.RerunsTools {
@@ -157,8 +164,8 @@ func (r *Report) Check(minPass float64) error {
 		return agent.RuntimeError.Errorf("%d of %d failed; %s. The first was %s", r.Failed, r.Tasks(), again, r.firstError)
 	}
 	for _, score := range r.Scores {
-		if score.PassRate() < minPass-1e-9 {
-			return agent.RuntimeError.Errorf("%s passed %s, and --min-pass is %s", score.Model, Percent(score.PassRate()), Percent(minPass))
+		if score.PassRate() < r.minPass-1e-9 {
+			return agent.RuntimeError.Errorf("%s passed %s, and --min-pass is %s", score.Model, Percent(score.PassRate()), Percent(r.minPass))
 		}
 	}
 	return nil
@@ -174,7 +181,7 @@ func (r *Report) Comparison() (agent.Table, agent.Chart) {
 			cost = *s.Cost
 		}
 		values := []float64{s.PassRate(), float64(s.Usage.Total()), cost, latency}
-		texts := []string{Percent(s.PassRate()), fmt.Sprint(s.Usage.Total()), Dollars(s.Cost), fmt.Sprintf("%.0f ms", latency*1000)}
+		texts := []string{Percent(s.PassRate()), fmt.Sprint(s.Usage.Total()), plain.Dollars(s.Cost), fmt.Sprintf("%.0f ms", latency*1000)}
 		scores.Rows = append(scores.Rows, []any{s.Model, fmt.Sprintf("%d of %d", s.Passed, s.Tasks), texts[0], s.Usage.Total(), texts[2], texts[3]})
 		chart.Labels = append(chart.Labels, s.Model)
 		for i := range chart.Series {
@@ -187,14 +194,3 @@ func (r *Report) Comparison() (agent.Table, agent.Chart) {
 
 // Percent words a share. It rounds down, so that 100% means all.
 func Percent(share float64) string { return fmt.Sprintf("%g%%", math.Floor(share*1000+1e-9)/10) }
-
-// Dollars words a cost, with enough digits that a small one does not look free.
-func Dollars(cost *float64) string {
-	switch {
-	case cost == nil:
-		return "unknown"
-	case *cost == 0 || *cost >= 0.1:
-		return fmt.Sprintf("$%.2f", *cost)
-	}
-	return fmt.Sprintf("$%.*f", 1-int(math.Floor(math.Log10(*cost))), *cost)
-}

@@ -58,3 +58,16 @@ func NameLength(text string) int {
 	}
 	return len(text)
 }
+
+// ExpandBraced is like [Vars.Expand], but leaves $NAME alone, since it may be a part of a password.
+func (v Vars) ExpandBraced(text string) (expanded string, missing []string) {
+	parts := strings.Split(text, "$")
+	for i, part := range parts[1:] {
+		parts[i+1] = "$" + part
+		if strings.HasPrefix(part, "{") {
+			filled, unset := v.Expand(parts[i+1])
+			parts[i+1], missing = filled, append(missing, unset...)
+		}
+	}
+	return strings.Join(parts, ""), missing
+}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/run"
 	"mofa/kernel/tool"
 )
 
@@ -20,9 +22,9 @@ type Agent struct {
 	Model  Model
 	System string
 	Tools  []*tool.Tool
-	// Temperature and MaxTokens are left to the provider unless they are set.
-	Temperature *float64
-	MaxTokens   int
+	Settings
+	// OpenFallback returns the model of a name in Settings.Fallback.
+	OpenFallback func(name string) Model
 	// MaxIterations defaults to [DefaultIterations].
 	MaxIterations int
 }
@@ -31,49 +33,23 @@ type Agent struct {
 type Converser interface {
 	agent.Agent
 	// Converse answers in after history. Beside an error too, it returns what there is so far.
-	Converse(ctx context.Context, history []*Message, in agent.Input) (Exchange, error)
+	Converse(ctx context.Context, history []*Message, in agent.Input) (Transcript, error)
 }
 
-// Exchange is what came of one prompt.
-type Exchange struct {
+// Transcript is what came of one prompt.
+type Transcript struct {
 	agent.Output
 	// Messages start with the prompt, and give each call its result.
 	Messages []*Message
-	// Effects says that a tool has run, so the exchange is worth keeping even if it failed.
+	// Effects says that a tool has run, so the transcript is worth keeping even if the call failed.
 	Effects bool
+	// AnsweredBy names the model of the last reply, if that was not the agent's own.
+	AnsweredBy string
 }
 
-// NewExchange starts an exchange with its prompt.
-func NewExchange(in agent.Input) Exchange {
-	return Exchange{Messages: []*Message{{Role: User, Content: in.Text(), Attachments: in.Attachments}}}
-}
-
-// Begin is like [NewExchange], for an input that a model is about to get: the bytes of an image become
-// an attachment, and those that no model can read are refused. It also returns the answer's shape.
-func Begin(in agent.Input) (Exchange, *Shape, error) {
-	prompt, err := tool.ResultOf("the input", in.Content)
-	if err != nil {
-		return NewExchange(in), nil, agent.InvalidArgument.Errorf("%w", err)
-	}
-	in.Content, in.Attachments = agent.Text(prompt.Text), slices.Concat(prompt.Images, in.Attachments)
-	shape, err := NewShape(in)
-	return NewExchange(in), shape, err
-}
-
-// RunCalls runs the calls of an assistant's message, and adds it with their results.
-func (e *Exchange) RunCalls(ctx context.Context, tools []*tool.Tool, message *Message) (results []*Message, err error) {
-	batch, err := tool.RunAll(ctx, tools, message.Calls)
-	for _, use := range batch.Uses {
-		result := &Message{Role: ToolResult, CallID: use.ID, Tool: use.Name, Content: use.Output, Attachments: use.Images}
-		if use.Error != "" {
-			result.Content, result.Failed = "Error: "+use.Error, true
-		}
-		results = append(results, result)
-		e.Usage.Add(use.Usage)
-	}
-	e.Messages = append(append(e.Messages, message), results...)
-	e.Tools, e.Effects = append(e.Tools, batch.Uses...), e.Effects || batch.Started
-	return results, err
+// NewTranscript starts a transcript with its prompt.
+func NewTranscript(in agent.Input) Transcript {
+	return Transcript{Messages: []*Message{{Role: User, Content: in.Text(), Attachments: in.Attachments}}}
 }
 
 // Capabilities adds what every LLM agent can do to those that it was given.
@@ -89,111 +65,154 @@ func Capabilities(can agent.Capabilities, strategy string) agent.Capabilities {
 
 // Execute answers with no history.
 func (a *Agent) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error) {
-	exchange, err := a.Converse(ctx, nil, in)
-	return exchange.Output, err
+	transcript, err := a.Converse(ctx, nil, in)
+	return transcript.Output, err
 }
 
-// Converse implements [Converser].
-func (a *Agent) Converse(ctx context.Context, history []*Message, in agent.Input) (Exchange, error) {
-	exchange, shape, err := Begin(in)
+// Converse implements [Converser], with the provider's own calls of tools.
+func (a *Agent) Converse(ctx context.Context, history []*Message, in agent.Input) (Transcript, error) {
+	return a.Loop(ctx, native{}, history, in)
+}
+
+// Loop is the tool loop: it asks the model and runs its calls, until there is an answer that fits.
+func (a *Agent) Loop(ctx context.Context, wording Wording, history []*Message, in agent.Input) (Transcript, error) {
+	l := &loop{Agent: a, wording: wording}
+	err := l.start(history, in)
 	if err != nil {
-		return exchange, err
-	}
-	request := &Request{
-		System: shape.Instruct(a.System), Messages: slices.Concat(history, exchange.Messages),
-		Tools: a.Tools, Temperature: a.Temperature, MaxTokens: a.MaxTokens, Schema: in.Schema,
-	}
-	asking := ctx
-	if shape != nil {
-		asking = WithoutDeltas(ctx) // a draft may yet be turned down
+		return l.Transcript, err
 	}
 	limit := cmp.Or(a.MaxIterations, DefaultIterations)
 	for range limit {
-		reply, err := exchange.Ask(asking, a.Model, request)
-		if err != nil {
-			if reply.Message != nil && reply.Message.Content != "" {
-				exchange.Content = agent.Text(reply.Message.Content)
-				exchange.Messages = append(exchange.Messages, &Message{Role: Assistant, Content: reply.Message.Content})
-			}
-			return exchange, err
-		}
-		message := reply.Message
-		if len(message.Calls) > 0 {
-			results, err := exchange.RunCalls(ctx, a.Tools, message)
-			if err != nil {
-				return exchange, err
-			}
-			request.Messages = append(append(request.Messages, message), results...)
-			continue
-		}
-		if message.Content == "" && !exchange.Effects {
-			return exchange, agent.LLMError.Errorf("%s sent an empty reply%s", a.Model.Info().Name, reply.Finish.because())
-		}
-		content, correction, err := shape.Accept(ctx, message.Content)
-		if err != nil {
-			return exchange, err
-		}
-		if correction == nil {
-			exchange.Content, exchange.Messages = content, append(exchange.Messages, message)
-			return exchange, nil
-		}
-		request.Messages = append(request.Messages, message, correction)
-	}
-	return exchange, OutOfIterations(a.Name(), limit)
-}
-
-// ErrOutOfIterations is the cause of [OutOfIterations].
-var ErrOutOfIterations = errors.New("no answer")
-
-// OutOfIterations is the error of an agent that reached its limit of requests.
-func OutOfIterations(name string, limit int) error {
-	return agent.RuntimeError.Errorf("agent %s had %w after %d requests; tell it to go on, or raise the limit with --max-iterations",
-		name, ErrOutOfIterations, limit)
-}
-
-// WithoutDeltas drops the text that a model streams under ctx.
-func WithoutDeltas(ctx context.Context) context.Context {
-	return agent.Without(ctx, func(event agent.Event) bool {
-		_, isDelta := event.(agent.Delta)
-		return isDelta
-	})
-}
-
-// FinishKey is the entry of an output's metadata that holds a [Finish], when its last reply ended early.
-const FinishKey = "finish_reason"
-
-// Ask sends one request within the budgets of ctx, and accounts for its reply.
-func (e *Exchange) Ask(ctx context.Context, model Model, request *Request) (Reply, error) {
-	budgets := budgetsOf(ctx)
-	for _, budget := range budgets {
-		if err := budget.Check(); err != nil {
-			return Reply{}, err
+		var finished bool
+		if finished, err = l.step(ctx); finished || err != nil {
+			return l.Transcript, err
 		}
 	}
-	reply, err := model.Complete(ctx, request)
-	e.Usage.Add(reply.Usage)
-	if !reply.Replayed {
-		for _, budget := range budgets {
-			budget.spent.Add(int64(reply.Usage.Total()))
-		}
+	return l.Transcript, blame(ctx, agent.RuntimeError.Errorf(
+		"agent %s had no answer after %d requests; tell it to go on, or raise the limit with --max-iterations", a.Name(), limit))
+}
+
+// loop is the work on one prompt.
+type loop struct {
+	*Agent
+	Transcript
+	wording Wording
+	model   Model
+	schema  *OutputSchema
+	// request is the next one.
+	request Request
+}
+
+func (l *loop) start(history []*Message, in agent.Input) error {
+	l.Transcript = NewTranscript(in)
+	prompt, err := tool.ResultOf("the input", in.Content) // the bytes of an image become an attachment
+	if err != nil {
+		return agent.InvalidArgument.Errorf("%w", err)
 	}
-	e.Metadata = nil
-	if err == nil && reply.Finish != "" {
-		e.Metadata = map[string]any{FinishKey: reply.Finish}
+	l.Messages = []*Message{{Role: User, Content: prompt.Text, Attachments: slices.Concat(prompt.Images, in.Attachments)}}
+	if l.schema, err = NewOutputSchema(in); err != nil {
+		return err
+	}
+	if l.model, err = l.withFallbacks(); err != nil {
+		return err
+	}
+	l.request = Request{
+		System: l.System, Messages: slices.Concat(history, l.Messages), Tools: l.Agent.Tools, Settings: l.Settings, Schema: in.Schema,
+	}
+	if err := l.wording.Open(&l.request); err != nil {
+		return err
+	}
+	l.request.System = l.schema.Instruct(l.request.System)
+	return l.request.checkToolChoice()
+}
+
+// step makes one request, and acts on its reply.
+func (l *loop) step(ctx context.Context) (finished bool, err error) {
+	asking := ctx
+	if l.schema != nil {
+		asking = asDraft(ctx)
+	}
+	reply, err := Ask(asking, l.model, l.request)
+	l.Usage.Add(reply.Usage)
+	l.AnsweredBy, l.Metadata = reply.Model, nil
+	if err != nil {
+		if text := l.wording.Salvage(reply.Message); text != "" {
+			l.Content, l.Messages = agent.Text(text), append(l.Messages, &Message{Role: Assistant, Content: text})
+		}
+		return false, err
+	}
+	if reply.Finish != "" {
+		l.Metadata = map[string]any{FinishKey: reply.Finish}
 		agent.Emit(ctx, agent.Notice(reply.Finish.Explain()))
 	}
-	return reply, err
+	if l.request.ForcesTool() {
+		l.request.ToolChoice = ""
+	}
+
+	move := l.wording.Read(ctx, reply.Message)
+	var response []*Message
+	switch {
+	case move.Meant == nil:
+		response = []*Message{move.Reminder}
+	case len(move.Meant.Calls) > 0:
+		response, err = l.runCalls(ctx, move.Meant)
+	case move.Meant.Content == "" && !l.Effects:
+		err = blame(ctx, agent.LLMError.Errorf("%s sent an empty reply%s", l.model.Info().Name, reply.Finish.because()))
+	default:
+		response, err = l.accept(ctx, move.Meant)
+	}
+	l.request.Messages = append(append(l.request.Messages, move.Said), response...)
+	return response == nil, err
 }
 
-// Explain tells the user of an early end.
-func (f Finish) Explain() string { return "The reply is incomplete" + f.because() + "." }
-
-func (f Finish) because() string {
-	switch f {
-	case TokenLimit:
-		return ": it reached the token limit, which --max-tokens raises, or filled the context"
-	case Filtered:
-		return ": the provider's content filter stopped it"
+// runCalls runs the calls of a message, and returns what the model is to be told of them.
+func (l *loop) runCalls(ctx context.Context, message *Message) ([]*Message, error) {
+	batch, err := tool.RunAll(ctx, l.Agent.Tools, message.Calls)
+	var results []*Message
+	for _, use := range batch.Uses {
+		result := &Message{Role: ToolResult, CallID: use.ID, Tool: use.Name, Content: use.Output, Attachments: use.Images}
+		if use.Error != "" {
+			result.Content, result.Failed = "Error: "+use.Error, true
+		}
+		results = append(results, result)
+		l.Usage.Add(use.Usage)
 	}
-	return ""
+	l.Messages = append(append(l.Messages, message), results...)
+	l.Output.Tools, l.Effects = append(l.Output.Tools, batch.Uses...), l.Effects || batch.Started
+	return l.wording.Report(ctx, results), err
+}
+
+// accept takes a message as the answer, or returns the correction to send.
+func (l *loop) accept(ctx context.Context, answer *Message) ([]*Message, error) {
+	content, correction, err := l.schema.Accept(ctx, answer.Content)
+	switch {
+	case errors.Is(err, errNeverFitted):
+		return nil, blame(ctx, err)
+	case err != nil:
+		return nil, err
+	case correction != nil:
+		return []*Message{correction}, nil
+	}
+	l.Content, l.Messages = content, append(l.Messages, answer)
+	return nil, nil
+}
+
+// blame marks a failure that the model's answers caused, so that those are asked for again rather
+// than replayed. The answers of an agent that was stopped, or whose provider failed, are still good.
+func blame(ctx context.Context, err error) error {
+	run.Current(ctx).RejectAnswers()
+	return err
+}
+
+// asDraft turns the text that a model streams into a draft, which may yet be turned down.
+func asDraft(ctx context.Context) context.Context {
+	listen := agent.Listener(ctx)
+	var begun sync.Once
+	return agent.WithListener(ctx, func(event agent.Event) {
+		if delta, ok := event.(agent.Delta); ok {
+			begun.Do(func() { listen(agent.NewDraft{}) })
+			event = agent.Draft(delta)
+		}
+		listen(event)
+	})
 }

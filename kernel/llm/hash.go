@@ -15,11 +15,20 @@ func (r *Request) Hash() string {
 		temperature = strconv.FormatFloat(*r.Temperature, 'g', -1, 64)
 	}
 	hashParts(h, r.System, string(r.Schema), temperature, strconv.Itoa(r.MaxTokens), strconv.Itoa(len(r.Tools)))
+	// The two settings above keep their place, and the others add nothing while they are unset, so
+	// that recordings of every version match.
+	others := r.Settings
+	others.Temperature, others.MaxTokens = nil, 0
+	if others.Given() != nil {
+		hashParts(h, "settings", others.canonical())
+	}
 	for _, t := range r.Tools {
 		hashParts(h, t.Name, t.Description, string(t.Parameters()))
 	}
+	var sum [sha256.Size]byte
 	for _, m := range r.Messages {
-		h.Write(m.sum())
+		sum = m.Sum()
+		h.Write(sum[:])
 	}
 	return hexSum(h)
 }

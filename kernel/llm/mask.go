@@ -1,14 +1,26 @@
 package llm
 
 import (
+	"context"
 	"slices"
+	"strings"
 
+	"mofa/kernel/env"
 	"mofa/kernel/secret"
+	"mofa/kernel/tool"
 )
 
-// MaskNote tells a model what has been kept from it. It follows the system prompt, where the model
+// maskNote tells a model what has been kept from it. It follows the system prompt, where the model
 // cannot take it for a part of a file.
-const MaskNote = secret.Masked + " stands for a secret that you are not shown. Never pass it to a tool."
+const maskNote = secret.Masked + " stands for a secret that you are not shown. Never pass it to a tool."
+
+// SystemPrompt returns the system prompt as a model gets it.
+func (r *Request) SystemPrompt() string {
+	if !r.Masked {
+		return r.System
+	}
+	return strings.TrimLeft(r.System+"\n\n", "\n") + maskNote
+}
 
 // publicForm is what masking made of a message, with one list of secrets.
 type publicForm struct {
@@ -35,7 +47,9 @@ func (m *Message) Mask(masker secret.Masker) *Message {
 		return m
 	}
 	for _, name := range form.names {
-		masker.Found(name)
+		if masker.Found != nil {
+			masker.Found(name)
+		}
 	}
 	return form.message
 }
@@ -73,4 +87,51 @@ func Mask(messages []*Message, masker secret.Masker) []*Message {
 		masked[i] = public
 	}
 	return masked
+}
+
+// MaskedBy implements [secret.Maskable].
+func (m *Message) MaskedBy(masker secret.Masker) any { return m.Mask(masker) }
+
+// mask returns a copy of the request without the secrets in what a model reads.
+func (r Request) mask(masker secret.Masker) *Request {
+	system := masker.Text(r.System)
+	r.Messages, r.Schema, r.Tools = Mask(r.Messages, masker), masker.JSON(r.Schema), tool.Mask(r.Tools, masker)
+	r.Masked = r.Masked || system != r.System || slices.ContainsFunc(r.Messages, func(m *Message) bool { return m.Masked })
+	r.System = system
+	return &r
+}
+
+// MaskedBy implements [secret.Maskable]. It masks the settings too, which a provider gets as they are.
+func (r *Request) MaskedBy(masker secret.Masker) any {
+	masked := r.mask(masker)
+	masked.Settings = secret.Value(masker, r.Settings)
+	return masked
+}
+
+// MaskHook is the boundary between an operation and its models.
+func MaskHook(b *secret.Boundaries) Hook {
+	return func(ctx context.Context, _ Info, request *Request, next Send) (Reply, error) {
+		masked := request.mask(b.Model())
+		reply, err := next(ctx, masked)
+		if masked.Masked || reply.Message != nil && reply.Message.Masked {
+			b.ModelSawMask.Store(true)
+		}
+		return reply, err
+	}
+}
+
+// NoteKey adds the key of a choice to some secrets, whatever its variable is called.
+func (c Choice) NoteKey(secrets *secret.Set, vars env.Vars) {
+	secrets.AddKey("api_key", c.APIKey)
+	secrets.AddKey(c.APIKeyEnv, vars[c.APIKeyEnv])
+}
+
+// NoteKeys adds the credentials among some headers to some secrets.
+func (h Headers) NoteKeys(secrets *secret.Set, vars env.Vars) {
+	expanded, _ := h.Expand(vars) // a request reports a variable that is not set
+	for name, value := range expanded {
+		for _, found := range secret.InHeader(name, value) {
+			secrets.AddPassword("the header "+name, found)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -84,8 +85,14 @@ func (m *Message) Text() string {
 // IsToolTraffic reports whether the message calls tools or answers such a call.
 func (m *Message) IsToolTraffic() bool { return len(m.Calls) > 0 || m.CallID != "" }
 
-// sum identifies what the message says. Ids and signatures differ from run to run, and are left out.
-func (m *Message) sum() []byte {
+// Equal reports whether a model would get the same from two messages.
+func (m *Message) Equal(other *Message) bool {
+	return m == other || m.Sum() == other.Sum() && m.CallID == other.CallID && m.Failed == other.Failed &&
+		m.Reasoning == other.Reasoning && slices.Equal(m.Calls, other.Calls)
+}
+
+// Sum identifies what the message says. Ids and signatures differ from run to run, and are left out.
+func (m *Message) Sum() [sha256.Size]byte {
 	if m.digest.Load() == nil {
 		h := sha256.New()
 		hashParts(h, m.Role, m.Content, m.Tool)
@@ -97,5 +104,17 @@ func (m *Message) sum() []byte {
 		}
 		m.digest.Store((*[sha256.Size]byte)(h.Sum(nil)))
 	}
-	return m.digest.Load()[:]
+	return *m.digest.Load()
+}
+
+// Readable returns messages without the fields that only their provider can read.
+func Readable(messages []*Message) []*Message {
+	readable := make([]*Message, len(messages))
+	for i, m := range messages {
+		readable[i] = &Message{
+			Role: m.Role, Content: m.Content, Attachments: m.Attachments, Reasoning: m.Reasoning, Calls: m.Calls,
+			CallID: m.CallID, Tool: m.Tool, Failed: m.Failed,
+		}
+	}
+	return readable
 }

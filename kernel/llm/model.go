@@ -23,6 +23,9 @@ type Model interface {
 	Complete(ctx context.Context, request *Request) (Reply, error)
 }
 
+// MaxPrompt is the longest text of a prompt or a cell.
+const MaxPrompt = 16 << 20
+
 // Echo names the built-in model that repeats its prompt, and stands in until a real one is set up.
 const Echo = "echo"
 
@@ -32,6 +35,8 @@ type Info struct {
 	Name string
 	// BaseURL is empty for the provider's own default address.
 	BaseURL string
+	// Default says that the user has not named the model.
+	Default bool
 	// Unusable is the ConfigError that Complete would return, such as for a missing key.
 	// A recording can still answer for such a model.
 	Unusable error
@@ -44,13 +49,11 @@ type Request struct {
 	// or empty ones, and repeat a role; an adapter fits them to its provider.
 	Messages []*Message
 	Tools    []*tool.Tool
-	// Temperature and MaxTokens are sent only when they are set.
-	Temperature *float64
-	MaxTokens   int
+	Settings
 	// Schema is a JSON Schema for the reply, to be enforced as far as the provider can. The agent
 	// also states it in System, and validates the reply.
 	Schema json.RawMessage
-	// Masked says that a secret in the request has been replaced, so that an adapter adds [MaskNote].
+	// Masked says that a secret in the request has been replaced, which [Request.SystemPrompt] explains.
 	Masked bool
 }
 
@@ -59,14 +62,21 @@ type Reply struct {
 	// Message has the role Assistant. It is never nil without an error.
 	Message *Message    `json:"message"`
 	Usage   agent.Usage `json:"usage"`
-	// Cost is in US dollars, when the provider states it.
+	// Cost is in US dollars, and nil if it is unknown.
 	Cost   *float64 `json:"cost,omitempty"`
 	Finish Finish   `json:"finish,omitempty"`
-	// Duration is how long the request took. Only a recorded reply has it.
+	// Duration is how long the request took. Only a reply that has been recorded has it.
 	Duration time.Duration `json:"duration_ns,omitempty"`
+	// Model names the model that answered, if that is not the one that was asked: a Fallback, or the one
+	// in somebody else's recording.
+	Model    string `json:"model,omitempty"`
+	Fallback bool   `json:"fallback,omitempty"`
 	// Replayed says that the reply comes from a recording, and so cost nothing this time.
 	Replayed bool `json:"-"`
 }
+
+// OriginalDuration implements [run.Recorded].
+func (r Reply) OriginalDuration() time.Duration { return r.Duration }
 
 // Finish says why a reply ended early. It is empty when the model ended it.
 type Finish string
@@ -77,12 +87,31 @@ const (
 	Filtered   Finish = "filter"
 )
 
+// FinishKey is the entry of an output's metadata that holds a [Finish], when its last reply ended early.
+const FinishKey = "finish_reason"
+
+// Explain tells the user of an early end.
+func (f Finish) Explain() string { return "The reply is incomplete" + f.because() + "." }
+
+func (f Finish) because() string {
+	switch f {
+	case TokenLimit:
+		return ": it reached the token limit, which --max-tokens raises, or filled the context"
+	case Filtered:
+		return ": the provider's content filter stopped it"
+	}
+	return ""
+}
+
 // ErrContextOverflow is a cause of the error for a request that is too long for its model.
 var ErrContextOverflow = errors.New("the context is too long for the model")
 
-// ErrBarred is a cause of the error for a request that fails whatever it asks: its key is wrong,
+// ErrProviderUnusable is a cause of the error for a request that fails whatever it asks: its key is wrong,
 // its quota is spent, its model is unknown or its server is not there.
-var ErrBarred = errors.New("the provider takes no request")
+var ErrProviderUnusable = errors.New("the provider takes no request")
+
+// ErrUnavailable is a cause of the error for a request that may well succeed later, or elsewhere.
+var ErrUnavailable = errors.New("the model is unavailable")
 
 // Choice is what a user says about the model that they want. Every field is optional.
 type Choice struct {
@@ -105,18 +134,4 @@ type Source interface {
 	Complete(ctx context.Context, prefix string, vars env.Vars) []string
 	// Price returns what some usage of a model costs in US dollars, if that is known.
 	Price(model Info, usage agent.Usage) (dollars float64, known bool)
-}
-
-type throttleKey struct{}
-
-// OnThrottle has throttled called whenever a provider turns a request under ctx away for its rate.
-func OnThrottle(ctx context.Context, throttled func()) context.Context {
-	return context.WithValue(ctx, throttleKey{}, throttled)
-}
-
-// Throttled is called by an adapter that has been told to slow down.
-func Throttled(ctx context.Context) {
-	if throttled, ok := ctx.Value(throttleKey{}).(func()); ok {
-		throttled()
-	}
 }

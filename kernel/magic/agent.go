@@ -10,11 +10,8 @@ import (
 	"mofa/kernel/spec"
 )
 
-var (
-	tagFlag = flag{"tag", "", "TAG,…", "What the agent is good at, for find and for routing."}
-	// traitFlags apply to teams too.
-	traitFlags = []flag{tagFlag, {"budget", "", "TOKENS", "Refuse requests once the agent has spent this many tokens. 0 lifts the cap."}}
-)
+// traitFlags apply to teams too.
+var traitFlags = flagsOf(spec.TraitSettings)
 
 func agentCommand() command {
 	settings, asJSON := slices.Concat(modelFlags, traitFlags), []flag{jsonFlag}
@@ -24,8 +21,9 @@ func agentCommand() command {
 		{args: "NAME", doc: "The same as new.", body: "the system prompt", flags: settings, run: newAgent},
 		{verb: "use", args: "AGENT", doc: "Send prompts to this agent.", run: func(x *call) error { return useAgent(x, x.arg(0)) }},
 		{verb: "set", args: "[AGENT]", doc: "Change an agent's settings.", flags: settings, run: setAgent},
+		{verb: "unset", args: "SETTING…", doc: "Take settings of the current agent back to their defaults.", run: unsetAgent},
 		{verb: "list", doc: "List the agents.", flags: asJSON, run: listAgents},
-		{verb: "find", doc: "List the agents that have all of these tags.", flags: []flag{tagFlag, jsonFlag}, run: listAgents},
+		{verb: "find", doc: "List the agents that have all of these tags.", flags: []flag{traitFlags[slices.IndexFunc(traitFlags, named("tag"))], jsonFlag}, run: listAgents},
 		{verb: "show", args: "[AGENT]", doc: "Show an agent's settings.", flags: asJSON, run: showAgent},
 		{verb: "pause", args: "[AGENT]", doc: "Make an agent refuse prompts.", run: onRunner("Paused", (*agent.Runner).Pause)},
 		{verb: "resume", args: "[AGENT]", doc: "Make it take prompts again.", run: onRunner("Resumed", (*agent.Runner).Resume)},
@@ -37,12 +35,7 @@ func agentCommand() command {
 
 // applySettings applies the model flags and the trait flags.
 func (x *call) applySettings(a *spec.Agent) {
-	if edit := x.edit(); edit != nil {
-		edit(a)
-	}
-	if a.Budget = x.number("budget", a.Budget); x.has("tag") {
-		a.Tags = x.list("tag")
-	}
+	x.apply(slices.Concat(spec.ModelSettings, spec.TraitSettings), a)
 }
 
 func newAgent(x *call) error {
@@ -83,6 +76,34 @@ func setAgent(x *call) error {
 	return nil
 }
 
+func unsetAgent(x *call) error {
+	var settings []spec.Setting
+	for _, name := range x.names() {
+		setting, found := spec.SettingNamed(name)
+		if !found {
+			return agent.InvalidArgument.Errorf("there is no setting %.40s%s; the settings are: %s",
+				name, Suggest(name, settingNames()), strings.Join(settingNames(), ", "))
+		}
+		settings = append(settings, setting)
+	}
+	err := x.k.EditAgent(x.c, "", func(a *spec.Agent) {
+		for _, setting := range settings {
+			setting.Unset(a)
+		}
+	})
+	if err == nil {
+		x.infof("Unset %s of agent %s.", strings.Join(x.names(), ", "), x.c.Agent())
+	}
+	return err
+}
+
+func settingNames() (names []string) {
+	for _, f := range slices.Concat(modelFlags, traitFlags) {
+		names = append(names, f.name)
+	}
+	return names
+}
+
 func listAgents(x *call) error {
 	t := agent.Table{Columns: []string{"name", "current", "type", "model", "tools", "tags", "state"}, Empty: "No agent has those tags."}
 	for _, runner := range x.k.FindAgents(agent.Requirements{Tags: x.list("tag")}) {
@@ -120,12 +141,27 @@ func showAgent(x *call) error {
 		if a.ID() == x.c.Agent() {
 			model = x.k.ModelName(x.c)
 		}
-		fields = append(fields, "type", d.Kind(), "description", d.Description, "members", d.MemberNames(), "model", model, "base url", d.BaseURL,
-			"api key env", d.APIKeyEnv, "system", valueOf(d.System), "temperature", valueOf(d.Temperature), "max tokens", unlessZero(d.MaxTokens),
-			"window", unlessZero(d.Window), "max iterations", unlessZero(d.MaxIterations), "budget", unlessZero(d.Budget), "tools", d.Tools)
+		shown := *d
+		shown.Model, shown.Type = model, d.Kind()
+		fields = append(fields, "description", d.Description, "members", d.MemberNames())
+		fields = append(append(fields, x.settingFields(spec.ModelSettings, &shown)...), "budget", unlessZero(d.Budget))
 	}
 	return x.showFields(append(fields, "tags", a.Capabilities().Tags, "state", string(runner.State()),
 		"calls", stats.Succeeded+stats.Failed, "failed calls", unlessZero(stats.Failed))...)
+}
+
+// settingFields returns some settings of an agent for [call.showFields].
+func (x *call) settingFields(settings []spec.Setting, a *spec.Agent) (fields []any) {
+	for _, s := range settings {
+		value := s.Value(a)
+		if _, isText := s.Field(a).(*string); isText && value == nil {
+			value = ""
+		} else if texts, ok := value.(interface{ Texts() []string }); ok && !x.has("json") {
+			value = texts.Texts()
+		}
+		fields = append(fields, strings.ReplaceAll(s.Key, "_", " "), value)
+	}
+	return fields
 }
 
 func valueOf[T any](setting *T) any {

@@ -40,7 +40,7 @@ func (u *user) runAll(cells ...string) {
 func TestACellSeesTheCellsAboveIt(t *testing.T) {
 	u := newUser(t)
 	u.runAll("A", "B")
-	u.holds(u.cell(id("A"), "A2").rest, "1 later turn was answered from the old text")
+	u.holds(u.cell(id("A"), "A2").rest, "old text of this cell shaped 1 later turn")
 	u.sent("u:A2")
 	u.holds(u.cell(id("A"), "A2").rest, "!old text")
 	u.runAll("C")

@@ -5,41 +5,28 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/spec"
+	"mofa/kernel/table"
 )
 
 var (
-	modelFlag  = flag{"model", "m", "MODEL", "The model, as PROVIDER:NAME."}
-	windowFlag = flag{"window", "", "ROUNDS", "Send only this many earlier turns. 0 sends all."}
 	// modelFlags set up an agent: for good in %agent, and for one cell elsewhere.
-	modelFlags = []flag{
-		modelFlag,
-		{"system", "s", "PROMPT", "The system prompt."},
-		{"temperature", "", "NUMBER", "From 0 to 2. Left to the provider unless given."},
-		{"max-tokens", "", "TOKENS", "The longest reply."},
-		{"tools", "T", "TOOL,…", "The agent's tools: tools, MCP servers or other agents."},
-		{"base-url", "", "URL", "The address of the model's server."},
-		{"api-key-env", "", "NAME", "The variable that holds the key for that server."},
-		windowFlag,
-		{"type", "", "llm|react", "react uses tools through plain text, for models that cannot call them."},
-		{"max-iterations", "", "N", "The most requests for one prompt: 20 for llm, 10 for react."},
-	}
-	agentFlag    = flag{"agent", "", "AGENT", "The agent to use, or an agent.yml."}
-	sessionFlag  = flag{"session", "", "SESSION", "The session to use."}
-	encodingFlag = flag{"encoding", "", "NAME", "The encoding of text that is not UTF-8, such as windows-1252."}
+	modelFlags   = flagsOf(spec.ModelSettings)
+	agentFlag    = option("agent", "", "AGENT", "The agent to use, or an agent.yml.")
+	sessionFlag  = option("session", "", "SESSION", "The session to use.")
+	encodingFlag = option("encoding", "", "NAME", "The encoding of text that is not UTF-8, such as windows-1252.")
 	promptFlags  = []flag{
 		agentFlag, sessionFlag,
-		{"attach", "a", "FILE", "Attach a text file, an image, a PDF, a workbook or a notebook. May be repeated."},
+		option("attach", "a", "FILE", "Attach a text file, an image, a PDF, a workbook or a notebook. May be repeated.").repeated(),
 		encodingFlag,
-		{"sheet", "", "NAME", "The sheet to read of a workbook."},
-		{"schema", "", "SCHEMA", "Answer in JSON of this shape: JSON Schema, a .json file, or 'name, age int, label bug|other'."},
-		{"into", "", "VARIABLE", "Put the answer in a variable, for {{name}} and for Python."},
-		{"fresh", "", "", "Ask the model even if there is a kept answer."},
+		option("sheet", "", "NAME", "The sheet to read of a workbook."),
+		option("schema", "", "SCHEMA", "Answer in JSON of this shape: JSON Schema, a .json file, or 'name, age int, label bug|other'."),
+		option("into", "", "VARIABLE", "Put the answer in a variable, for {{name}} and for Python."),
+		toggle("fresh", "", "Ask the model even if there is a kept answer."),
 	}
 )
 
@@ -53,14 +40,14 @@ func askCommand() command {
 
 // askFlags are those of a prompt that has no history.
 func askFlags() []flag {
-	return slices.DeleteFunc(slices.Concat(promptFlags, modelFlags), func(f flag) bool { return f == windowFlag })
+	return slices.DeleteFunc(slices.Concat(promptFlags, modelFlags), named("window"))
 }
 
-type operation func(*kernel.Kernel, context.Context, *kernel.Caller, kernel.Prompt) (agent.Output, error)
+type operation func(*kernel.Kernel, context.Context, *kernel.Caller, kernel.Prompt) (kernel.Result, error)
 
 func promptCommand(name, summary string, flags []flag, answer operation) command {
 	run := func(x *call) error {
-		text, err := x.k.Expand(x.ctx, x.c, joinText("\n", x.arg(0), x.body))
+		text, err := x.k.Python(x.c).Expand(x.ctx, joinText("\n", x.arg(0), x.body))
 		if err != nil {
 			return err
 		}
@@ -115,12 +102,12 @@ func showStatus(x *call) error {
 
 func (x *call) attaches() bool { return x.has("attach") || x.pipedFiles != nil }
 
-func (x *call) readOptions() kernel.ReadOptions {
-	return kernel.ReadOptions{Encoding: x.text("encoding"), Sheet: x.text("sheet"), NoHeader: x.has("no-header")}
+func (x *call) readOptions() table.Options {
+	return table.Options{Encoding: x.text("encoding"), Sheet: x.text("sheet"), NoHeader: x.has("no-header")}
 }
 
 // prompt returns what the flags say of a prompt, whose attachments are read with options.
-func (x *call) prompt(options kernel.ReadOptions) (p kernel.Prompt, err error) {
+func (x *call) prompt(options table.Options) (p kernel.Prompt, err error) {
 	p = kernel.Prompt{Edit: x.edit(), Session: x.text("session"), Fresh: x.has("fresh"), Into: x.text("into")}
 	if p.Agent.Name = x.text("agent"); isAgentFile(p.Agent.Name) {
 		runner, err := x.k.FileAgent(x.ctx, x.c, p.Agent.Name)
@@ -129,10 +116,10 @@ func (x *call) prompt(options kernel.ReadOptions) (p kernel.Prompt, err error) {
 		}
 		p.Agent = spec.Ref{Runner: runner}
 	}
-	if p.Input.Attachments, err = x.c.Attach(x.ctx, x.values["attach"], options, x.pipedFiles...); err != nil {
+	if p.Input.Attachments, err = x.files().Attach(x.ctx, x.values["attach"], options, x.pipedFiles...); err != nil {
 		return p, err
 	}
-	p.Input.Schema, err = x.c.Schema(x.text("schema"))
+	p.Input.Schema, err = x.files().Schema(x.text("schema"))
 	return p, err
 }
 
@@ -145,22 +132,5 @@ func (x *call) edit() kernel.Edit {
 	if !slices.ContainsFunc(modelFlags, func(f flag) bool { return x.has(f.name) }) {
 		return nil
 	}
-	return func(a *spec.Agent) {
-		for name, field := range map[string]*string{"model": &a.Model, "base-url": &a.BaseURL, "api-key-env": &a.APIKeyEnv, "type": &a.Type} {
-			if x.has(name) {
-				*field = x.text(name)
-			}
-		}
-		a.MaxTokens, a.Window = x.number("max-tokens", a.MaxTokens), x.number("window", a.Window)
-		a.MaxIterations = x.number("max-iterations", a.MaxIterations)
-		if x.has("system") {
-			a.System = new(x.text("system"))
-		}
-		if temperature, err := strconv.ParseFloat(x.text("temperature"), 64); err == nil {
-			a.Temperature = &temperature
-		}
-		if x.has("tools") {
-			a.Tools, a.OwnTools, a.Helpers = x.list("tools"), nil, nil
-		}
-	}
+	return func(a *spec.Agent) { x.apply(spec.ModelSettings, a) }
 }

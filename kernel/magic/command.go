@@ -10,6 +10,8 @@ import (
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
+	"mofa/kernel/session"
+	"mofa/kernel/workspace"
 )
 
 // command is a magic, with its forms.
@@ -37,12 +39,9 @@ type form struct {
 	run       func(*call) error
 }
 
-// flag is an option. One with no value is a switch.
-type flag struct{ name, short, value, doc string }
-
 var (
-	jsonFlag  = flag{name: "json", doc: "Give the result as JSON."}
-	forceFlag = flag{name: "force", doc: "Overwrite a file that MoFA did not write, without asking."}
+	jsonFlag  = toggle("json", "", "Give the result as JSON.")
+	forceFlag = toggle("force", "", "Overwrite a file that MoFA did not write, without asking.")
 )
 
 // known holds the table, which is made on first use since help refers back to it.
@@ -56,7 +55,7 @@ func commands() []command {
 	known.Do(func() {
 		known.commands = []command{
 			chatCommand(), askCommand(), agentCommand(), sessionCommand(), toolCommand(), pythonCommand(),
-			teamCommand(), mapCommand(), replayCommand(), usageCommand(), envCommand(), helpCommand(),
+			teamCommand(), mapCommand(), replayCommand(), traceCommand(), usageCommand(), envCommand(), helpCommand(),
 		}
 	})
 	return known.commands
@@ -158,3 +157,7 @@ func (x *call) arg(i int) string {
 }
 
 func (x *call) emit(event agent.Event) { agent.Emit(x.ctx, event) }
+
+func (x *call) sessions() *session.Manager { return x.k.Sessions(x.c) }
+
+func (x *call) files() workspace.Folder { return x.k.Files(x.c) }

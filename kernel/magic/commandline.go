@@ -16,13 +16,14 @@ import (
 	"mofa/kernel/agent"
 	"mofa/kernel/attachment"
 	"mofa/kernel/tool"
+	"mofa/kernel/workspace"
 )
 
 var (
-	continueFlag = flag{"continue", "c", "", "Continue the session that was last used from a terminal."}
-	allowFlag    = flag{"allow", "", "TOOL,…", "Let these tools run without asking."}
-	promptFlag   = flag{"prompt", "", "TEMPLATE", "The template, with {{column}}. It may also be piped in."}
-	cellFlag     = flag{"execute", "e", "CELL", "A cell to run. May be repeated."}
+	continueFlag = toggle("continue", "c", "Continue the session that was last used from a terminal.")
+	allowFlag    = option("allow", "", "TOOL,…", "Let these tools run without asking.").repeated()
+	promptFlag   = option("prompt", "", "TEMPLATE", "The template, with {{column}}. It may also be piped in.")
+	cellFlag     = option("execute", "e", "CELL", "A cell to run. May be repeated.").repeated()
 	startFlags   = []flag{sessionFlag, continueFlag, agentFlag, allowFlag}
 )
 
@@ -81,8 +82,8 @@ func subcommand(name string) *command {
 		case f.verb == "call":
 			f.flags = union(f.flags, []flag{allowFlag, encodingFlag})
 		case f.verb == "compact" || f.verb == "context":
-			f.flags = union(f.flags, []flag{sessionFlag, continueFlag, agentFlag, modelFlag})
-		case f.inSession || name == "usage":
+			f.flags = union(f.flags, []flag{sessionFlag, continueFlag, agentFlag, modelFlags[slices.IndexFunc(modelFlags, named("model"))]})
+		case f.inSession || name == "usage" || name == "trace":
 			f.flags = union(f.flags, []flag{sessionFlag, continueFlag})
 		}
 	}
@@ -181,7 +182,7 @@ func (inv *Invocation) Pipe(data []byte) (err error) {
 		x.pipedFiles = [][]byte{data}
 		return nil
 	}
-	x.piped, err = kernel.Decode("standard input", data, inv.Encoding())
+	x.piped, err = workspace.Decode("standard input", data, inv.Encoding())
 	return err
 }
 
@@ -195,13 +196,13 @@ func (inv *Invocation) Run(ctx context.Context, k *kernel.Kernel, c *kernel.Call
 		}
 		name := x.text("session")
 		if x.has("continue") {
-			if name, err = k.LastInTerminal(c); err != nil {
+			if name, err = x.sessions().LastInTerminal(); err != nil {
 				return err
 			}
 		}
 		c.Select(name)
-		if x.form.inSession || x.command.name == "usage" {
-			if s, err := k.LoadSession(c, name); name != "" && s == nil {
+		if x.form.inSession || x.command.name == "usage" || x.command.name == "trace" {
+			if s, err := x.sessions().Load(name); name != "" && s == nil {
 				return cmp.Or(err, agent.SessionError.Errorf("there is no session %s; mofa session list shows them", name))
 			}
 			if err := setUp(x); err != nil {

@@ -46,7 +46,7 @@ func locate(cell string, cursor int) (at spot) {
 // Complete returns what may replace cell[start:cursor]. Offsets count bytes.
 func Complete(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, cell string, cursor int) (matches []string, start int) {
 	at := locate(cell, cursor)
-	if python := k.RunningPython(c); python != nil && at.python > 0 {
+	if python := k.Python(c).Running(); python != nil && at.python > 0 {
 		matches, start = python.Complete(ctx, cell[at.python:], cursor-at.python)
 		return matches, start + at.python
 	}
@@ -122,10 +122,12 @@ func (x *call) valuesOf(arg, word string) (values []string) {
 		return slices.Concat(tool.Names(x.k.Tools().List()), x.k.AgentIDs())
 	case "MODEL":
 		return x.k.Models().Complete(x.ctx, word, x.c.Vars())
+	case "SETTING":
+		return settingNames()
 	case "MAGIC":
 		values, _ = Names()
 	case "SESSION":
-		summaries, _ := x.k.Sessions(x.c, 500) // completion is no place for an error
+		summaries, _ := x.sessions().List(500) // completion is no place for an error
 		for _, s := range summaries {
 			values = append(values, s.Name)
 		}
@@ -151,7 +153,7 @@ func (x *call) valuesOf(arg, word string) (values []string) {
 // Inspect returns help on what is at the cursor: Markdown for a magic, or plain text from Python.
 func Inspect(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, cell string, cursor int) (help string, markdown bool) {
 	at := locate(cell, cursor)
-	if python := k.RunningPython(c); python != nil && at.python > 0 {
+	if python := k.Python(c).Running(); python != nil && at.python > 0 {
 		return k.Secrets(c).Mask(python.Inspect(ctx, cell[at.python:], cursor-at.python)), false
 	}
 	if at.command == nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofa/kernel"
+	"mofa/internal/plain"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
 	"mofa/kernel/replay"
@@ -22,7 +22,7 @@ func envCommand() command {
 		{args: "[TEXT]", doc: "Set a variable, as NAME=VALUE. Alone, list the names of all variables, never their values.", flags: []flag{jsonFlag}, run: setEnv},
 		{verb: "load", args: "[FILE]", doc: "Set the variables in a file, by default .env.", run: loadEnv},
 		{verb: "ask", args: "NAME", doc: "Prompt for a value without showing it, so that no key is saved in the notebook. It does not ask for one that is set.",
-			flags: []flag{{name: "again", doc: "Ask even if the variable is set."}}, run: askEnv},
+			flags: []flag{toggle("again", "", "Ask even if the variable is set.")}, run: askEnv},
 	}}
 }
 
@@ -75,7 +75,7 @@ func needsNoKey(x *call) bool {
 
 func loadEnv(x *call) error {
 	path := cmp.Or(x.arg(0), ".env")
-	data, err := x.c.ReadFile(path, maxEnvFile)
+	data, err := x.files().ReadFile(path, maxEnvFile)
 	if errors.Is(err, fs.ErrNotExist) && needsNoKey(x) {
 		x.infof("There is no %s, and replay only needs no key, so nothing was set.", path)
 		return nil
@@ -88,7 +88,7 @@ func loadEnv(x *call) error {
 	}
 	x.k.SetEnv(x.c, file.Vars)
 	names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(file.Vars)), ", "), "none")
-	x.infof("Set %s from %s: %s.", kernel.Count(len(file.Vars), "variable", "variables"), path, names)
+	x.infof("Set %s from %s: %s.", plain.Count(len(file.Vars), "variable"), path, names)
 	for _, note := range file.Notes() {
 		x.emit(agent.Notice(note))
 	}

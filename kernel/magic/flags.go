@@ -2,6 +2,7 @@ package magic
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -9,9 +10,54 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"mofa/kernel"
-	"mofa/kernel/agent"
+	"mofa/kernel/spec"
+	"mofa/kernel/workspace"
 )
+
+// flag is an option of a command.
+type flag struct {
+	name, short string
+	// value stands for its value in help, and says how to complete it. A switch has none.
+	value, doc string
+	// check, when set, says what is wrong with its values.
+	check func(values []string) error
+	// addsUp says that it may be given more than once.
+	addsUp bool
+}
+
+func toggle(name, short, doc string) flag {
+	return flag{name: name, short: short, doc: doc, addsUp: true}
+}
+
+func option(name, short, value, doc string) flag {
+	return flag{name: name, short: short, value: value, doc: doc}
+}
+
+// count returns a flag for a whole number from least.
+func count(name, value string, least int, doc string) flag {
+	return flag{name: name, value: value, doc: doc, check: func(values []string) error {
+		if n, err := strconv.Atoi(values[0]); err != nil || n < least {
+			return fmt.Errorf("takes a whole number from %d, not %.40q", least, values[0])
+		}
+		return nil
+	}}
+}
+
+func (f flag) repeated() flag {
+	f.addsUp = true
+	return f
+}
+
+// flagsOf returns the flags of some of an agent's settings.
+func flagsOf(settings []spec.Setting) (flags []flag) {
+	for _, s := range settings {
+		check := func(values []string) error { return s.Set(&spec.Agent{}, values...) }
+		flags = append(flags, flag{s.Flag, s.Short, s.Placeholder, s.Doc, check, s.AddsUp()})
+	}
+	return flags
+}
+
+func named(name string) func(flag) bool { return func(f flag) bool { return f.name == name } }
 
 // parseFlags takes the flags out of words, wherever they stand, and returns the other words.
 func parseFlags(flags []flag, words []string) (values map[string][]string, args []string, err error) {
@@ -64,7 +110,7 @@ func awaitsValue(flags []flag, word string) *flag {
 
 func (x *call) has(name string) bool { return x.values[name] != nil }
 
-// text returns the last value of a flag, or "".
+// text returns the value of a flag, or "".
 func (x *call) text(name string) string {
 	if values := x.values[name]; values != nil {
 		return values[len(values)-1]
@@ -73,18 +119,9 @@ func (x *call) text(name string) string {
 }
 
 // list returns the values of a flag that may be repeated, or hold several between commas.
-func (x *call) list(name string) (items []string) {
-	for _, value := range x.values[name] {
-		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				items = append(items, item)
-			}
-		}
-	}
-	return items
-}
+func (x *call) list(name string) []string { return spec.List(x.values[name]) }
 
-// number returns the value of a flag that checkNumbers has passed, or fallback.
+// number returns the value of a flag that is a count, or fallback.
 func (x *call) number(name string, fallback int) int {
 	if n, err := strconv.Atoi(x.text(name)); err == nil {
 		return n
@@ -92,34 +129,31 @@ func (x *call) number(name string, fallback int) int {
 	return fallback
 }
 
-// checkNumbers holds each flag to what its placeholder says: N is a count from 1, ROUNDS, TURNS
-// and TOKENS count from 0, and NUMBER is any number.
-func (x *call) checkNumbers(flags []flag) error {
+func (x *call) checkFlags(flags []flag) error {
 	for _, f := range flags {
-		if !x.has(f.name) {
+		values := x.values[f.name]
+		if len(values) > 1 && !f.addsUp {
+			return fmt.Errorf("--%s is given %d times, and takes one value", f.name, len(values))
+		}
+		if values == nil || f.check == nil {
 			continue
 		}
-		value := x.text(f.name)
-		n, notWhole := strconv.Atoi(value)
-		_, notNumber := strconv.ParseFloat(value, 64)
-		switch f.value {
-		case "N":
-			if notWhole != nil || n < 1 {
-				return agent.InvalidArgument.Errorf("--%s takes a whole number from 1, not %q", f.name, value)
-			}
-		case "ROUNDS", "TURNS", "TOKENS":
-			if notWhole != nil || n < 0 {
-				return agent.InvalidArgument.Errorf("--%s takes a whole number from 0, not %q", f.name, value)
-			}
-		case "NUMBER":
-			if notNumber != nil {
-				return agent.InvalidArgument.Errorf("--%s takes a number such as 0.7, not %q", f.name, value)
-			}
+		if err := f.check(values); err != nil {
+			return fmt.Errorf("--%s %w", f.name, err)
 		}
 	}
 	return nil
 }
 
-func (x *call) destination(path string) kernel.Destination {
-	return kernel.Destination{Path: path, Force: x.has("force")}
+// apply gives an agent those of some settings that the flags name.
+func (x *call) apply(settings []spec.Setting, a *spec.Agent) {
+	for _, s := range settings {
+		if x.has(s.Flag) {
+			_ = s.Set(a, x.values[s.Flag]...) // they were checked when they were read
+		}
+	}
+}
+
+func (x *call) destination(path string) workspace.Destination {
+	return workspace.Destination{Path: path, Force: x.has("force")}
 }

@@ -99,7 +99,7 @@ func (u *user) restart(notebookFile string) *user {
 	})
 	k := u.k
 	u.Cleanup(func() { k.Close() })
-	u.c.Seat = kernel.NewSeat(filepath.Join(u.c.Dir, notebookFile))
+	u.c.ClientState = kernel.NewClientState(filepath.Join(u.c.Dir, notebookFile))
 	return u
 }
 

@@ -3,6 +3,8 @@ package magic
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,21 +12,23 @@ import (
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/batch"
+	"mofa/kernel/python"
 	"mofa/kernel/table"
 )
 
 func mapCommand() command {
 	flags := slices.Concat([]flag{
-		{"out", "", "FILE", "Write the rows to a .csv, .tsv, .json, .jsonl or .xlsx file."},
-		{"no-header", "", "", "The first line is a row. The columns are column_1, column_2 and so on."},
-		{"concurrency", "", "N", "The most requests at a time. The default is 8, and it backs off under rate limits."},
-		{"limit", "", "N", "Ask only for the first rows."},
-		{"budget", "", "TOKENS", "Stop once this run has spent this many tokens."},
-		{"expect", "", "COLUMN", "Hold each answer to this column, and compare the models."},
-		{"repeat", "", "N", "Ask for each row this often."},
-		{"min-pass", "", "RATE", "Fail if a model's pass rate is lower, as 0.9 or 90%."},
+		option("out", "", "FILE", "Write the rows to a .csv, .tsv, .json, .jsonl or .xlsx file."),
+		toggle("no-header", "", "The first line is a row. The columns are column_1, column_2 and so on."),
+		count("concurrency", "N", 1, "The most requests at a time. The default is 8, and it backs off under rate limits."),
+		count("limit", "N", 1, "Ask only for the first rows."),
+		count("budget", "TOKENS", 0, "Stop once this run has spent this many tokens."),
+		option("expect", "", "COLUMN", "Hold each answer to this column, and compare the models."),
+		count("repeat", "N", 1, "Ask for each row this often."),
+		option("min-pass", "", "RATE", "Fail if a model's pass rate is lower, as 0.9 or 90%."),
 		forceFlag, jsonFlag,
 	}, askFlags())
+	flags[slices.IndexFunc(flags, named("model"))].addsUp = true
 	return command{"map", "Send a prompt for every row of a table.", []form{
 		{doc: "Show how to use it.", run: func(x *call) error { return showHelp(x, "map") }},
 		{args: "FILE", body: "a template with {{column}}", flags: flags, subcommand: true, run: runMap,
@@ -34,36 +38,26 @@ func mapCommand() command {
 }
 
 func runMap(x *call) error {
-	minPass, err := parseRate(x.text("min-pass"))
-	if err != nil {
-		return err
-	}
-	if x.has("min-pass") && !x.has("expect") {
-		return agent.InvalidArgument.Errorf("--min-pass needs --expect COLUMN, the column of the right answers")
-	}
-	if len(x.values["prompt"]) > 1 {
-		return agent.InvalidArgument.Errorf("map takes one --prompt; to compare prompts, run it once for each")
-	}
 	format, _ := table.FormatOf(x.arg(0)) // a variable has none
 	if x.has("encoding") && (format == "" || format == "xlsx") && !x.attaches() && x.piped == "" {
 		return agent.InvalidArgument.Errorf("--encoding is for files of text, and %s is none", x.arg(0))
 	}
-	job, err := mapJob(x)
+	prompt, job, err := mapJob(x)
 	if err != nil {
 		return err
 	}
 	compares := job.Expect != "" || len(job.Models) > 1
-	if x.commandLine && job.Out.Path == "" && !compares {
+	if x.commandLine && job.Out == "" && !compares {
 		job.Stream, job.StreamFormat = printer{x}, streamFormat(x, format)
 	}
-	report, err := x.k.Map(x.ctx, x.c, job)
+	report, err := x.k.Map(x.ctx, x.c, prompt, job)
 	if report == nil {
 		return err
 	}
 	if ran := report.Tasks() > report.Counts[batch.Unasked]; ran || err == nil {
 		showReport(x, report, compares)
 	}
-	return cmp.Or(err, report.Check(minPass))
+	return cmp.Or(err, report.Check())
 }
 
 // streamFormat returns the format for standard output: that of the input, if it is text.
@@ -77,27 +71,49 @@ func streamFormat(x *call, input string) string {
 	return input
 }
 
-func mapJob(x *call) (job kernel.MapJob, err error) {
-	job = kernel.MapJob{
-		Template: cmp.Or(x.text("prompt"), strings.TrimRight(x.body+x.piped, "\r\n")), Models: x.list("model"), Expect: x.text("expect"), Out: x.destination(x.text("out")),
-		Concurrency: x.number("concurrency", 0), Limit: x.number("limit", 0), Repeat: x.number("repeat", 0), Budget: x.number("budget", 0),
+func mapJob(x *call) (prompt kernel.Prompt, job batch.Job, err error) {
+	job.Options = batch.Options{
+		Template: cmp.Or(x.text("prompt"), strings.TrimRight(x.body+x.piped, "\r\n")), Models: x.list("model"),
+		Concurrency: x.number("concurrency", 0), Limit: x.number("limit", 0), Repeat: x.number("repeat", 0),
+		Budget: x.number("budget", 0), Expect: x.text("expect"), Out: x.text("out"), Force: x.has("force"),
+	}
+	if job.MinPass, err = parseRate(x.text("min-pass")); err != nil {
+		return prompt, job, err
 	}
 	delete(x.values, "model") // the job has them all
-	if job.Prompt, err = x.prompt(x.readOptions().Beside(x.arg(0))); err != nil {
-		return job, err
+	if prompt, err = x.prompt(x.readOptions().Beside(x.arg(0))); err != nil {
+		return prompt, job, err
 	}
-	job.Rows, err = x.k.Table(x.ctx, x.c, x.arg(0), x.readOptions())
-	return job, err
+	job.Rows, err = x.table(x.arg(0))
+	return prompt, job, err
 }
 
+// table reads a variable, or else opens the file of that name.
+func (x *call) table(name string) (table.Source, error) {
+	value, err := x.k.Python(x.c).Get(x.ctx, name, python.AsRows)
+	switch _, missing := os.Stat(x.c.Path(name)); {
+	case err != nil:
+		return nil, err
+	case value != nil && x.has("no-header"):
+		return nil, agent.InvalidArgument.Errorf("%s is a variable, so --no-header does not apply", name)
+	case value != nil:
+		return table.FromJSON(value)
+	case missing != nil && filepath.Ext(name) == "":
+		return nil, agent.InvalidArgument.Errorf("%s is neither a file nor a variable; "+
+			"map takes a CSV, TSV, JSON, JSONL or .xlsx file, a DataFrame or a list", name)
+	}
+	return table.Open(x.c.Path(name), x.readOptions())
+}
+
+// parseRate reads 0.9, 90% or 90.
 func parseRate(text string) (float64, error) {
 	number, percent := strings.CutSuffix(cmp.Or(text, "0"), "%")
 	rate, err := strconv.ParseFloat(number, 64)
+	if err != nil {
+		return 0, agent.InvalidArgument.Errorf("--min-pass takes a rate such as 0.9 or 90%%, not %q", text)
+	}
 	if percent || rate > 1 {
 		rate /= 100
-	}
-	if err != nil || !(rate >= 0 && rate <= 1) {
-		return 0, agent.InvalidArgument.Errorf("--min-pass takes a rate such as 0.9 or 90%%, not %q", text)
 	}
 	return rate, nil
 }

@@ -43,7 +43,7 @@ func readParameters(c *kernel.Caller) (parameters []parameter, is bool, err erro
 func setParameters(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, parameters []parameter) error {
 	names := make([]string, len(parameters))
 	for i, p := range parameters {
-		if err := k.SetVariable(ctx, c, p.name, p.value); err != nil {
+		if err := k.Python(c).Set(ctx, p.name, p.value); err != nil {
 			return err
 		}
 		names[i] = p.name

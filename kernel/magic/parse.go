@@ -153,7 +153,7 @@ func (f *form) split(line string) (words []string, err error) {
 
 // cutLastFlags takes the flags off the end of a listing's text. A prompt keeps all that was typed.
 func (f *form) cutLastFlags(text string) (before string, words []string) {
-	for slices.Contains(f.flags, jsonFlag) {
+	for slices.ContainsFunc(f.flags, named(jsonFlag.name)) {
 		at := strings.LastIndex(text, " --")
 		if at < 0 {
 			break
@@ -182,7 +182,7 @@ func (x *call) bind(flags []flag, words []string) (err error) {
 	case len(x.args) > most:
 		return fmt.Errorf("%.40q is one argument too many (quote a value that has spaces)", x.args[most])
 	}
-	return x.checkNumbers(flags)
+	return x.checkFlags(flags)
 }
 
 // misuse adds the synopsis to an error in how a form was written.
@@ -196,7 +196,7 @@ func (x *call) misuse(prefix string, err error) error {
 	}
 	synopsis := f.synopsis(prefix, x.command.name)
 	switch {
-	case slices.Contains(f.flags, promptFlag):
+	case slices.ContainsFunc(f.flags, named("prompt")):
 		synopsis += " " + promptFlag.synopsis()
 	case len(f.flags) <= 4: // more are for the help
 		for _, one := range f.flags {

@@ -7,17 +7,19 @@ import (
 	"slices"
 	"strings"
 
+	"mofa/internal/plain"
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/llm"
 	"mofa/kernel/secret"
 )
 
 // Run runs the caller's cell, and yields its events.
 func Run(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) iter.Seq2[agent.Event, error] {
 	return k.Stream(ctx, c, func(ctx context.Context) error {
-		if size := len(c.Cell.Source); size > kernel.MaxPrompt {
-			return agent.InvalidArgument.Errorf("the cell has %d bytes, and the limit is %d MiB", size, kernel.MaxPrompt>>20)
+		if size := len(c.Cell.Source); size > llm.MaxPrompt {
+			return agent.InvalidArgument.Errorf("the cell has %d bytes, and the limit is %d MiB", size, llm.MaxPrompt>>20)
 		}
 		return k.RunCell(c, func() error { return runCell(ctx, k, c) })
 	})
@@ -142,4 +144,4 @@ func unlessZero(n int) any {
 	return n
 }
 
-func turns(n int) string { return kernel.Count(n, "turn", "turns") }
+func turns(n int) string { return plain.Count(n, "turn") }

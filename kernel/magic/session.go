@@ -9,27 +9,28 @@ import (
 	"time"
 
 	"mofa/kernel/agent"
-	"mofa/kernel/notebook"
 	"mofa/kernel/session"
 )
 
 const listed = 50
 
+var limitFlag = count("limit", "N", 1, "How many to show, newest first. The default is 50.")
+
 func sessionCommand() command {
 	asJSON := []flag{jsonFlag}
-	listing := []flag{{"limit", "", "N", "How many to show, newest first. The default is 50."}, jsonFlag}
+	listing := []flag{limitFlag, jsonFlag}
 	forms := []form{
 		{verb: "new", args: "[NAME]", doc: "Start a session, or start it over, which hides its turns.", run: newSession},
 		{verb: "use", args: "SESSION", doc: "Continue a session, or start it if there is none.", run: useSession},
 		{verb: "list", doc: "List the sessions.", flags: listing, run: listSessions},
-		{verb: "show", args: "[SESSION]", doc: "Show a session's turns.", flags: []flag{{name: "all", doc: "Show hidden turns too."}, jsonFlag}, inSession: true, run: showSession},
+		{verb: "show", args: "[SESSION]", doc: "Show a session's turns.", flags: []flag{toggle("all", "", "Show hidden turns too."), jsonFlag}, inSession: true, run: showSession},
 		{verb: "context", args: "[SESSION]", doc: "Show exactly what the next request will hold.", flags: asJSON, inSession: true, run: showContext},
 		{verb: "search", args: "TEXT", doc: "Find the turns, in any session, that hold all of these words.", flags: listing, run: searchSessions},
 		{verb: "fork", args: "NAME", doc: "Copy the current session, and continue in the copy.", inSession: true, run: forkSession,
-			flags: []flag{{"at", "", "N", "Copy it as it stood at this turn, which may be a hidden one."}}},
+			flags: []flag{count("at", "N", 1, "Copy it as it stood at this turn, which may be a hidden one.")}},
 		{verb: "undo", doc: "Hide the last turn.", inSession: true, run: undoTurn},
 		{verb: "compact", doc: "Send a summary in place of the older turns, which stay in the store.", inSession: true, run: compactSession,
-			flags: []flag{{"keep", "", "TURNS", "How many of the latest turns to leave as they are. The default is 2."}}},
+			flags: []flag{count("keep", "TURNS", 0, "How many of the latest turns to leave as they are. The default is 2.")}},
 		{verb: "meta", args: "[KEY] [JSON]", doc: "Show the session's metadata, or set an entry.", flags: asJSON, inSession: true, run: sessionMeta},
 		{verb: "clear", args: "[SESSION]", doc: "Erase a session's turns for good, from search and replay too.", inSession: true, run: eraseSession},
 		{verb: "rm", args: "SESSION", doc: "Erase a session for good.", run: eraseSession},
@@ -44,7 +45,7 @@ func sessionCommand() command {
 }
 
 func describeSession(x *call) error {
-	s, err := x.k.FindSession(x.c, "")
+	s, err := x.sessions().Find("")
 	if err != nil {
 		return err
 	}
@@ -56,22 +57,27 @@ func newSession(x *call) error {
 	if x.commandLine && x.arg(0) == "" {
 		return agent.InvalidArgument.Errorf("name the session; mofa chat starts an unnamed one")
 	}
-	hidden, err := x.k.NewSession(x.ctx, x.c, x.arg(0))
-	switch {
-	case err != nil:
-	case hidden > 0:
+	name, hidden, err := x.arg(0), 0, error(nil)
+	if name == "" {
+		name = x.c.UnusedName()
+	} else if hidden, err = x.sessions().StartOver(name, false); err != nil {
+		return err
+	}
+	x.c.UseSession(x.ctx, name)
+	if hidden > 0 {
 		x.emit(agent.Notice(fmt.Sprintf("Session %s starts over, which hides %s. %%session show --all has them, and %%session use continues a session.", x.c.Session(), turns(hidden))))
-	default:
+	} else {
 		x.infof("Started session %s.", x.c.Session())
 	}
-	return err
+	return nil
 }
 
 func useSession(x *call) error { return use(x, x.arg(0)) }
 
 func use(x *call, name string) error {
-	s, err := x.k.UseSession(x.ctx, x.c, name)
+	s, err := x.sessions().Open(name)
 	if err == nil {
+		x.c.UseSession(x.ctx, name)
 		x.infof("Using session %s, which has %s. New turns are added to it.", s.Name, turns(len(s.Visible())))
 	}
 	return err
@@ -79,7 +85,7 @@ func use(x *call, name string) error {
 
 func listSessions(x *call) error {
 	limit := x.number("limit", listed)
-	summaries, err := x.k.Sessions(x.c, limit+1)
+	summaries, err := x.sessions().List(limit + 1)
 	if err != nil {
 		return err
 	}
@@ -106,7 +112,7 @@ func (x *call) when(t time.Time) string {
 
 func searchSessions(x *call) error {
 	limit := x.number("limit", listed)
-	hits, err := x.k.Search(x.c, x.arg(0), limit+1)
+	hits, err := x.sessions().Search(x.arg(0), limit+1)
 	if err != nil {
 		return err
 	}
@@ -119,15 +125,16 @@ func searchSessions(x *call) error {
 
 func forkSession(x *call) error {
 	from := x.c.Session()
-	copied, err := x.k.Fork(x.ctx, x.c, x.arg(0), x.number("at", 0))
+	copied, err := x.sessions().Fork(x.ctx, x.arg(0), x.number("at", 0))
 	if err == nil {
+		x.c.UseSession(x.ctx, x.arg(0))
 		x.infof("Using session %s, with %s from %s.", x.c.Session(), turns(copied), from)
 	}
 	return err
 }
 
 func undoTurn(x *call) error {
-	last, err := x.k.Undo(x.c)
+	last, err := x.sessions().Undo()
 	if err == nil {
 		x.infof("Hid turn %d: %s", last.Number, session.Excerpt(last.Prompt(), 60))
 	}
@@ -152,11 +159,11 @@ func sessionMeta(x *call) error {
 		if !json.Valid([]byte(value)) && !strings.ContainsAny(value[:1], `{["`) {
 			value = string(agent.Encode(value))
 		}
-		if err := x.k.SetMeta(x.c, "", key, value); err != nil {
+		if err := x.sessions().SetMeta("", key, value); err != nil {
 			return err
 		}
 	}
-	s, err := x.k.FindSession(x.c, "")
+	s, err := x.sessions().Find("")
 	if err != nil {
 		return err
 	}
@@ -179,7 +186,7 @@ func eraseSession(x *call) error {
 	if name == "" && !keep {
 		return agent.InvalidArgument.Errorf("name the session to erase")
 	}
-	found, err := x.k.EraseSession(x.ctx, x.c, name, keep)
+	found, err := x.sessions().Erase(x.ctx, name, keep)
 	if name == "" {
 		name = x.c.Session()
 	}
@@ -197,17 +204,8 @@ func eraseSession(x *call) error {
 	return err
 }
 
-func exportSession(x *call) error {
-	cells := func(turns []*session.Turn, export *notebook.Export) { writeCells(x.k, turns, export) }
-	if err := x.k.Export(x.ctx, x.c, "", x.destination(x.arg(0)), cells); err != nil {
-		return err
-	}
-	x.infof("Wrote session %s to %s.", x.c.Session(), x.arg(0))
-	return nil
-}
-
 func importSession(x *call) error {
-	name, err := x.k.Import(x.ctx, x.c, x.arg(0), x.arg(1))
+	name, err := x.sessions().Import(x.ctx, x.c.Path(x.arg(0)), x.arg(1))
 	if err != nil {
 		return err
 	}

@@ -1,18 +1,49 @@
 package magic
 
 import (
+	"bytes"
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"mofa/kernel"
+	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/notebook"
 	"mofa/kernel/session"
 )
 
+// exportSession writes the current session in the format that the file's extension names.
+func exportSession(x *call) error {
+	s, err := x.sessions().Public()
+	if err != nil {
+		return err
+	}
+	var out bytes.Buffer
+	switch strings.ToLower(filepath.Ext(x.arg(0))) {
+	case ".jsonl":
+		err = s.WriteJSONL(&out)
+	case ".md", ".markdown":
+		out.WriteString(s.Markdown())
+	case ".ipynb":
+		var export notebook.Export
+		writeCells(x.k, s.Turns, &export)
+		err = export.Write(&out)
+	default:
+		err = agent.InvalidArgument.Errorf("cannot tell the format of %s; end its name in .jsonl, .md or .ipynb", x.arg(0))
+	}
+	if err == nil {
+		err = x.files().WriteFile(x.ctx, x.destination(x.arg(0)), out.Bytes())
+	}
+	if err == nil {
+		x.infof("Wrote session %s to %s.", x.c.Session(), x.arg(0))
+	}
+	return err
+}
+
 // writeCells adds the cells that would hold a conversation again: one for each prompt, and one
-// that defines the agent wherever its model or its system prompt changes.
+// that defines the agent wherever its settings change.
 func writeCells(k *kernel.Kernel, turns []*session.Turn, export *notebook.Export) {
 	var tools []string
 	for _, m := range session.Messages(turns) {
@@ -47,6 +78,9 @@ func agentCell(turn *session.Turn, tools []string) string {
 	}
 	if len(tools) > 0 {
 		line += " --tools " + strings.Join(tools, ",")
+	}
+	for _, word := range turn.Flags {
+		line += " " + quoted(word)
 	}
 	return joinText("\n", line, setup.System)
 }

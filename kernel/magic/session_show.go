@@ -9,11 +9,12 @@ import (
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/session"
+	"mofa/kernel/spec"
 	"mofa/kernel/tool"
 )
 
 func showSession(x *call) error {
-	s, err := x.k.FindSession(x.c, x.arg(0))
+	s, err := x.sessions().Find(x.arg(0))
 	if err != nil {
 		return err
 	}
@@ -25,7 +26,7 @@ func showSession(x *call) error {
 		t := agent.Table{Columns: []string{"number", "time", "agent", "model", "hidden", "ended", "usage", "duration ms", "messages"}}
 		for _, turn := range shown {
 			t.Rows = append(t.Rows, []any{
-				turn.Number, x.when(turn.Time), turn.Agent, turn.Setup.Model, string(turn.Hidden), turn.Ended, turn.Usage, turn.Duration.Milliseconds(), readable(turn.Messages),
+				turn.Number, x.when(turn.Time), turn.Agent, turn.Model(), string(turn.Hidden), turn.Ended, turn.Usage, turn.Duration.Milliseconds(), llm.Readable(turn.Messages),
 			})
 		}
 		return x.show(t)
@@ -39,19 +40,8 @@ func showSession(x *call) error {
 	return nil
 }
 
-// readable returns messages without the fields that only their provider can read.
-func readable(messages []*llm.Message) []*llm.Message {
-	plain := make([]*llm.Message, len(messages))
-	for i, m := range messages {
-		plain[i] = &llm.Message{
-			Role: m.Role, Content: m.Content, Attachments: m.Attachments, Reasoning: m.Reasoning, Calls: m.Calls, CallID: m.CallID, Tool: m.Tool, Failed: m.Failed,
-		}
-	}
-	return plain
-}
-
 func showContext(x *call) error {
-	if _, err := x.k.FindSession(x.c, x.arg(0)); err != nil {
+	if _, err := x.sessions().Find(x.arg(0)); err != nil {
 		return err
 	}
 	preview, err := x.k.Preview(x.ctx, x.c, x.arg(0))
@@ -64,8 +54,10 @@ func showContext(x *call) error {
 		for _, t := range request.Tools {
 			tools = append(tools, json.RawMessage(object([]string{"name", "description", "parameters"}, []any{t.Name, t.Description, t.Parameters()})))
 		}
-		return x.showFields("session", preview.Session, "agent", preview.Agent, "model", preview.Model, "turns", preview.Turns, "system", request.System,
-			"temperature", valueOf(request.Temperature), "max tokens", unlessZero(request.MaxTokens), "tools", tools, "messages", readable(request.Messages))
+		fields := []any{"session", preview.Session, "agent", preview.Agent, "model", preview.Model, "turns", preview.Turns}
+		fields = append(fields, "system", request.SystemPrompt())
+		fields = append(fields, x.settingFields(spec.RequestSettings, &spec.Agent{Settings: request.Settings})...)
+		return x.showFields(append(fields, "tools", tools, "messages", llm.Readable(request.Messages))...)
 	}
 	if preview.Request == nil {
 		x.infof("Agent %s is given the prompt alone, with no history.", preview.Agent)
@@ -73,6 +65,6 @@ func showContext(x *call) error {
 	}
 	text := fmt.Sprintf("## The next request: %s of session %s\n\nTo %s, with the tools: %s.\n\n",
 		turns(preview.Turns), preview.Session, cmp.Or(preview.Model, "no model yet"), cmp.Or(strings.Join(tool.Names(request.Tools), ", "), "none"))
-	x.emit(agent.Document(text + session.Transcript(append([]*llm.Message{{Role: llm.System, Content: request.System}}, request.Messages...))))
+	x.emit(agent.Document(text + session.Transcript(append([]*llm.Message{{Role: llm.System, Content: request.SystemPrompt()}}, request.Messages...))))
 	return nil
 }

@@ -84,7 +84,7 @@ func TestExportAndImport(t *testing.T) {
 	u.holds(u.run("%session meta\n%session").rest, `topic "fruit"`, "!hidden")
 
 	u.restart("")
-	for _, cell := range must(u.c.ReadNotebook("s.ipynb")) {
+	for _, cell := range must(u.k.Files(&u.c).ReadNotebook("s.ipynb")) {
 		u.run(cell.Source)
 	}
 	u.sent("s:Hush u:%not a magic u:" + sum + " t:42")

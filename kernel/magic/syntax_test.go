@@ -79,7 +79,7 @@ func FuzzCells(f *testing.F) {
 		f.Add(cell, 5)
 	}
 	k := kernel.New(kernel.Config{Models: provider.New()})
-	c := &kernel.Caller{Seat: kernel.NewSeat(""), Dir: f.TempDir()}
+	c := &kernel.Caller{ClientState: kernel.NewClientState(""), Dir: f.TempDir()}
 	f.Fuzz(func(t *testing.T, cell string, cursor int) {
 		cursor = min(max(cursor, 0), len(cell))
 		if _, start := magic.Complete(t.Context(), k, c, cell, cursor); start < 0 || start > cursor {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofa/kernel"
+	"mofa/internal/plain"
 	"mofa/kernel/agent"
 	"mofa/kernel/session"
 	"mofa/kernel/tool"
@@ -72,8 +72,7 @@ func addTools(x *call) error { return reportTools(x, x.k.GiveTools(x.ctx, x.c, x
 func removeTools(x *call) error { return reportTools(x, x.k.TakeTools(x.c, x.names()...)) }
 
 func defineTools(x *call) error {
-	_, err := x.k.DefineTools(x.ctx, x.c, x.body)
-	return reportTools(x, err)
+	return reportTools(x, x.k.DefineTools(x.ctx, x.c, x.body))
 }
 
 // reportTools says which tools the current agent has, after a change that did not fail.
@@ -97,7 +96,7 @@ func callTool(x *call) error {
 	if len(arguments) > 1 && arguments[0] == '\'' && arguments[len(arguments)-1] == '\'' {
 		arguments = arguments[1 : len(arguments)-1] // quoted as for a shell
 	}
-	use, err := x.k.CallTool(x.ctx, x.c, t, arguments)
+	use, err := x.k.CallTool(x.ctx, t, arguments)
 	if err != nil {
 		return err
 	}
@@ -139,12 +138,12 @@ func startServers(x *call) (err error) {
 	var started []string
 	if len(x.args) == 1 {
 		started, err = x.k.LoadServers(x.ctx, x.c, x.arg(0))
-	} else if err = x.k.StartServer(x.ctx, x.c, x.arg(0), x.args[1:]); err == nil {
+	} else if err = x.k.StartServer(x.ctx, x.arg(0), x.args[1:]); err == nil {
 		started = x.args[:1]
 	}
 	started = slices.DeleteFunc(started, func(name string) bool {
 		count := len(x.k.ServerTools(name))
-		x.infof("MCP server %s has %s.", name, kernel.Count(count, "tool", "tools"))
+		x.infof("MCP server %s has %s.", name, plain.Count(count, "tool"))
 		return count == 0
 	})
 	if len(started) == 0 {

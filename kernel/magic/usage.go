@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"mofa/kernel/agent"
-	"mofa/kernel/batch"
 	"mofa/kernel/session"
 )
 
@@ -13,8 +12,8 @@ func usageCommand() command {
 		args: "[SESSION]", subcommand: true, run: showUsage,
 		doc: "Show what a session has spent, by model. On the command line the default is all sessions.",
 		flags: []flag{
-			{name: "all", doc: "Show every session."},
-			{"by", "", "session|model", "Give a row for each session and model, or sum the sessions. The default is session."},
+			toggle("all", "", "Show every session."),
+			option("by", "", "session|model", "Give a row for each session and model, or sum the sessions. The default is session."),
 			jsonFlag,
 		},
 	}}}
@@ -27,11 +26,11 @@ func showUsage(x *call) error {
 	}
 	all := x.has("all") || x.commandLine && x.arg(0) == "" && !x.namesSession()
 	if !all {
-		if _, err := x.k.FindSession(x.c, x.arg(0)); err != nil {
+		if _, err := x.sessions().Find(x.arg(0)); err != nil {
 			return err
 		}
 	}
-	rows, err := x.k.Usage(x.c, x.arg(0), all, by == "model")
+	rows, err := x.sessions().Usage(x.k.Models(), x.arg(0), all, by == "model")
 	if err != nil {
 		return err
 	}
@@ -45,12 +44,8 @@ func showUsage(x *call) error {
 	}
 	t := agent.Table{Columns: []string{"session", "model", "requests", "failed", "input", "cached", "output", "reasoning", "cost"}, Empty: "Nothing has been spent yet."}
 	for _, row := range rows {
-		var cost any = batch.Dollars(row.Cost)
-		if x.has("json") {
-			cost = valueOf(row.Cost)
-		}
 		u := row.Usage
-		t.Rows = append(t.Rows, []any{row.Session, row.Model.Name, row.Requests, row.Failed, u.Prompt, u.Cached, u.Completion, u.Reasoning, cost})
+		t.Rows = append(t.Rows, []any{row.Session, row.Model.Name, row.Requests, row.Failed, u.Prompt, u.Cached, u.Completion, u.Reasoning, x.cost(row.Cost)})
 	}
 	if by == "model" {
 		t.Columns = t.Columns[1:]

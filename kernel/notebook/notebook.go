@@ -14,8 +14,8 @@ import (
 	"mofa/kernel/session"
 )
 
-// Shelf is where a notebook's sessions are.
-type Shelf struct {
+// StoreRef is where a notebook's sessions are.
+type StoreRef struct {
 	// Store opens the store. It is not called for a notebook that has no need of it.
 	Store func() (session.Store, error)
 	Scope session.Scope
@@ -46,15 +46,15 @@ func New(path, home string) *Notebook {
 
 // Enter prepares for a cell's run. It hides the turns of its last run and those of deleted cells,
 // and sets current to what the cells above have chosen.
-func (n *Notebook) Enter(shelf Shelf, cell Cell, deleted []string, current *Current) error {
+func (n *Notebook) Enter(stores StoreRef, cell Cell, deleted []string, current *Current) error {
 	defer n.lockForStore()()
 	changed := n.page.enter(cell.ID, deleted, func(id string) bool {
 		return n.Cells[id] != "" || n.Picks.ByCell[id] != "" || n.agents.ByCell[id] != ""
 	})
 	if n.ID == "" && n.page.path != "" {
 		// A store that cannot be opened must not keep %env from naming another. A turn reports it.
-		if store, err := shelf.Store(); err == nil {
-			if err := n.recognise(store, shelf.Scope, cell); err != nil {
+		if store, err := stores.Store(); err == nil {
+			if err := n.recognise(store, stores.Scope, cell); err != nil {
 				return err
 			}
 		}
@@ -66,12 +66,12 @@ func (n *Notebook) Enter(shelf Shelf, cell Cell, deleted []string, current *Curr
 	if n.ID == "" || !changed && n.Cells[cell.ID] == "" {
 		return nil
 	}
-	store, err := shelf.Store()
+	store, err := stores.Store()
 	if err != nil {
 		return err
 	}
 	for _, name := range n.Sessions {
-		key := session.Key{Scope: shelf.Scope, Name: name}
+		key := session.Key{Scope: stores.Scope, Name: name}
 		if found, err := store.Load(key); err != nil {
 			return err
 		} else if found == nil {
@@ -92,9 +92,9 @@ func (n *Notebook) Enter(shelf Shelf, cell Cell, deleted []string, current *Curr
 }
 
 // Leave stores what a cell's run has changed about the notebook.
-func (n *Notebook) Leave(shelf Shelf) error {
+func (n *Notebook) Leave(stores StoreRef) error {
 	defer n.lockForStore()()
-	return n.save(shelf)
+	return n.save(stores)
 }
 
 func (n *Notebook) lockForStore() (unlock func()) {
@@ -106,15 +106,42 @@ func (n *Notebook) lockForStore() (unlock func()) {
 	}
 }
 
-// Update is [session.Store.Update] for a change that may use the notebook.
-func (n *Notebook) Update(store session.Store, key session.Key, change func(*session.Session) error, recordings ...session.Recording) error {
-	n.storing.Lock()
-	defer n.storing.Unlock()
-	return store.Update(key, change, recordings...)
+// View returns how sessions look from a cell, or for "" from outside the notebook.
+// current names the session in use.
+func (n *Notebook) View(cell string, current func() string) session.View {
+	return view{n, cell, current}
+}
+
+type view struct {
+	*Notebook
+	cell    string
+	current func() string
+}
+
+func (v view) Resolve(name string) string {
+	if name == "" {
+		return v.current()
+	}
+	return v.Session(name)
+}
+
+func (v view) Seen(visible []*session.Turn) []*session.Turn {
+	if v.cell == "" {
+		return visible
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.above(visible, v.cell)
+}
+
+func (v view) Exclusively(update func() error) error {
+	v.storing.Lock()
+	defer v.storing.Unlock()
+	return update()
 }
 
 // Claim notes that a cell is about to add a turn to a session.
-func (n *Notebook) Claim(shelf Shelf, cell Cell, sessionName string) error {
+func (n *Notebook) Claim(stores StoreRef, cell Cell, sessionName string) error {
 	defer n.lockForStore()()
 	if n.ID == "" {
 		n.ID = uuid.NewString()
@@ -124,7 +151,7 @@ func (n *Notebook) Claim(shelf Shelf, cell Cell, sessionName string) error {
 	}
 	n.Cells[cell.ID] = llm.Hash(cell.Source)
 	n.page.noteTurn()
-	return n.save(shelf)
+	return n.save(stores)
 }
 
 // Add adds the turn of a cell that has claimed the session, at the cell's place. If the turn edits
@@ -143,13 +170,7 @@ func (n *Notebook) Add(s *session.Session, cell string, turn session.Turn) (stal
 	return len(visible) - len(n.above(visible, cell))
 }
 
-// Seen returns the turns that a cell sees: all but those of the cells below it.
-func (n *Notebook) Seen(turns []*session.Turn, cell string) []*session.Turn {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.above(turns, cell)
-}
-
+// above returns the turns that a cell sees: all but those of the cells below it.
 func (n *Notebook) above(turns []*session.Turn, cell string) []*session.Turn {
 	here, _ := n.page.at(cell)
 	return slices.DeleteFunc(slices.Clone(turns), func(t *session.Turn) bool {
@@ -206,7 +227,7 @@ func (n *Notebook) EarlierSession() string {
 	return n.Picks.earlier
 }
 
-func (n *Notebook) save(shelf Shelf) error {
+func (n *Notebook) save(stores StoreRef) error {
 	if n.ID == "" || n.page.path == "" {
 		return nil
 	}
@@ -215,9 +236,9 @@ func (n *Notebook) save(shelf Shelf) error {
 	if encoded == n.stored {
 		return nil
 	}
-	store, err := shelf.Store()
+	store, err := stores.Store()
 	if err == nil {
-		err = store.SetFact(shelf.Scope, factName(n.ID), encoded)
+		err = store.SetFact(stores.Scope, factName(n.ID), encoded)
 	}
 	if err == nil {
 		n.stored = encoded

@@ -1,5 +1,5 @@
-// Package react is the ReAct agent: it thinks, acts and observes in plain text, so it can use
-// tools with a model that has no tool calls of its own.
+// Package react is an agent that reasons and uses tools in plain text, so that it works with models
+// that cannot call tools. It is a wording of the tool loop in package llm.
 package react
 
 import (
@@ -32,94 +32,94 @@ func (a *Agent) Capabilities() agent.Capabilities { return llm.Capabilities(a.Ca
 
 // Execute works on a task with no history.
 func (a *Agent) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error) {
-	exchange, err := a.Converse(ctx, nil, in)
-	return exchange.Output, err
+	transcript, err := a.Converse(ctx, nil, in)
+	return transcript.Output, err
 }
 
-// Converse implements [llm.Converser]. The exchange records actions as tool calls, so that any
+// Converse implements [llm.Converser]. The transcript records actions as tool calls, so that any
 // other agent can continue the session.
-func (a *Agent) Converse(ctx context.Context, history []*llm.Message, in agent.Input) (llm.Exchange, error) {
-	exchange, shape, err := llm.Begin(in)
-	if err != nil {
-		return exchange, err
+func (a *Agent) Converse(ctx context.Context, history []*llm.Message, in agent.Input) (llm.Transcript, error) {
+	looping, w := a.Agent, &wording{Agent: a}
+	looping.MaxIterations = cmp.Or(a.MaxIterations, DefaultIterations)
+	transcript, err := looping.Loop(agent.Without(ctx, a.hides), w, history, in)
+	if err == nil {
+		answer := transcript.Messages[len(transcript.Messages)-1]
+		w.step(agent.Muted(ctx), agent.FinalAnswer, answer.Content) // it is shown as the answer
 	}
-	run := &run{Agent: a, Exchange: exchange}
-	request := &llm.Request{
-		System: shape.Instruct(a.instructions()), Temperature: a.Temperature, MaxTokens: a.MaxTokens,
-		Messages: slices.DeleteFunc(slices.Concat(history, run.Messages), (*llm.Message).IsToolTraffic),
-	}
-	limit := cmp.Or(a.MaxIterations, DefaultIterations)
-	for range limit {
-		reply, err := run.Ask(llm.WithoutDeltas(ctx), a.Model, request)
-		if err != nil {
-			return run.Exchange, err
-		}
-		move := parse(reply.Message.Content)
-		response, err := run.take(ctx, move, shape)
-		if response == nil || err != nil {
-			return run.Exchange, err
-		}
-		request.Messages = append(request.Messages, &llm.Message{Role: llm.Assistant, Content: move.text}, response)
-	}
-	return run.Exchange, llm.OutOfIterations(a.Name(), limit)
+	transcript.Steps = w.steps
+	return transcript, err
 }
 
-func (a *Agent) instructions() string {
+// hides is true of the model's raw text, and of the calls that the steps already show.
+func (a *Agent) hides(event agent.Event) bool {
+	switch event.(type) {
+	case agent.Delta, agent.Draft, agent.NewDraft:
+		return true
+	case agent.ToolCall, agent.ToolUse:
+		return a.Verbose
+	}
+	return false
+}
+
+// wording implements [llm.Wording] for one task.
+type wording struct {
+	*Agent
+	steps []agent.Step
+}
+
+func (w *wording) Open(request *llm.Request) error {
+	if choice := request.ToolChoice; choice != "" && choice != llm.ChooseAuto {
+		return agent.ConfigError.Errorf("a react agent calls tools in plain text, which has no form for --tool-choice %s", choice)
+	}
 	var text strings.Builder
-	text.WriteString(strings.TrimLeft(a.System+"\n\n", "\n"))
+	text.WriteString(strings.TrimLeft(request.System+"\n\n", "\n"))
 	text.WriteString("Work step by step. Start each reply with\nThought: what you need next\n")
-	if len(a.Tools) > 0 {
+	if len(w.Tools) > 0 {
 		text.WriteString("To use a tool, follow that with one line, and stop to wait for its Observation:\n")
 		text.WriteString("Action: TOOL[its arguments as a JSON object]\n")
 	}
 	text.WriteString("When you know the answer, end with\nFinal Answer: the answer\n")
-	for _, t := range a.Tools {
+	for _, t := range w.Tools {
 		fmt.Fprintf(&text, "\nTool %s: %s\nArguments: %s\n", t.Name, t.Description, t.Parameters())
 	}
-	return text.String()
+	request.System, request.Tools, request.Schema = text.String(), nil, nil
+	request.Messages = slices.DeleteFunc(request.Messages, (*llm.Message).IsToolTraffic)
+	return nil
 }
 
-// run is the work on one task.
-type run struct {
-	*Agent
-	llm.Exchange
-}
-
-// take carries out a move, and returns what to tell the model, or nil after the final answer.
-func (r *run) take(ctx context.Context, m move, shape *llm.Shape) (*llm.Message, error) {
+func (w *wording) Read(ctx context.Context, reply *llm.Message) llm.Move {
+	m := parse(reply.Content)
 	if m.thought != "" {
-		r.step(ctx, agent.Thought, m.thought)
+		w.step(ctx, agent.Thought, m.thought)
 	}
+	move := llm.Move{Said: &llm.Message{Role: llm.Assistant, Content: m.text}}
 	switch {
 	case m.tool != "":
-		return r.act(ctx, m)
-	case !m.final:
-		return &llm.Message{Role: llm.User, Content: "Go on, with either 'Action: TOOL[arguments]' or 'Final Answer: the answer'."}, nil
+		w.step(ctx, agent.Action, m.tool+"["+m.input+"]")
+		call := tool.Call{ID: "call_" + uuid.NewString()[:8], Name: m.tool, Arguments: arguments(w.Tools, m)}
+		move.Meant = &llm.Message{Role: llm.Assistant, Content: m.thought, Calls: []tool.Call{call}}
+	case m.final:
+		move.Meant = &llm.Message{Role: llm.Assistant, Content: m.answer}
+	default:
+		const reminder = "Go on, with either 'Action: TOOL[arguments]' or 'Final Answer: the answer'."
+		move.Reminder = &llm.Message{Role: llm.User, Content: reminder}
 	}
-	content, correction, err := shape.Accept(ctx, m.answer)
-	if content != nil {
-		r.step(agent.Muted(ctx), agent.FinalAnswer, m.answer) // it is shown as the answer
-		r.Content, r.Messages = content, append(r.Messages, &llm.Message{Role: llm.Assistant, Content: m.answer})
-	}
-	return correction, err
+	return move
 }
 
-func (r *run) act(ctx context.Context, m move) (*llm.Message, error) {
-	r.step(ctx, agent.Action, m.tool+"["+m.input+"]")
-	call := tool.Call{ID: "call_" + uuid.NewString()[:8], Name: m.tool, Arguments: arguments(r.Agent.Tools, m)}
-	calling := ctx
-	if r.Verbose {
-		calling = tool.Unannounced(ctx) // the steps say the same
-	}
-	results, err := r.RunCalls(calling, r.Agent.Tools, &llm.Message{Role: llm.Assistant, Content: m.thought, Calls: []tool.Call{call}})
-	r.step(ctx, agent.Observation, results[0].Content)
-	return &llm.Message{Role: llm.User, Content: "Observation: " + results[0].Content, Attachments: results[0].Attachments}, err
+func (w *wording) Report(ctx context.Context, results []*llm.Message) []*llm.Message {
+	result := results[0]
+	w.step(ctx, agent.Observation, result.Content)
+	return []*llm.Message{{Role: llm.User, Content: "Observation: " + result.Content, Attachments: result.Attachments}}
 }
 
-func (r *run) step(ctx context.Context, kind agent.StepType, content string) {
-	step := agent.Step{Type: kind, Content: content, Number: len(r.Steps) + 1, Time: time.Now()}
-	r.Steps = append(r.Steps, step)
-	if r.Verbose {
+// Salvage finds nothing, since a reply that broke off may be a thought or an action.
+func (*wording) Salvage(*llm.Message) string { return "" }
+
+func (w *wording) step(ctx context.Context, kind agent.StepType, content string) {
+	step := agent.Step{Type: kind, Content: content, Number: len(w.steps) + 1, Time: time.Now()}
+	w.steps = append(w.steps, step)
+	if w.Verbose {
 		agent.Emit(ctx, step)
 	}
 }

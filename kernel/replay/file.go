@@ -11,6 +11,7 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/run"
 	"mofa/kernel/session"
 )
 
@@ -79,13 +80,16 @@ func (f *File) Read(r io.Reader) error {
 // answers takes none from a stand-in.
 func (f *File) Missing(recordings []session.Recording) (lines []byte, count int) {
 	var encoded [][]byte
-	seen := map[session.Match]bool{}
+	seen := map[run.Key]bool{}
 	for _, r := range slices.Backward(recordings) {
-		l := line{Request: r.Request, Slot: r.Slot, Model: r.Model, Server: serverOf(r.BaseURL), Default: r.Default, Time: r.Time.UTC()}
-		if r.Request == "" || r.Model == "" || seen[r.Match] || json.Unmarshal(r.Answer, &l.Reply) != nil || l.Reply.Message == nil {
+		l := line{
+			Request: r.Key.Request, Slot: r.Key.Slot, Model: r.Key.Model, Server: serverOf(r.Key.Address),
+			Default: r.Default, Time: r.Answered.UTC(),
+		}
+		if seen[r.Key] || json.Unmarshal(r.Answer, &l.Reply) != nil || l.Reply.Message == nil {
 			continue
 		}
-		seen[r.Match] = true
+		seen[r.Key] = true
 		same := func(held line) bool { return held.Slot == l.Slot && held.Model == l.Model && held.Time.Equal(l.Time) }
 		if l.isStandIn() && f.real > 0 || slices.ContainsFunc(f.byRequest[l.Request], same) {
 			continue
@@ -100,10 +104,10 @@ func (f *File) Missing(recordings []session.Recording) (lines []byte, count int)
 // Find returns the newest answer from the wanted model at its address, or nil. With standIn it falls
 // back on that model at any address, and then, if the user has named none, on whichever was the
 // default when the file was made.
-func (f *File) Find(wanted session.Recording, standIn bool) *session.Recording {
+func (f *File) Find(wanted run.Reuse, standIn bool) *session.Recording {
 	var best *line
 	bestRank := 0
-	for _, l := range slices.Backward(f.byRequest[wanted.Request]) {
+	for _, l := range slices.Backward(f.byRequest[wanted.Key.Request]) {
 		if rank := l.rank(wanted, standIn); rank > bestRank {
 			best, bestRank = &l, rank
 		}
@@ -111,24 +115,24 @@ func (f *File) Find(wanted session.Recording, standIn bool) *session.Recording {
 	if best == nil {
 		return nil
 	}
-	match := session.Match{Request: best.Request, Slot: best.Slot, Model: best.Model, BaseURL: unknownAddress + best.Server}
-	if best.Model == wanted.Model && best.isFrom(wanted.BaseURL) {
-		match.BaseURL = wanted.BaseURL
+	match := run.Key{Request: best.Request, Slot: best.Slot, Model: best.Model, Address: unknownAddress + best.Server}
+	if best.Model == wanted.Key.Model && best.isFrom(wanted.Key.Address) {
+		match.Address = wanted.Key.Address
 	}
-	return &session.Recording{Match: match, Answer: agent.Encode(best.Reply), Default: best.Default, Time: best.Time}
+	return &session.Recording{Reuse: run.Reuse{Key: match, Default: best.Default, Answered: best.Time}, Answer: agent.Encode(best.Reply)}
 }
 
 // rank says how well a line answers, from 0 for not at all.
-func (l line) rank(wanted session.Recording, standIn bool) int {
-	sameModel, byDefault := l.Model == wanted.Model, standIn && wanted.Default && l.Default
+func (l line) rank(wanted run.Reuse, standIn bool) int {
+	sameModel, byDefault := l.Model == wanted.Key.Model, standIn && wanted.Default && l.Default
 	switch {
-	case wanted.Slot != l.Slot && wanted.Slot != session.AnySlot, !sameModel && !byDefault:
+	case wanted.Key.Slot != l.Slot && wanted.Key.Slot != run.AnySlot, !sameModel && !byDefault:
 		return 0
 	case l.isStandIn():
 		return 1
 	case !sameModel:
 		return 2
-	case l.isFrom(wanted.BaseURL):
+	case l.isFrom(wanted.Key.Address):
 		return 4
 	case standIn:
 		return 3

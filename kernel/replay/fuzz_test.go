@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"mofa/kernel/run"
 	"mofa/kernel/session"
 )
 
@@ -17,11 +18,11 @@ func FuzzRecordingsReadBack(f *testing.F) {
 		}
 		for _, lines := range file.byRequest {
 			for _, l := range lines {
-				wanted := session.Recording{Match: session.Match{Request: l.Request, Slot: l.Slot, Model: l.Model}}
+				wanted := run.Reuse{Key: run.Key{Request: l.Request, Slot: l.Slot, Model: l.Model}}
 				written, _ := new(File).Missing([]session.Recording{*file.Find(wanted, true)})
 				var again File
 				if err := again.Read(bytes.NewReader(written)); err != nil || again.Find(wanted, false) == nil {
-					t.Errorf("%q has lost %+v: %v", written, wanted.Match, err)
+					t.Errorf("%q has lost %+v: %v", written, wanted.Key, err)
 				}
 			}
 		}

@@ -1,5 +1,5 @@
-// Package replay holds what answering from recordings needs besides the store: the user's setting,
-// the file that can be committed, and the count that keeps deliberate repeats apart.
+// Package replay answers requests from the steps of earlier runs, in the store or in a file that can be
+// committed.
 package replay
 
 import (

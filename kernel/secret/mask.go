@@ -65,6 +65,12 @@ func (m Masker) JSON(data []byte) []byte {
 	return append(out, data[copied:]...)
 }
 
+// Maskable is a pointer that [Value] leaves to mask itself.
+type Maskable interface {
+	// MaskedBy returns a pointer of the same type, to the value without its secrets.
+	MaskedBy(Masker) any
+}
+
 // Value returns a value with the secrets replaced in all of its text and JSON, at any depth. It
 // copies what it changes, without unexported fields, and leaves the original alone.
 func Value[T any](m Masker, value T) T {
@@ -86,6 +92,10 @@ func (m Masker) walk(v reflect.Value) (masked reflect.Value, changed bool) {
 	case reflect.Interface:
 		return m.walk(v.Elem())
 	case reflect.Pointer:
+		if own, ok := v.Interface().(Maskable); ok && !v.IsNil() {
+			masked := own.MaskedBy(m)
+			return reflect.ValueOf(masked), masked != any(own)
+		}
 		if target, changed := m.walk(v.Elem()); changed {
 			masked = reflect.New(v.Type().Elem())
 			masked.Elem().Set(target)

@@ -70,7 +70,32 @@ func In(name, value string) []string {
 	if isSecret(kindOf(name), value) {
 		return []string{value}
 	}
-	return urlPasswords(value)
+	if !strings.HasSuffix(name, "_HEADERS") {
+		return urlPasswords(value)
+	}
+	var found []string
+	for line := range strings.Lines(value) {
+		header, value, _ := strings.Cut(line, ":")
+		found = append(found, InHeader(header, value)...)
+	}
+	return found
+}
+
+// InHeader returns the secrets in an HTTP header, or in a parameter of a URL.
+func InHeader(name, value string) (found []string) {
+	name, value = strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(name), "-", "_")), strings.TrimSpace(value)
+	if strings.Contains(value, "${") { // it only names a variable
+		return nil
+	}
+	if !strings.Contains(name, "AUTHORIZATION") && !slices.Contains([]string{"COOKIE", "KEY", "TOKEN"}, name) {
+		return In(name, value)
+	}
+	if withoutScheme := value[strings.LastIndexByte(value, ' ')+1:]; isKey(withoutScheme) && name != "COOKIE" {
+		return []string{withoutScheme}
+	} else if isKey(value) {
+		return []string{value}
+	}
+	return nil
 }
 
 // Withheld reports whether a variable's name alone is reason to keep it from a child process.

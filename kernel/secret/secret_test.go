@@ -128,6 +128,7 @@ var channels = []func(string) agent.Event{
 	func(text string) agent.Event { return agent.Delta(text) },
 	func(text string) agent.Event { return agent.Reasoning(text) },
 	func(text string) agent.Event { return agent.Remark(text) },
+	func(text string) agent.Event { return agent.Draft(text) },
 	func(text string) agent.Event { return agent.Print{Stream: "stdout", Text: text} },
 	func(text string) agent.Event { return agent.Print{Stream: "stderr", Text: text} },
 }

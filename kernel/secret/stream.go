@@ -104,6 +104,8 @@ func split(event agent.Event) (kind agent.Event, text string) {
 		return agent.Reasoning(""), string(e)
 	case agent.Remark:
 		return agent.Remark(""), string(e)
+	case agent.Draft:
+		return agent.Draft(""), string(e)
 	case agent.Print:
 		return agent.Print{Stream: e.Stream}, e.Text
 	}
@@ -116,6 +118,8 @@ func join(kind agent.Event, text string) agent.Event {
 		return agent.Reasoning(text)
 	case agent.Remark:
 		return agent.Remark(text)
+	case agent.Draft:
+		return agent.Draft(text)
 	case agent.Print:
 		return agent.Print{Stream: kind.Stream, Text: text}
 	}

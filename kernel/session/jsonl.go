@@ -68,18 +68,18 @@ func CheckTime(t time.Time) error {
 	return nil
 }
 
-// WriteJSONL writes the dialogue of some of a session's turns as a session file, with the model of setup.
-func (s *Session) WriteJSONL(w io.Writer, turns []*Turn, setup Setup) error {
+// WriteJSONL writes the dialogue of a session's turns as a session file, with the model of its base.
+func (s *Session) WriteJSONL(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	header := headerLine{s.Name, timestamp{s.Created.UTC()}, timestamp{s.Updated.UTC()}, s.Meta, setup.Model, setup.BaseURL}
+	header := headerLine{s.Name, timestamp{s.Created.UTC()}, timestamp{s.Updated.UTC()}, s.Meta, s.Base.Model, s.Base.BaseURL}
 	if header.Metadata == nil {
 		header.Metadata = map[string]json.RawMessage{}
 	}
 	if err := encoder.Encode(header); err != nil {
 		return err
 	}
-	for _, m := range Dialogue(turns) {
+	for _, m := range Dialogue(s.Turns) {
 		if err := encoder.Encode(messageLine{m.Role, &m.Content, timestamp{m.Time.UTC()}, m.Attachments}); err != nil {
 			return err
 		}

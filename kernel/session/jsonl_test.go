@@ -47,7 +47,7 @@ func FuzzSessionFilesReadBack(f *testing.F) {
 			s.AddMessage(m)
 		}
 		var written bytes.Buffer
-		if s.WriteJSONL(&written, s.Turns, s.Base) != nil {
+		if s.WriteJSONL(&written) != nil {
 			return // a time that has no form in UTC
 		}
 		again, read, err := session.ReadJSONL(&written)

@@ -12,8 +12,8 @@ import (
 // Markdown returns a turn for reading, under a heading with its number.
 func (t *Turn) Markdown() string {
 	facts := []string{fmt.Sprintf("Turn %d", t.Number), t.Time.Local().Format("2006-01-02 15:04")}
-	if t.Setup.Model != "" {
-		facts = append(facts, t.Setup.Model)
+	if t.Model() != "" {
+		facts = append(facts, t.Model())
 	}
 	if t.Covers != nil {
 		facts = append(facts, fmt.Sprintf("summary of %d turns", len(t.Covers)))
@@ -82,4 +82,14 @@ func closed(markdown string) string {
 		}
 	}
 	return strings.TrimRight(strings.TrimRight(markdown, "\n")+"\n"+open, "\n")
+}
+
+// Markdown returns the session's turns for reading, under its name.
+func (s *Session) Markdown() string {
+	var text strings.Builder
+	text.WriteString("# " + s.Name + "\n\n")
+	for _, t := range s.Turns {
+		text.WriteString(t.Markdown())
+	}
+	return text.String()
 }

@@ -50,8 +50,12 @@ type Details struct {
 	Setup    Setup         `json:"setup,omitzero"`
 	Usage    agent.Usage   `json:"usage,omitzero"`
 	Duration time.Duration `json:"duration_ns,omitempty"`
-	// Lasting is the setup of the cells below, if this turn's cell had flags of its own.
-	Lasting *Setup `json:"lasting,omitempty"`
+	// SetupWithoutFlags is the setup of the cells below, if this turn's cell had flags of its own.
+	SetupWithoutFlags *Setup `json:"lasting,omitempty"`
+	// AnsweredBy names the model that answered, if that was not the one of Setup.
+	AnsweredBy string `json:"answered_by,omitempty"`
+	// Flags are the agent's other settings, as the words of its flags.
+	Flags []string `json:"flags,omitempty"`
 	// Ended is "interrupted" or "failed" for a turn that did not finish.
 	Ended string `json:"ended,omitempty"`
 	// Covers holds the numbers of the turns that this one summarises.
@@ -69,6 +73,9 @@ const (
 	Cleared  Reason = "cleared" // the session started over
 )
 
+// Model returns the name of the model that answered.
+func (t *Turn) Model() string { return cmp.Or(t.AnsweredBy, t.Setup.Model) }
+
 // Prompt returns the text that opens the turn.
 func (t *Turn) Prompt() string { return t.Messages[0].Content }
 
@@ -82,7 +89,7 @@ func (s *Session) Summary() Summary {
 	visible := s.Visible()
 	summary := Summary{Name: s.Name, Updated: s.Updated, Turns: len(visible)}
 	if len(visible) > 0 {
-		summary.Title, summary.Model = Excerpt(visible[0].Prompt(), 60), visible[len(visible)-1].Setup.Model
+		summary.Title, summary.Model = Excerpt(visible[0].Prompt(), 60), visible[len(visible)-1].Model()
 	}
 	return summary
 }
@@ -170,8 +177,9 @@ func (s *Session) Mask(masker secret.Masker, before []*Turn) {
 // Mask returns a copy of the turn without its secrets.
 func (t Turn) Mask(masker secret.Masker) *Turn {
 	t.Messages, t.Setup = llm.Mask(t.Messages, masker), t.Setup.mask(masker)
-	if t.Lasting != nil {
-		t.Lasting = new(t.Lasting.mask(masker))
+	t.Flags = secret.Value(masker, t.Flags)
+	if t.SetupWithoutFlags != nil {
+		t.SetupWithoutFlags = new(t.SetupWithoutFlags.mask(masker))
 	}
 	return &t
 }

@@ -20,12 +20,10 @@ type Setup struct {
 	System    string `json:"system,omitempty"`
 	// DefaultOf is the author whose default the model was. It is empty for a model that was named.
 	DefaultOf string `json:"default_of,omitempty"`
-	// Borrowed says that the model is that of somebody else's recording, and was never chosen here.
-	Borrowed bool `json:"borrowed,omitempty"`
 }
 
 // IsChoice reports whether the setup has a model that a session should stay on.
-func (s Setup) IsChoice() bool { return s.Model != "" && s.Model != llm.Echo && !s.Borrowed }
+func (s Setup) IsChoice() bool { return s.Model != "" && s.Model != llm.Echo }
 
 func (s Setup) mask(masker secret.Masker) Setup {
 	s.BaseURL, s.System = masker.Text(s.BaseURL), masker.Text(s.System)
@@ -51,8 +49,8 @@ func (s *Session) Setup(seen []*Turn, reader Reader) Setup {
 	var system *string
 	for _, t := range slices.Backward(seen) {
 		setup, own := t.Setup, t.Author == reader.Author
-		if t.Lasting != nil && (own || reader.Owns(t)) {
-			setup = *t.Lasting
+		if t.SetupWithoutFlags != nil && (own || reader.Owns(t)) {
+			setup = *t.SetupWithoutFlags
 		}
 		if t.Covers != nil || setup.Model == "" {
 			continue

@@ -1,12 +1,10 @@
 package session
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
-	"mofa/kernel/agent"
-	"mofa/kernel/llm"
+	"mofa/kernel/run"
 )
 
 // Scope says whose data is meant. Nothing of one scope can be reached from another.
@@ -28,9 +26,9 @@ type Store interface {
 	// Load returns a session, or nil if there is none.
 	Load(key Key) (*Session, error)
 	// Update runs change on the latest state of a session, which it creates if need be. It stores
-	// the result and the recordings in one transaction, unless change fails.
-	Update(key Key, change func(*Session) error, recordings ...Recording) error
-	// Erase destroys a session's turns and recordings, and reports whether there was one. With keep,
+	// the result and the runs in one transaction, unless change fails, and gives the runs their numbers.
+	Update(key Key, change func(*Session) error, runs ...*run.Record) error
+	// Erase destroys a session's turns and runs, and reports whether there was one. With keep,
 	// the session itself stays, newly created and with that Base. See also [ErrStillInLog].
 	Erase(key Key, keep *Setup) (bool, error)
 	// EraseTenant destroys all that a tenant has.
@@ -45,12 +43,7 @@ type Store interface {
 	// NotebooksOf returns the notebooks in which any of these cells has made a turn, latest first.
 	NotebooksOf(scope Scope, cells []string) ([]string, error)
 
-	// Recorded returns the newest recording that matches, or nil.
-	Recorded(scope Scope, match Match) (*Recording, error)
-	// Recordings returns those of a session, oldest first.
-	Recordings(key Key) ([]Recording, error)
-	// Usage sums the recordings of a session, or of all sessions if the key has no name.
-	Usage(key Key) ([]Spending, error)
+	RunStore
 
 	// Fact returns a small value that was set under a name, or "".
 	Fact(scope Scope, name string) (string, error)
@@ -75,65 +68,4 @@ type Summary struct {
 type Hit struct {
 	Session string
 	Turn    *Turn
-}
-
-// Match identifies a recording.
-type Match struct {
-	// Request is the hash of what was asked, or empty for an answer that is not to be replayed.
-	Request string
-	// Slot tells deliberate repeats of a request apart. [AnySlot] matches them all.
-	Slot           int
-	Model, BaseURL string
-}
-
-// AnySlot matches a recording whatever its slot.
-const AnySlot = -1
-
-// Recording is an answer that can stand in for asking again.
-type Recording struct {
-	Match
-	// Answer is an [llm.Reply], or the result of a table row, which has no Model.
-	Answer json.RawMessage
-	// Default says that the user had not named the model.
-	Default bool
-	// Paid is zero for an answer that was itself replayed.
-	Paid agent.Usage
-	// Cost is in US dollars, at the prices of the time. It is nil if those were unknown.
-	Cost     *float64
-	Replayed bool
-	// Failed marks a request that was refused, cut or stopped. It has no answer, and is only counted.
-	Failed bool
-	Time   time.Time
-	// Session is filled in by [Store.Recorded].
-	Session string
-}
-
-// Spending is what a session has paid for one model.
-type Spending struct {
-	Session string
-	Model   llm.Info
-	// Requests includes those that Failed.
-	Requests, Failed int
-	Usage            agent.Usage
-	// Cost is nil where it was unknown. Such requests are summed apart from the others.
-	Cost *float64
-	// Estimated says that some of the cost is at today's prices, since none was stored.
-	Estimated bool
-}
-
-// Add counts more in s.
-func (s *Spending) Add(more Spending) {
-	s.Requests += more.Requests
-	s.Failed += more.Failed
-	s.Estimated = s.Estimated || more.Estimated
-	s.Usage.Add(more.Usage)
-	s.Cost = SumCosts(s.Cost, more.Cost)
-}
-
-// SumCosts adds two costs. The sum is unknown, which is nil, if either is.
-func SumCosts(a, b *float64) *float64 {
-	if a == nil || b == nil {
-		return nil
-	}
-	return new(*a + *b)
 }

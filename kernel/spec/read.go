@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,7 +17,9 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"mofa/internal/files"
+	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/llm"
 	"mofa/kernel/tool"
 )
 
@@ -44,10 +47,17 @@ func Read(text string, vars env.Vars) (a *Agent, unused []string, err error) {
 		return nil, nil, errors.New(message)
 	}
 	r := &reader{vars: vars}
-	file := r.section("", root)
-	about, model := file.section("agent"), file.section("llm")
+	a = r.section("", root).agent()
+	if r.err != nil {
+		return nil, nil, r.err
+	}
+	return a, r.unread(), a.Check()
+}
 
-	a = &Agent{Name: about.text("name"), Description: about.text("description"), Type: strings.ToLower(about.text("type"))}
+// agent reads a whole file, or one of the entries under its agents.
+func (file section) agent() *Agent {
+	about, model := file.section("agent"), file.section("llm")
+	a := &Agent{Name: about.text("name"), Description: about.text("description"), Type: strings.ToLower(about.text("type"))}
 	a.ID = cmp.Or(about.text("id"), a.Name)
 	a.Tags, a.Budget = about.texts("capabilities"), int(about.number("budget"))
 	for _, name := range about.texts("members") {
@@ -58,18 +68,18 @@ func Read(text string, vars env.Vars) (a *Agent, unused []string, err error) {
 		if name, ok := item.(string); ok {
 			item = map[string]any{"name": name}
 		}
-		entry := r.section(fmt.Sprintf("tools[%d].", i), item)
+		entry := file.reader.section(fmt.Sprintf("%stools[%d].", file.path, i), item)
 		if name := entry.required("name"); !slices.Contains([]string{"false", "no", "off"}, strings.ToLower(entry.text("enabled"))) {
 			a.Tools = append(a.Tools, name)
 		}
 	}
+	for i, item := range file.list("agents") {
+		a.Agents = append(a.Agents, file.reader.section(fmt.Sprintf("%sagents[%d].", file.path, i), item).agent())
+	}
 	if a.ID == "" {
-		r.fail("agent.id is missing")
+		file.fail("%sagent.id is missing", file.path)
 	}
-	if r.err != nil {
-		return nil, nil, r.err
-	}
-	return a, r.unread(), a.Check()
+	return a
 }
 
 func (a *Agent) readModel(model section) {
@@ -90,10 +100,42 @@ func (a *Agent) readModel(model section) {
 	if model.values["system_prompt"] != nil {
 		a.System = new(model.text("system_prompt"))
 	}
-	if model.values["temperature"] != nil {
-		a.Temperature = new(model.number("temperature"))
+	for _, setting := range plainSettings {
+		model.read(setting, a)
 	}
-	a.MaxTokens, a.MaxIterations, a.Window = int(model.number("max_tokens")), int(model.number("max_iterations")), int(model.number("window"))
+}
+
+// read gives an agent a setting, if the section has it.
+func (s section) read(setting Setting, a *Agent) {
+	var texts []string
+	switch field := setting.Field(a).(type) {
+	case *llm.Options, *llm.Headers: // a header's variables are filled in at each request, and an option's never
+		value, isMapping := s.values[setting.Key].(map[string]any)
+		if s.take(setting.Key) == nil {
+			return
+		}
+		if _, isHeaders := field.(*llm.Headers); isHeaders {
+			for name, written := range value {
+				value[name] = fmt.Sprint(written)
+			}
+		}
+		if encoded, err := agent.Marshal(value); !isMapping || err != nil || json.Unmarshal(encoded, field) != nil {
+			s.fail("%s%s should hold names and values", s.path, setting.Key)
+		}
+		return
+	case *[]string:
+		texts = s.texts(setting.Key)
+	case *int:
+		texts = []string{strconv.Itoa(int(s.number(setting.Key)))}
+	default:
+		texts = []string{s.required(setting.Key)}
+	}
+	if len(texts) == 0 || texts[0] == "" {
+		return
+	}
+	if err := setting.Set(a, texts...); err != nil {
+		s.fail("%s%s %v", s.path, setting.Key, err)
+	}
 }
 
 // withoutComments blanks the comments and trailing commas of JSON, and leaves YAML as it is.

@@ -33,10 +33,9 @@ type Agent struct {
 
 	llm.Choice
 	// System is nil when the user has named none, so that a continued session keeps its own.
-	System        *string  `json:"system,omitempty"`
-	Temperature   *float64 `json:"temperature,omitempty"`
-	MaxTokens     int      `json:"max_tokens,omitempty"`
-	MaxIterations int      `json:"max_iterations,omitempty"`
+	System *string `json:"system,omitempty"`
+	llm.Settings
+	MaxIterations int `json:"max_iterations,omitempty"`
 	// Window is how many earlier turns a request holds. Zero means all.
 	Window int `json:"window,omitempty"`
 	// Quiet keeps a ReAct agent from showing its steps.
@@ -49,6 +48,35 @@ type Agent struct {
 	Helpers  []Ref        `json:"-"`
 
 	Members []Ref `json:"-"`
+
+	// Agents are those that came in the same file. Tools and Members mean them before any of the kernel's.
+	// Running holds their runners by id, once this agent has one.
+	Agents  []*Agent                 `json:"agents,omitempty"`
+	Running map[string]*agent.Runner `json:"-"`
+}
+
+// Resolve returns a reference to the agent's own agent of a name, if it has one. a may be nil.
+func (a *Agent) Resolve(ref Ref) Ref {
+	if a == nil || ref.Name == "" {
+		return ref
+	}
+	if runner := a.Running[ref.Name]; runner != nil {
+		return Ref{Runner: runner}
+	}
+	if i := slices.IndexFunc(a.Agents, func(own *Agent) bool { return own.ID == ref.Name }); i >= 0 {
+		return Ref{Spec: a.Agents[i]}
+	}
+	return ref
+}
+
+// WithoutKeys returns a copy that can be stored.
+func (a Agent) WithoutKeys() *Agent {
+	agents := a.Agents
+	a.APIKey, a.Agents, a.Running, a.OwnTools, a.Helpers, a.Members = "", nil, nil, nil, nil, nil
+	for _, own := range agents {
+		a.Agents = append(a.Agents, own.WithoutKeys())
+	}
+	return &a
 }
 
 // Ref points to an agent in one of three ways. The zero value means the caller's current agent.
@@ -81,6 +109,9 @@ func (a *Agent) MemberNames() (names []string) {
 // Kind returns the type, with its default.
 func (a *Agent) Kind() string { return cmp.Or(a.Type, LLM) }
 
+// backsWith reports whether the agent has a setting that only a model has use for.
+func (a *Agent) backsWith(s Setting) bool { return s.Key != "type" && s.Value(a) != nil }
+
 // Check reports the first setting that cannot be right.
 func (a *Agent) Check() error {
 	switch t := a.Temperature; {
@@ -88,7 +119,7 @@ func (a *Agent) Check() error {
 		return agent.InvalidArgument.Errorf("an agent needs a name")
 	case a.IsTeam() && len(a.Members) == 0:
 		return agent.InvalidArgument.Errorf("team %s needs members", a.ID)
-	case a.IsTeam() && (a.Choice != llm.Choice{} || a.System != nil || t != nil || a.MaxTokens+a.MaxIterations+a.Window+len(a.Tools)+len(a.OwnTools) != 0):
+	case a.IsTeam() && (a.APIKey != "" || len(a.OwnTools) > 0 || slices.ContainsFunc(ModelSettings, a.backsWith)):
 		return agent.InvalidArgument.Errorf("%s is a team, with no model or tools of its own; set those on its members", a.ID)
 	case !a.IsTeam() && (a.Kind() != LLM && a.Kind() != ReAct || len(a.Members) > 0):
 		return agent.InvalidArgument.Errorf("%q is no type of agent; use llm or react, or for a team one of %v", a.Type, team.Modes())
@@ -100,6 +131,16 @@ func (a *Agent) Check() error {
 	for name, value := range map[string]int{"token limit": a.MaxTokens, "iteration limit": a.MaxIterations, "window": a.Window, "budget": a.Budget} {
 		if value < 0 {
 			return agent.InvalidArgument.Errorf("the %s cannot be negative (%d)", name, value)
+		}
+	}
+	if err := cmp.Or(a.Options.Check(), a.Headers.Check()); err != nil {
+		return agent.InvalidArgument.Errorf("agent %s: %w", a.ID, err)
+	}
+	for _, own := range a.Agents {
+		if own == nil {
+			return agent.InvalidArgument.Errorf("agent %s has an empty entry among its agents", a.ID)
+		} else if err := own.Check(); err != nil {
+			return err
 		}
 	}
 	for _, t := range a.OwnTools {

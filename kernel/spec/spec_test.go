@@ -33,7 +33,7 @@ runtime: {default_timeout_secs: 3}
 	want := &spec.Agent{
 		ID: "helper", Name: "Helper", Tags: []string{"sql", "fast"}, Tools: []string{"calculator", "datetime"},
 		Choice: llm.Choice{Model: "azure:prod", BaseURL: "https://" + vars["HOST"], APIKeyEnv: "KEY"},
-		System: new("It costs $5, $UNSET.\n"), Temperature: new(0.0), MaxTokens: 50,
+		System: new("It costs $5, $UNSET.\n"), Settings: llm.Settings{Temperature: new(0.0), MaxTokens: 50},
 	}
 	if err != nil || !reflect.DeepEqual(a, want) || !slices.Equal(unused, []string{"runtime", "llm.context_window_tokens"}) {
 		t.Errorf("got %+v, %v, %v", a, unused, err)
@@ -44,7 +44,7 @@ func TestFaultsAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"agent: {id: a}\nllm: {base_url: $NOPE}":              "llm.base_url needs the variable NOPE",
 		"agent: {id: a}\nllm: {base_url: 'http://${NOPE}'}":   "llm.base_url needs the variable NOPE",
-		"agent: {id: a}\nllm: {temperature: '0,7'}":           "llm.temperature should be a number",
+		"agent: {id: a}\nllm: {temperature: '0,7'}":           "llm.temperature takes a number",
 		"agent: {id: a, type: wizard}":                        "no type of agent",
 		"llm: {model: x}":                                     "agent.id is missing",
 		"agent: just text":                                    "agent should hold keys and values",
@@ -64,8 +64,9 @@ func FuzzSavedAgentsReadBack(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, system string) {
 		saved := &spec.Agent{
-			ID: "a", Name: "A", Type: spec.ReAct, Tags: []string{"x"}, Tools: []string{"shell"}, Budget: 9, Window: 2, Temperature: new(0.0),
-			Choice: llm.Choice{Model: "ollama:qwen3:4b", APIKeyEnv: "KEY"}, System: new(strings.ToValidUTF8(system, "")),
+			ID: "a", Name: "A", Type: spec.ReAct, Tags: []string{"x"}, Tools: []string{"shell"}, Budget: 9, Window: 2,
+			Settings: llm.Settings{Temperature: new(0.0)},
+			Choice:   llm.Choice{Model: "ollama:qwen3:4b", APIKeyEnv: "KEY"}, System: new(strings.ToValidUTF8(system, "")),
 		}
 		read, unused, err := spec.Read(string(saved.YAML()), vars)
 		if err != nil || unused != nil || !reflect.DeepEqual(read, saved) {

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mofa/kernel/agent"
@@ -17,14 +18,17 @@ func (a *Agent) YAML() []byte {
 	section := func(name string, pairs ...any) {
 		heading := name + ":\n"
 		for i := 0; i < len(pairs); i += 2 {
-			if value := string(agent.Encode(pairs[i+1])); value != "null" && pairs[i+1] != "" && pairs[i+1] != 0 {
+			if value := string(agent.Encode(pairs[i+1])); !slices.Contains([]string{"null", `""`}, value) || pairs[i] == "system_prompt" && value != "null" {
 				fmt.Fprintf(&out, "%s  %s: %s\n", heading, pairs[i], value)
 				heading = ""
 			}
 		}
 	}
 	provider, model, _ := strings.Cut(a.Model, ":")
-	var key, system any
+	var key, system, budget any
+	if a.Budget != 0 {
+		budget = a.Budget
+	}
 	if a.APIKeyEnv != "" {
 		key = "${" + a.APIKeyEnv + "}"
 	}
@@ -32,14 +36,23 @@ func (a *Agent) YAML() []byte {
 		system = new(literal(*a.System)) // an empty one is written too
 	}
 	section("agent", "id", literal(a.ID), "name", literal(cmp.Or(a.Name, a.ID)), "description", literal(a.Description), "type", a.Type,
-		"capabilities", a.Tags, "members", a.MemberNames(), "budget", a.Budget)
-	section("llm", "provider", provider, "model", model, "base_url", a.BaseURL, "api_key", key, "temperature", a.Temperature,
-		"max_tokens", a.MaxTokens, "max_iterations", a.MaxIterations, "window", a.Window, "system_prompt", system)
+		"capabilities", a.Tags, "members", a.MemberNames(), "budget", budget)
+	pairs := []any{"provider", provider, "model", model, "base_url", a.BaseURL, "api_key", key}
+	for _, setting := range plainSettings {
+		pairs = append(pairs, setting.Key, setting.Value(a))
+	}
+	section("llm", append(pairs, "system_prompt", system)...)
 	if len(a.Tools) > 0 {
 		out.WriteString("tools:\n")
 	}
 	for _, name := range a.Tools {
 		fmt.Fprintf(&out, "  - name: %s\n", agent.Encode(name))
+	}
+	if len(a.Agents) > 0 {
+		out.WriteString("agents:\n")
+	}
+	for _, own := range a.Agents {
+		out.WriteString("  - " + strings.ReplaceAll(strings.TrimSpace(string(own.YAML())), "\n", "\n    ") + "\n")
 	}
 	return []byte(out.String())
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/run"
 )
 
 // Mode is how a team works.
@@ -92,7 +93,7 @@ func (t *Team) debate(ctx context.Context, in agent.Input, sum *total) error {
 			if round > 0 || member != t.Members[0] {
 				message.Content = agent.Text(fmt.Sprintf("%s\n\nYou are %s. Answer the others briefly, and say where you disagree.", &record, nameOf(member)))
 			}
-			out, err := hear(asides(ctx), member, func(ctx context.Context) (agent.Output, error) { return member.Send(ctx, message) })
+			out, err := hear(asides(ctx), member, agent.Input{Content: message.Content}, func(ctx context.Context) (agent.Output, error) { return member.Send(ctx, message) })
 			if sum.add(out); err != nil {
 				return err
 			}
@@ -134,16 +135,18 @@ func (t *total) answerBy(ctx context.Context, member *agent.Runner, in agent.Inp
 }
 
 func consult(ctx context.Context, member *agent.Runner, in agent.Input) (agent.Output, error) {
-	return hear(ctx, member, func(ctx context.Context) (agent.Output, error) { return member.Run(ctx, in) })
+	return hear(ctx, member, in, func(ctx context.Context) (agent.Output, error) { return member.Run(ctx, in) })
 }
 
-// hear shows a member's call under its name.
-func hear(ctx context.Context, member *agent.Runner, call func(context.Context) (agent.Output, error)) (agent.Output, error) {
+// hear shows a member's call under its name, and records it as a step.
+func hear(
+	ctx context.Context, member *agent.Runner, in agent.Input, call func(context.Context) (agent.Output, error),
+) (agent.Output, error) {
 	if ctx.Err() != nil {
 		return agent.Output{}, agent.ErrInterrupted
 	}
 	agent.Emit(ctx, agent.Speaker{Name: nameOf(member)})
-	out, err := agent.Shown(ctx, call)
+	out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) { return run.Call(ctx, member, in, call) })
 	if err != nil && !agent.IsInterrupt(err) {
 		err = agent.KindOf(err).Errorf("%s: %w", nameOf(member), err)
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/run"
 )
 
 const (
@@ -53,41 +54,100 @@ type Batch struct {
 // A tool's failure is part of the batch, for the model to read. The error is for what must end
 // the turn: an interrupt, a bad setting, or an approval that nobody can give.
 func RunAll(ctx context.Context, tools []*Tool, calls []Call) (Batch, error) {
-	site := SiteOf(ctx)
-	batch := Batch{Uses: make([]agent.ToolUse, len(calls))}
-	admitted, failures := make([]*Tool, len(calls)), make([]error, len(calls))
-	timeout, fatal := site.timeout()
-	for i, call := range calls {
-		batch.Uses[i] = agent.ToolUse{ID: call.ID, Name: call.Name, Input: call.Input()}
-		agent.Emit(ctx, agent.ToolCall{ID: call.ID, Name: call.Name, Input: batch.Uses[i].Input})
-		if fatal == nil {
-			admitted[i], failures[i] = site.admit(ctx, tools, call)
-			fatal = mustEnd(ctx, failures[i])
-		}
-	}
-
-	var running sync.WaitGroup
+	b := &batch{Environment: EnvironmentOf(ctx), tools: tools}
+	b.deadline, b.fatal = b.timeout()
+	pending := make([]*pendingCall, len(calls))
 	slots := make(chan struct{}, maxParallel)
-	for i, t := range admitted {
-		slots <- struct{}{}
-		use := &batch.Uses[i]
-		if fatal != nil || ctx.Err() != nil {
-			t, failures[i] = nil, errNotStarted
-		}
-		batch.Started = batch.Started || t != nil
+	var running sync.WaitGroup
+	for i, call := range calls {
+		p := &pendingCall{admitted: make(chan error, 1), start: make(chan struct{})}
+		p.use, pending[i] = agent.ToolUse{ID: call.ID, Name: call.Name, Input: call.Input()}, p
+		agent.Emit(ctx, agent.ToolCall{ID: call.ID, Name: call.Name, Input: p.use.Input})
 		running.Go(func() {
-			defer func() { <-slots }()
-			if t != nil {
-				failures[i] = site.run(ctx, t, cmp.Or(t.Timeout, timeout), use)
-			}
-			if failures[i] != nil {
-				use.Error = site.Cut(cmp.Or(failures[i].Error(), "the tool failed"))
-			}
-			agent.Emit(ctx, *use)
+			b.perform(ctx, call, p)
+			<-slots
 		})
+		refusal := <-p.admitted
+		b.fatal = cmp.Or(b.fatal, mustEnd(ctx, refusal))
+	}
+	for _, p := range pending {
+		slots <- struct{}{}
+		close(p.start)
 	}
 	running.Wait()
-	return batch, cmp.Or(fatal, mustEnd(ctx, failures...))
+
+	var outcome Batch
+	for _, p := range pending {
+		outcome.Uses, outcome.Started = append(outcome.Uses, p.use), outcome.Started || p.started
+		b.fatal = cmp.Or(b.fatal, mustEnd(ctx, p.failure))
+	}
+	return outcome, b.fatal
+}
+
+// batch is the work on the calls of one reply.
+type batch struct {
+	*Environment
+	tools    []*Tool
+	deadline time.Duration
+	// fatal is why no call may start. It changes only while no call is being admitted or run.
+	fatal error
+}
+
+// pendingCall is a call whose goroutine first has it admitted, one call at a time, and then waits to start.
+type pendingCall struct {
+	admitted chan error
+	start    chan struct{}
+	once     sync.Once
+
+	use     agent.ToolUse
+	started bool
+	failure error
+}
+
+// await reports how the call's admission went, and waits until it may go on.
+func (p *pendingCall) await(refusal error) {
+	p.once.Do(func() { p.admitted <- refusal })
+	<-p.start
+}
+
+// perform takes a call through the hooks, as a step of the run.
+func (b *batch) perform(ctx context.Context, call Call, p *pendingCall) {
+	handle := Handler(func(ctx context.Context, call Call) (Result, error) { return b.admitAndRun(ctx, call, p) })
+	for _, hook := range slices.Backward(b.Hooks) {
+		next := handle
+		handle = func(ctx context.Context, call Call) (Result, error) { return hook(ctx, call, next) }
+	}
+	inside, span := run.Begin(ctx, run.Tool, call.Name, p.use.Input)
+	result, err := func() (_ Result, err error) {
+		defer agent.Recover(&err)
+		return handle(inside, call)
+	}()
+	p.use.Usage, p.failure = result.Usage, err
+	if err == nil {
+		p.use.Output, p.use.Images = b.Cut(result.Text), result.Images
+		span.End(p.use.Output, nil)
+	} else {
+		p.use.Error = b.Cut(cmp.Or(err.Error(), "the tool failed"))
+		span.End(nil, cmp.Or(ctx.Err(), errors.New(p.use.Error)))
+	}
+	p.await(err) // a hook may have answered by itself
+	agent.Emit(ctx, p.use)
+}
+
+func (b *batch) admitAndRun(ctx context.Context, call Call, p *pendingCall) (Result, error) {
+	t, err := (*Tool)(nil), errNotStarted
+	if b.fatal == nil {
+		t, err = b.admit(ctx, b.tools, call)
+	}
+	p.await(err)
+	switch {
+	case b.fatal != nil || ctx.Err() != nil:
+		return Result{}, errNotStarted
+	case err != nil:
+		return Result{}, err
+	}
+	p.started = true
+	return b.run(ctx, t, cmp.Or(t.Timeout, b.deadline), call.Input(), &p.use.Duration)
 }
 
 // Unannounced keeps [RunAll] from showing its calls and results under ctx. What a tool itself
@@ -102,18 +162,15 @@ func Unannounced(ctx context.Context) context.Context {
 	})
 }
 
-func mustEnd(ctx context.Context, failures ...error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
+func mustEnd(ctx context.Context, failure error) error {
+	if ctx.Err() == nil && errors.Is(failure, ErrNobodyToAsk) {
+		return failure
 	}
-	if i := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, ErrNobodyToAsk) }); i >= 0 {
-		return failures[i]
-	}
-	return nil
+	return ctx.Err()
 }
 
 // admit returns the tool of a call that is valid and approved.
-func (s *Site) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, error) {
+func (s *Environment) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, error) {
 	i := slices.IndexFunc(tools, func(t *Tool) bool { return t.Name == call.Name })
 	if i < 0 {
 		known := cmp.Or(strings.Join(Names(tools), ", "), "none")
@@ -126,32 +183,30 @@ func (s *Site) admit(ctx context.Context, tools []*Tool, call Call) (*Tool, erro
 	if err := schema.Validate([]byte(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))); err != nil {
 		return nil, fmt.Errorf("invalid arguments: %w", err)
 	}
-	if err := s.refuseMask(ctx, call); err != nil {
-		return nil, err
-	}
 	if err := s.approve(ctx, tools[i], call.Input()); err != nil {
 		return nil, err
 	}
 	return tools[i], nil
 }
 
-// run fills in use. It returns even if the tool never does.
-func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *agent.ToolUse) (err error) {
-	defer agent.Recover(&err)
+// run runs a tool, and notes how long that took. It returns even if the tool never does.
+func (s *Environment) run(
+	ctx context.Context, t *Tool, timeout time.Duration, args json.RawMessage, took *time.Duration,
+) (Result, error) {
 	if t.Queue != nil {
 		leave, err := t.Queue(ctx)
 		if err != nil {
-			return errNotStarted
+			return Result{}, errNotStarted
 		}
 		defer leave()
 	}
-	limited, printed := watchOutput(ctx)
+	limited, printed := ctx, run.Current(ctx).Partial
 	if timeout > 0 {
 		var cancel func()
 		limited, cancel = context.WithTimeout(limited, timeout)
 		defer cancel()
 	}
-	start, args := time.Now(), use.Input
+	start := time.Now()
 	type outcome struct {
 		Result
 		err error
@@ -173,20 +228,19 @@ func (s *Site) run(ctx context.Context, t *Tool, timeout time.Duration, use *age
 			got.err = limited.Err()
 		}
 	}
-	use.Duration, use.Usage = time.Since(start), got.Usage
+	*took = time.Since(start)
 	switch {
 	case got.err == nil:
-		use.Output, use.Images = s.Cut(got.Text), got.Images
 	case ctx.Err() != nil:
 		text := printed()
 		if text != "" { // the turn ends here, so no reply will tell the user
 			agent.Emit(ctx, agent.Print{Stream: "stderr", Text: strings.TrimSuffix(text, "\n") + "\n"})
 		}
-		return unfinished("interrupted by the user", text)
+		got.err = unfinished("interrupted by the user", text)
 	case limited.Err() != nil:
-		return unfinished(fmt.Sprintf("stopped at its deadline of %s (MOFA_TOOL_TIMEOUT)", timeout), printed())
+		got.err = unfinished(fmt.Sprintf("stopped at its deadline of %s (MOFA_TOOL_TIMEOUT)", timeout), printed())
 	}
-	return got.err
+	return got.Result, got.err
 }
 
 // unfinished is the failure of a call that was cut short.
@@ -197,7 +251,7 @@ func unfinished(why, printed string) error {
 	return fmt.Errorf("%s; it may have had effects. Its output until then:\n%s", why, printed)
 }
 
-func (s *Site) timeout() (time.Duration, error) {
+func (s *Environment) timeout() (time.Duration, error) {
 	text := strings.TrimSpace(s.Env["MOFA_TOOL_TIMEOUT"])
 	if text == "" {
 		return DefaultTimeout, nil

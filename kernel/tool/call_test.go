@@ -33,12 +33,12 @@ func sleeper(asks bool) *tool.Tool {
 	}
 }
 
-func run(ctx context.Context, site *tool.Site, t *tool.Tool, arguments ...string) (results []string, batch tool.Batch, err error) {
+func run(ctx context.Context, site *tool.Environment, t *tool.Tool, arguments ...string) (results []string, batch tool.Batch, err error) {
 	var calls []tool.Call
 	for _, text := range arguments {
 		calls = append(calls, tool.Call{Name: t.Name, Arguments: text})
 	}
-	batch, err = tool.RunAll(tool.WithSite(ctx, site), []*tool.Tool{t}, calls)
+	batch, err = tool.RunAll(tool.WithEnvironment(ctx, site), []*tool.Tool{t}, calls)
 	for _, use := range batch.Uses {
 		results = append(results, use.Output+use.Error)
 	}
@@ -56,7 +56,7 @@ func want(t *testing.T, results []string, prefixes ...string) {
 
 func TestFailuresAreResultsAndCallsRunSideBySide(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		site, began := &tool.Site{Policy: tool.NewPolicy(), Env: env.Vars{"MOFA_TOOL_TIMEOUT": "5"}}, time.Now()
+		site, began := &tool.Environment{Policy: tool.NewPolicy(), Env: env.Vars{"MOFA_TOOL_TIMEOUT": "5"}}, time.Now()
 		results, _, err := run(t.Context(), site, sleeper(false), `{"s":4}`, `{"s":4}`, `{"s":9}`, `{"s":"x"}`, `{"s`, ``, `{"s":-1}`)
 		want(t, results, "slept", "slept", "stopped at its deadline of 5s", "invalid arguments", "invalid arguments: not valid JSON", "invalid arguments", "panic: bad time")
 		if err != nil || time.Since(began) != 5*time.Second {
@@ -68,7 +68,7 @@ func TestFailuresAreResultsAndCallsRunSideBySide(t *testing.T) {
 func TestApprovalComesBeforeTheDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answers, questions := []string{"y", "what?", "always"}, []string{}
-		site := &tool.Site{Policy: tool.NewPolicy(), Ask: func(_ context.Context, question string, _ bool) (string, error) {
+		site := &tool.Environment{Policy: tool.NewPolicy(), Ask: func(_ context.Context, question string, _ bool) (string, error) {
 			time.Sleep(time.Hour)
 			questions = append(questions, question)
 			return answers[len(questions)-1], nil
@@ -87,7 +87,7 @@ func TestApprovalComesBeforeTheDeadline(t *testing.T) {
 }
 
 func TestWithNobodyToAskNothingStarts(t *testing.T) {
-	results, batch, err := run(t.Context(), &tool.Site{Policy: tool.NewPolicy()}, sleeper(true), `{"s":0}`, `{"s":0}`)
+	results, batch, err := run(t.Context(), &tool.Environment{Policy: tool.NewPolicy()}, sleeper(true), `{"s":0}`, `{"s":0}`)
 	want(t, results, "not started", "not started")
 	if !errors.Is(err, tool.ErrNobodyToAsk) || !strings.Contains(err.Error(), "%tool allow sleep") || batch.Started {
 		t.Errorf("got %v", err)
@@ -99,7 +99,7 @@ func TestInterruptOutlastsAToolThatHangs(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		hang := make(chan bool)
 		defer close(hang)
-		results, _, err := run(ctx, &tool.Site{Policy: tool.NewPolicy()}, &tool.Tool{Name: "hang", Run: func(context.Context, json.RawMessage) (tool.Result, error) {
+		results, _, err := run(ctx, &tool.Environment{Policy: tool.NewPolicy()}, &tool.Tool{Name: "hang", Run: func(context.Context, json.RawMessage) (tool.Result, error) {
 			cancel()
 			<-hang
 			return tool.Result{}, nil
@@ -113,7 +113,7 @@ func TestInterruptOutlastsAToolThatHangs(t *testing.T) {
 func TestAnUnfinishedCallKeepsWhatItPrinted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const key = "sk-0123456789abcdef"
-		site := &tool.Site{Policy: tool.NewPolicy(), Secrets: &secret.Set{}}
+		site := &tool.Environment{Policy: tool.NewPolicy(), Secrets: &secret.Set{}}
 		site.Secrets.AddKey("KEY", key)
 		hang := make(chan bool)
 		defer close(hang)
@@ -139,7 +139,7 @@ func TestAnUnfinishedCallKeepsWhatItPrinted(t *testing.T) {
 }
 
 func TestCutKeepsBothEndsAndWholeCharacters(t *testing.T) {
-	cut := new(tool.Site).Cut("a" + strings.Repeat("語", tool.MaxOutput) + "z")
+	cut := new(tool.Environment).Cut("a" + strings.Repeat("語", tool.MaxOutput) + "z")
 	if !utf8.ValidString(cut) || len(cut) > tool.MaxOutput+100 || cut[0] != 'a' || !strings.HasSuffix(cut, "z") || !strings.Contains(cut, "[output cut") {
 		t.Errorf("got %d bytes", len(cut))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"mofa/kernel/agent"
@@ -26,13 +27,16 @@ func Mask(tools []*Tool, masker secret.Masker) []*Tool {
 	return masked
 }
 
-// refuseMask keeps the stand-in for a secret from reaching a tool, which could write it over the
-// secret in a user's file. Putting the secret back would let a model send it anywhere.
-func (s *Site) refuseMask(ctx context.Context, call Call) error {
-	if s.SawMask == nil || !s.SawMask.Load() || !bytes.Contains(call.Input(), []byte(secret.Masked)) {
-		return nil
+// MaskHook keeps the stand-in for a secret from reaching a tool, which could write it over the secret
+// in a user's file. Putting the secret back would let a model send it anywhere.
+func MaskHook(b *secret.Boundaries) Hook {
+	return func(ctx context.Context, call Call, next Handler) (Result, error) {
+		if !b.ModelSawMask.Load() || !bytes.Contains(call.Input(), []byte(secret.Masked)) {
+			return next(ctx, call)
+		}
+		const notice = "A call of %s was not run, since it holds %s in place of a secret."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, call.Name, secret.Masked)))
+		return Result{}, errors.New("not run: " + secret.Masked + " stands for a secret, and would take its place. " +
+			"Leave that part as it is, or tell the user what to change")
 	}
-	agent.Emit(ctx, agent.Notice("A call of "+call.Name+" was not run, since it holds "+secret.Masked+" in place of a secret."))
-	return errors.New("not run: " + secret.Masked + " stands for a secret, and would take its place. " +
-		"Leave that part as it is, or tell the user what to change")
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/run"
 )
 
 // Rule says whether a tool may run.
@@ -72,7 +73,7 @@ func (p *Policy) Rule(t *Tool) Rule {
 }
 
 // approve returns nil if the call may run.
-func (s *Site) approve(ctx context.Context, t *Tool, args json.RawMessage) error {
+func (s *Environment) approve(ctx context.Context, t *Tool, args json.RawMessage) error {
 	if s.Policy.Rule(t) == Ask && s.Ask != nil {
 		select {
 		case s.Policy.asking <- struct{}{}:
@@ -91,18 +92,24 @@ func (s *Site) approve(ctx context.Context, t *Tool, args json.RawMessage) error
 		return agent.ToolError.Errorf("%s needs approval, and %w; grant it with %%tool allow %[1]s (on the command line: --allow %[1]s)", t.Name, ErrNobodyToAsk)
 	}
 	question := fmt.Sprintf("Run %s %s? [y]es once, [a]lways, [n]o: ", t.Name, visible(string(args)))
+	_, span := run.Begin(ctx, run.Approval, t.Name, args)
 	answer, err := s.Ask(ctx, question, false)
 	if err != nil {
-		return agent.ToolError.Errorf("%s needs approval, and %w (%v); grant it with %%tool allow %[1]s", t.Name, ErrNobodyToAsk, err.Error())
+		span.End(nil, err)
+		const text = "%s needs approval, and %w (%v); grant it with %%tool allow %[1]s"
+		return agent.ToolError.Errorf(text, t.Name, ErrNobodyToAsk, err.Error())
 	}
 	switch strings.ToLower(strings.TrimSpace(answer)) {
 	case "a", "always":
 		s.Policy.Set(t.Name, Allow)
-		return nil
+		span.End("allowed always", nil)
 	case "y", "yes", "o", "once":
-		return nil
+		span.End("allowed once", nil)
+	default:
+		span.End("declined", nil)
+		return errors.New("the user declined this call")
 	}
-	return errors.New("the user declined this call")
+	return nil
 }
 
 // visible spells out the characters that could hide a part of what is being approved.

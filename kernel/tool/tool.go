@@ -5,11 +5,12 @@ package tool
 import (
 	"context"
 	"encoding/json"
-	"sync/atomic"
+	"strings"
 	"time"
 
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/run"
 	"mofa/kernel/secret"
 )
 
@@ -74,34 +75,54 @@ func ValidName(name string) bool {
 	return name != "" && len(name) <= 64
 }
 
-// Site is the caller's side of a call: where tools work, what they may do, and whom to ask.
-type Site struct {
+// SafeName puts _ for each character of a text that no tool's name may hold.
+func SafeName(text string) string {
+	return strings.Map(func(c rune) rune {
+		if ValidName("_" + string(c)) {
+			return c
+		}
+		return '_'
+	}, text)
+}
+
+// Environment is the caller's side of a call: where tools work, what they may do, and whom to ask.
+type Environment struct {
 	Dir     string
 	Env     env.Vars
 	Secrets *secret.Set
-	// SawMask, when set, says whether the model has been shown a stand-in for a secret.
-	SawMask *atomic.Bool
 	Policy  *Policy
 	// Ask is nil where nobody can be asked.
 	Ask Asker
+	// Hooks run around each call, the outermost first.
+	Hooks []Hook
 }
+
+// Hook runs around a call. It calls next to have the call validated, approved and run, or answers by itself.
+type Hook func(ctx context.Context, call Call, next Handler) (Result, error)
+
+// Handler is the rest of a call's way to its tool.
+type Handler func(context.Context, Call) (Result, error)
 
 // Asker puts a question to the user and returns the line that they type, unseen if hidden.
 // It returns soon after ctx ends.
 type Asker func(ctx context.Context, prompt string, hidden bool) (string, error)
 
-type siteKey struct{}
+// Host is a [run.Host] that tools can work for.
+type Host interface{ Environment() *Environment }
 
-// WithSite makes the tools that are called under ctx work for site.
-func WithSite(ctx context.Context, site *Site) context.Context {
-	return context.WithValue(ctx, siteKey{}, site)
+// Environment implements [Host].
+func (e *Environment) Environment() *Environment { return e }
+
+// WithEnvironment makes the tools that are called under ctx work in an environment, outside a kernel.
+func WithEnvironment(ctx context.Context, e *Environment) context.Context {
+	return run.WithHost(ctx, e)
 }
 
-// SiteOf returns the site of ctx. Without one, tools work in the current directory with an empty
-// environment, and nobody can be asked.
-func SiteOf(ctx context.Context) *Site {
-	if site, ok := ctx.Value(siteKey{}).(*Site); ok {
-		return site
+// EnvironmentOf returns the environment of ctx. Without one, tools work in the current directory
+// with no variables, and nobody can be asked.
+func EnvironmentOf(ctx context.Context) *Environment {
+	if host, ok := run.Host[Host](ctx); ok {
+		return host.Environment()
 	}
-	return &Site{Dir: ".", Policy: NewPolicy()}
+	return &Environment{Dir: ".", Policy: NewPolicy()}
 }

@@ -1,5 +1,6 @@
 """Chats that have to wait for a session."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -23,3 +24,13 @@ def test_agents_whose_tools_chat_with_each_other_get_an_error():
     answers = [a.result(), b.result()]
     assert sum("is waiting for this one" in answer for answer in answers) == 1, answers
     assert sum("You said: hello" in answer for answer in answers) == 1, answers
+
+
+def test_queued_chats_run_in_order(agent, fake):
+    prompts = [f"number {n}" for n in range(200)]
+
+    async def send_all():
+        await asyncio.gather(*map(agent.chat_async, prompts))
+
+    asyncio.run(send_all())
+    assert fake.prompts()[-1] == prompts

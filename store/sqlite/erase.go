@@ -83,7 +83,7 @@ func (s *Store) eraseContents(sessions string, argument any) error {
 	for _, statement := range []string{
 		`DELETE FROM search WHERE docid IN (SELECT id FROM turns` + theirs + `)`,
 		`DELETE FROM turns` + theirs,
-		`DELETE FROM recordings` + theirs,
+		`DELETE FROM steps` + theirs,
 	} {
 		if err := s.exec(statement, argument); err != nil {
 			return err

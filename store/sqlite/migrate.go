@@ -25,7 +25,7 @@ type migration struct {
 func migrations() []migration {
 	return []migration{
 		{script: "001_start.sql"},
-		{script: "002_texts.sql", finish: (*Store).indexAll},
+		{script: "002_runs.sql", finish: (*Store).indexAll},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/run"
 	"mofa/kernel/session"
 )
 
@@ -73,7 +74,7 @@ func (s *Store) remember(key session.Key, current *loaded) {
 }
 
 // Update implements [session.Store].
-func (s *Store) Update(key session.Key, change func(*session.Session) error, recordings ...session.Recording) error {
+func (s *Store) Update(key session.Key, change func(*session.Session) error, runs ...*run.Record) error {
 	defer s.scrub() //nolint:errcheck // Whoever erased was told if it could not be done.
 	return s.write(func() error {
 		before, err := s.load(key)
@@ -95,7 +96,7 @@ func (s *Store) Update(key session.Key, change func(*session.Session) error, rec
 		if err := s.save(key, before, &after); err != nil {
 			return err
 		}
-		return s.record(owner{key.Scope, before.id}, recordings)
+		return s.addRuns(owner{key.Scope, before.id}, &after, runs)
 	})
 }
 

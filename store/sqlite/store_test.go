@@ -14,6 +14,7 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/run"
 	"mofa/kernel/session"
 	"mofa/store/sqlite"
 )
@@ -33,14 +34,22 @@ func open(t *testing.T, path string) *sqlite.Store {
 	return store
 }
 
-func say(t *testing.T, store *sqlite.Store, key session.Key, text string, recordings ...session.Recording) {
+func say(t *testing.T, store *sqlite.Store, key session.Key, text string, runs ...*run.Record) {
 	err := store.Update(key, func(s *session.Session) error {
 		s.AddMessage(&llm.Message{Role: llm.User, Content: text, Time: time.Now()})
 		return nil
-	}, recordings...)
+	}, runs...)
 	if err != nil {
 		t.Error(err)
 	}
+}
+
+// answered returns a run of one request, which got text for an answer.
+func answered(key run.Key, text string) *run.Record {
+	request := run.Step{ID: 2, Parent: 1, Kind: run.Model, Status: run.Done, Reuse: run.Reuse{Key: key}}
+	request.Input = &llm.Request{Messages: []*llm.Message{{Role: llm.User, Content: text}}}
+	request.Output = llm.Reply{Message: &llm.Message{Role: llm.Assistant, Content: text}}
+	return &run.Record{Steps: []run.Step{{ID: 1, Kind: run.Agent, Status: run.Done}, request}}
 }
 
 func TestAStoreIsPrivateWhateverItsPath(t *testing.T) {
@@ -139,8 +148,8 @@ func TestSearchTakesAnyTypedText(t *testing.T) {
 func TestScopesAreSeparate(t *testing.T) {
 	store := open(t, "")
 	mine := session.Key{Scope: session.Scope{Tenant: "t", User: "u"}, Name: "s"}
-	match := session.Match{Request: "r", Model: "m"}
-	say(t, store, mine, "secret", session.Recording{Match: match, Answer: []byte("{}")})
+	match := run.Key{Request: "r", Model: "m"}
+	say(t, store, mine, "secret", answered(match, "{}"))
 	must(0, store.SetFact(mine.Scope, "f", "v"))
 	for _, scope := range []session.Scope{{}, {Tenant: "t"}, {User: "u"}, mine.Scope} {
 		at := session.Key{Scope: scope, Name: "s"}
@@ -163,7 +172,7 @@ func TestErasingLeavesNoTraceOnDisk(t *testing.T) {
 		dir := t.TempDir()
 		store := open(t, filepath.Join(dir, "mofa.db"))
 		say(t, store, session.Key{Name: "other"}, "harmless")
-		say(t, store, key, "xylophone", session.Recording{Match: session.Match{Request: "r"}, Answer: []byte(`"xylophone"`)})
+		say(t, store, key, "xylophone", answered(run.Key{Request: "r"}, "xylophone"))
 		if !must(store.Erase(key, keep)) || (must(store.Load(key)) != nil) != (keep != nil) || len(must(store.Search(key.Scope, "harmless", 9))) != 1 {
 			t.Error("the wrong thing was erased")
 		}
@@ -178,10 +187,10 @@ func TestErasingLeavesNoTraceOnDisk(t *testing.T) {
 func TestTheNewestRecordingWins(t *testing.T) {
 	store := open(t, "")
 	for i, slot := range []int{0, 0, 1} {
-		say(t, store, key, "hi", session.Recording{Match: session.Match{Request: "r", Slot: slot}, Answer: []byte(fmt.Sprint(i))})
+		say(t, store, key, "hi", answered(run.Key{Request: "r", Slot: slot}, fmt.Sprint(i)))
 	}
-	for slot, want := range map[int]string{0: "1", 1: "2", session.AnySlot: "2"} {
-		if got := must(store.Recorded(key.Scope, session.Match{Request: "r", Slot: slot})); string(got.Answer) != want {
+	for slot, want := range map[int]string{0: "1", 1: "2", run.AnySlot: "2"} {
+		if got := must(store.Recorded(key.Scope, run.Key{Request: "r", Slot: slot})); !bytes.Contains(got.Answer, agent.Encode(want)) {
 			t.Errorf("slot %d gives %s", slot, got.Answer)
 		}
 	}

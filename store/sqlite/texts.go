@@ -76,19 +76,28 @@ type storedAttachment struct {
 }
 
 func (s *Store) packMessages(o owner, messages []*llm.Message) (string, error) {
+	stored, err := s.storeMessages(o, messages)
+	if err != nil {
+		return "", err
+	}
+	return s.pack(o, stored)
+}
+
+// storeMessages stores the attachments of messages, and returns the messages with references to those.
+func (s *Store) storeMessages(o owner, messages []*llm.Message) ([]storedMessage, error) {
 	stored := make([]storedMessage, len(messages))
 	for i, m := range messages {
 		stored[i].Message = m
 		for _, file := range m.Attachments {
 			id, err := s.putText(o, file.Data)
 			if err != nil {
-				return "", err
+				return nil, err
 			}
 			file.Data = nil
 			stored[i].Attachments = append(stored[i].Attachments, storedAttachment{file, id})
 		}
 	}
-	return s.pack(o, stored)
+	return stored, nil
 }
 
 // unpacker reads packed values within one transaction. It fetches each text once, so the turns that
@@ -146,6 +155,10 @@ func (u unpacker) unpackMessages(packed []byte) (messages []*llm.Message, err er
 	if err := u.unpack(packed, &stored); err != nil {
 		return nil, err
 	}
+	return u.loadMessages(stored)
+}
+
+func (u unpacker) loadMessages(stored []storedMessage) (messages []*llm.Message, err error) {
 	for _, m := range stored {
 		if m.Message == nil {
 			return nil, errBrokenRow

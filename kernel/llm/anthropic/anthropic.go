@@ -2,7 +2,6 @@
 package anthropic
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -23,24 +22,12 @@ type Messages struct{ *wire.Endpoint }
 
 // Complete implements [llm.Model].
 func (m Messages) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
-	return m.Stream(ctx, request, wire.Caching|wire.Schema|wire.Signatures, func(x *wire.Exchange) error {
-		x.Body = m.body(x, request)
-		if err := x.Send(m.URL + "/messages"); err != nil {
+	return m.Stream(ctx, request, wire.Caching|wire.Schema|wire.Signatures, func(x *wire.Attempt) error {
+		if err := x.Send(m.URL+"/messages", m.body(x, request)); err != nil {
 			return err
 		}
 		return (&reader{x: x}).read()
 	})
-}
-
-type head struct {
-	Model        string          `json:"model"`
-	MaxTokens    int             `json:"max_tokens"`
-	Stream       bool            `json:"stream"`
-	Temperature  *float64        `json:"temperature,omitempty"`
-	System       []block         `json:"system,omitempty"`
-	Tools        []function      `json:"tools,omitempty"`
-	CacheControl json.RawMessage `json:"cache_control,omitempty"`
-	OutputConfig map[string]any  `json:"output_config,omitempty"`
 }
 
 type function struct {
@@ -80,24 +67,30 @@ type source struct {
 	Data      []byte `json:"data"`
 }
 
-func (m Messages) body(x *wire.Exchange, request *llm.Request) []byte {
-	h := head{Model: m.Model, MaxTokens: cmp.Or(request.MaxTokens, defaultMaxTokens), Stream: true, Temperature: request.Temperature}
+func (m Messages) body(x *wire.Attempt, request *llm.Request) []byte {
+	head := wire.Head{"model": m.Model, "max_tokens": defaultMaxTokens, "stream": true}
+	var caching json.RawMessage
 	if x.Sends(wire.Caching) {
-		h.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+		caching = json.RawMessage(`{"type":"ephemeral"}`)
+		head["cache_control"] = caching
 	}
 	system, entries := x.History(request, encode)
 	if system != "" {
 		// A mark of its own lets different conversations share the tools and the system prompt.
-		h.System = []block{{Type: "text", Text: system, CacheControl: h.CacheControl}}
+		head["system"] = []block{{Type: "text", Text: system, CacheControl: caching}}
 	}
+	var tools []function
 	for _, t := range request.Tools {
-		h.Tools = append(h.Tools, function{t.Name, t.Description, wire.Parameters(t)})
+		tools = append(tools, function{t.Name, t.Description, wire.Parameters(t)})
+	}
+	if tools != nil {
+		head["tools"] = tools
 	}
 	if x.Sends(wire.Schema) {
 		strict := wire.Tighten(request.Schema, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
 			"multipleOf", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems")
 		if strict.Possible {
-			h.OutputConfig = map[string]any{"format": map[string]any{"type": "json_schema", "schema": strict.Schema}}
+			head["output_config"] = map[string]any{"format": map[string]any{"type": "json_schema", "schema": strict.Schema}}
 		}
 	}
 
@@ -114,7 +107,7 @@ func (m Messages) body(x *wire.Exchange, request *llm.Request) []byte {
 			results = results[:0]
 		}
 	}
-	return wire.Join(wire.Encode(&h), "messages", messages)
+	return x.Body(head, "messages", messages)
 }
 
 // encode returns a message, or for a tool's result the block that joins its fellows in one.

@@ -1,7 +1,6 @@
 package anthropic
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -50,7 +49,7 @@ type arriving struct {
 
 // reader puts a reply together from its events.
 type reader struct {
-	x       *wire.Exchange
+	x       *wire.Attempt
 	usage   usage
 	blocks  []*arriving
 	byIndex map[int]*arriving
@@ -109,7 +108,7 @@ func (r *reader) take(e *event) error {
 
 func (r *reader) start(e *event) (err error) {
 	b := &arriving{}
-	if err := wire.Decode(bytes.Clone(e.ContentBlock), &b.block); err != nil {
+	if err := wire.Decode(e.ContentBlock, &b.block); err != nil {
 		return err
 	}
 	r.blocks, r.byIndex[e.Index] = append(r.blocks, b), b
@@ -125,8 +124,8 @@ func (r *reader) start(e *event) (err error) {
 }
 
 func (r *reader) extend(b *arriving, text, thinking, signature string) {
-	r.x.Think(thinking)
-	r.x.Say(text)
+	r.x.AddReasoning(thinking)
+	r.x.AddText(text)
 	b.text = append(append(b.text, text...), thinking...)
 	b.signature = append(b.signature, signature...)
 }

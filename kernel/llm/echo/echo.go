@@ -28,6 +28,11 @@ func (Model) Info() llm.Info { return llm.Info{Name: llm.Echo} }
 
 // Complete implements [llm.Model].
 func (Model) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
+	for _, setting := range request.Given() {
+		if !slices.Contains([]string{"temperature", "max_tokens", "fallback"}, setting.Key) {
+			return llm.Reply{}, llm.NoForm(llm.Echo, setting)
+		}
+	}
 	text, calls := answer(request.Messages)
 	reply := llm.Reply{Message: &llm.Message{Role: llm.Assistant}}
 	reply.Usage.Prompt = tokens(request.System)

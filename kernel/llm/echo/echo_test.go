@@ -22,7 +22,7 @@ func TestEcho(t *testing.T) {
 		{llm.Request{Messages: []*llm.Message{user("call me later")}}, []string{"call ", "me ", "later"}, nil},
 		{llm.Request{Messages: []*llm.Message{user("call f {}\ncall g {\"a\": 1}")}}, nil, []string{"f{}", `g{"a": 1}`}},
 		{llm.Request{Messages: []*llm.Message{user("x"), {Role: llm.Assistant}, result("1"), result("2")}}, []string{"1\n2"}, nil},
-		{llm.Request{Messages: []*llm.Message{user("世界世界")}, MaxTokens: 1}, []string{"世"}, nil},
+		{llm.Request{Messages: []*llm.Message{user("世界世界")}, Settings: llm.Settings{MaxTokens: 1}}, []string{"世"}, nil},
 	} {
 		var pieces, calls []string
 		ctx := agent.WithListener(t.Context(), func(event agent.Event) { pieces = append(pieces, string(event.(agent.Delta))) })

@@ -13,8 +13,6 @@ import (
 
 // Dialect is how a server departs from the Chat Completions that most of them speak.
 type Dialect struct {
-	// CompletionTokens names the token limit max_completion_tokens, not max_tokens.
-	CompletionTokens bool
 	// JSONObjectOnly can be asked for a JSON object, but not for a schema.
 	JSONObjectOnly bool
 	// SchemaWithTools can call a tool while it is held to a schema. Most servers cannot, and then
@@ -43,53 +41,43 @@ func (c Chat) Complete(ctx context.Context, request *llm.Request) (llm.Reply, er
 }
 
 func (c Chat) complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
-	return c.Stream(ctx, request, wire.StreamUsage|wire.Schema|wire.Signatures, func(x *wire.Exchange) error {
-		x.Body = c.body(x, c.head(x, request), request)
-		stream, err := client(c.Endpoint, x).CreateChatCompletionStream(x.Context(), sdk.ChatCompletionRequest{})
-		if err != nil {
+	return c.Stream(ctx, request, wire.StreamUsage|wire.Schema|wire.Signatures, func(x *wire.Attempt) error {
+		if err := x.Send(c.URL+"/chat/completions", c.body(x, c.head(x, request), request)); err != nil {
 			return err
 		}
-		defer stream.Close()
 		reader := chatReader{x: x}
-		if err := receive(stream, reader.take); err != nil {
+		if err := x.Receive(reader.take); err != nil {
 			return err
 		}
 		return reader.end()
 	})
 }
 
-type chatRequest struct {
-	sdk.ChatCompletionRequest
-	Messages    []struct{} `json:"messages,omitempty"` // joined on afterwards
-	Temperature *float64   `json:"temperature,omitempty"`
-	MaxTokens   int        `json:"max_tokens,omitempty"` // retired by OpenAI, but all that many others know
-	RenderOnly  bool       `json:"_debug_render_only,omitempty"`
-}
-
-// head returns the settings of a streamed request.
-func (c Chat) head(x *wire.Exchange, request *llm.Request) chatRequest {
-	head := chatRequest{Temperature: request.Temperature}
-	head.Stream = true
-	if c.Dialect.CompletionTokens {
-		head.MaxCompletionTokens = request.MaxTokens
-	} else {
-		head.MaxTokens = request.MaxTokens
-	}
+// head returns the fields of a streamed request.
+func (c Chat) head(x *wire.Attempt, request *llm.Request) wire.Head {
+	head := wire.Head{"stream": true}
 	if x.Sends(wire.StreamUsage) {
-		head.StreamOptions = &sdk.StreamOptions{IncludeUsage: true}
+		head["stream_options"] = sdk.StreamOptions{IncludeUsage: true}
 	}
-	if x.Sends(wire.Schema) {
-		head.ResponseFormat = c.responseFormat(request)
+	if !x.Sends(wire.Schema) {
+		return head
+	}
+	if format := c.responseFormat(request); format != nil {
+		head["response_format"] = format
 	}
 	return head
 }
 
 // body adds the model, the tools and the messages to a head.
-func (c Chat) body(x *wire.Exchange, head chatRequest, request *llm.Request) []byte {
-	head.Model = c.Model
+func (c Chat) body(x *wire.Attempt, head wire.Head, request *llm.Request) []byte {
+	head["model"] = c.Model
+	var tools []sdk.Tool
 	for _, t := range request.Tools {
 		function := &sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: wire.Parameters(t)}
-		head.Tools = append(head.Tools, sdk.Tool{Type: sdk.ToolTypeFunction, Function: function})
+		tools = append(tools, sdk.Tool{Type: sdk.ToolTypeFunction, Function: function})
+	}
+	if tools != nil {
+		head["tools"] = tools
 	}
 
 	system, entries := x.History(request, c.encode)
@@ -110,7 +98,7 @@ func (c Chat) body(x *wire.Exchange, head chatRequest, request *llm.Request) []b
 			images = nil
 		}
 	}
-	return wire.Join(wire.Encode(&head), "messages", messages)
+	return x.Body(head, "messages", messages)
 }
 
 func (c Chat) responseFormat(request *llm.Request) *sdk.ChatCompletionResponseFormat {

@@ -69,7 +69,7 @@ type reasoningDetail struct {
 
 // chatReader puts a reply together from its chunks.
 type chatReader struct {
-	x        *wire.Exchange
+	x        *wire.Attempt
 	chunk    chatChunk
 	text     string
 	finished bool
@@ -111,12 +111,12 @@ func (r *chatReader) add(delta *chatDelta) error {
 	} else if delta.Reasoning != "" {
 		r.opaque.Field = "reasoning"
 	}
-	r.x.Think(cmp.Or(delta.ReasoningContent, delta.Reasoning))
+	r.x.AddReasoning(cmp.Or(delta.ReasoningContent, delta.Reasoning))
 	if err := r.addContent(delta.Content, false); err != nil {
 		return err
 	}
 	if delta.Refusal != "" {
-		r.x.Say(delta.Refusal)
+		r.x.AddText(delta.Refusal)
 		r.x.Finish = llm.Filtered
 	}
 	if wire.Present(delta.ReasoningDetails) {
@@ -131,9 +131,9 @@ func (r *chatReader) add(delta *chatDelta) error {
 }
 
 func (r *chatReader) addContent(content json.RawMessage, thinking bool) error {
-	add := r.x.Say
+	add := r.x.AddText
 	if thinking {
-		add = r.x.Think
+		add = r.x.AddReasoning
 	}
 	if !wire.Present(content) {
 		return nil
@@ -213,10 +213,10 @@ func (r *chatReader) addCall(delta *callDelta) error {
 		r.byIndex[*delta.Index] = at
 	}
 	call := r.x.Calls[at]
-	call.ID, call.Name = cmp.Or(call.ID, strings.Clone(delta.ID)), cmp.Or(call.Name, strings.Clone(name))
+	call.ID, call.Name = cmp.Or(call.ID, delta.ID), cmp.Or(call.Name, name)
 	call.Arguments = append(call.Arguments, arguments...)
 	if wire.Present(delta.ExtraContent) {
-		r.opaque.Extra[at] = bytes.Clone(delta.ExtraContent)
+		r.opaque.Extra[at] = delta.ExtraContent
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (c Chat) completeWhole(ctx context.Context, request *llm.Request) (llm.Repl
 		return reply, err
 	}
 	// One long message, or a long reply, is cut at a later stage, which shows only in the counts.
-	window, read := c.contextLength(ctx), reply.Usage.Prompt
+	window, read := c.contextLength(ctx, request.Headers), reply.Usage.Prompt
 	if window > 0 && max(reply.Usage.Total(), size/bytesPerToken) >= window || window == 0 && read > 0 && read*2*bytesPerToken < size {
 		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s seems to have run out of context and left part of the request out: it read %d tokens of about %d. %s.",
 			c.About.Name, read, max(read, size/bytesPerToken), contextAdvice)))
@@ -64,21 +64,21 @@ func (c Chat) dropsHistory(ctx context.Context, request *llm.Request) bool {
 			Prompt string `json:"rendered_template"`
 		} `json:"_debug_info"`
 	}
-	err := c.Fetch(ctx, c.URL+"/chat/completions", &answer, func(x *wire.Exchange) []byte {
-		return c.body(x, chatRequest{RenderOnly: true, MaxTokens: 1}, &probe)
+	err := c.Fetch(ctx, c.URL+"/chat/completions", request.Headers, &answer, func(x *wire.Attempt) []byte {
+		return c.body(x, wire.Head{"_debug_render_only": true, "max_tokens": 1}, &probe)
 	})
 	return err == nil && answer.Debug.Prompt != "" && !strings.Contains(answer.Debug.Prompt, marker)
 }
 
 // contextLength returns the size in tokens of the running model's context, or 0.
-func (c Chat) contextLength(ctx context.Context) int {
+func (c Chat) contextLength(ctx context.Context, headers llm.Headers) int {
 	var running struct {
 		Models []struct {
 			Name   string `json:"name"`
 			Length int    `json:"context_length"`
 		} `json:"models"`
 	}
-	_ = c.Fetch(ctx, strings.TrimSuffix(c.URL, "/v1")+"/api/ps", &running, nil)
+	_ = c.Fetch(ctx, strings.TrimSuffix(c.URL, "/v1")+"/api/ps", headers, &running, nil)
 	for _, m := range running.Models {
 		if strings.EqualFold(m.Name, c.Model) || strings.EqualFold(m.Name, c.Model+":latest") {
 			return m.Length

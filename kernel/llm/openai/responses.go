@@ -22,55 +22,50 @@ func (r Responses) Complete(ctx context.Context, request *llm.Request) (llm.Repl
 	if !strings.HasPrefix(r.Model, "gpt-4") { // those do not reason, and refuse to be asked about it
 		extras |= wire.Summary | wire.Signatures
 	}
-	return r.Stream(ctx, request, extras, func(x *wire.Exchange) error {
-		x.Body = r.body(x, request)
-		stream, err := client(r.Endpoint, x).CreateResponseStream(x.Context(), sdk.CreateResponseRequest{})
-		if err != nil {
+	return r.Stream(ctx, request, extras, func(x *wire.Attempt) error {
+		if err := x.Send(r.URL+"/responses", r.body(x, request)); err != nil {
 			return err
 		}
-		defer stream.Close()
 		reader := responsesReader{x: x, limit: request.MaxTokens}
-		if err := receive(stream, reader.take); err != nil {
+		if err := x.Receive(reader.take); err != nil {
 			return err
 		}
 		return reader.end()
 	})
 }
 
-// plainRequest is the library's request without its MarshalJSON, which would hide added fields.
-type plainRequest sdk.CreateResponseRequest
-
-type responsesRequest struct {
-	plainRequest
-	Input       []struct{} `json:"input,omitempty"` // joined on afterwards
-	Temperature *float64   `json:"temperature,omitempty"`
-}
-
-func (r Responses) body(x *wire.Exchange, request *llm.Request) []byte {
+func (r Responses) body(x *wire.Attempt, request *llm.Request) []byte {
 	system, entries := x.History(request, encodeItems)
-	head := responsesRequest{Temperature: request.Temperature, plainRequest: plainRequest{
-		Model: r.Model, Instructions: system, MaxOutputTokens: request.MaxTokens, Stream: true, Store: new(false),
-	}}
+	head := wire.Head{"model": r.Model, "stream": true, "store": false}
+	if system != "" {
+		head["instructions"] = system
+	}
 	if x.Sends(wire.Signatures) {
-		head.Include = []sdk.ResponseInclude{sdk.ResponseIncludeReasoningEncryptedContent}
+		head["include"] = []sdk.ResponseInclude{sdk.ResponseIncludeReasoningEncryptedContent}
 	}
 	if x.Sends(wire.Summary) {
-		head.Reasoning = &sdk.ResponseReasoning{Summary: "auto"}
+		head["reasoning"] = sdk.ResponseReasoning{Summary: "auto"}
 	}
 	if x.Sends(wire.Schema) {
 		schema, strict := strictSchema(request.Schema)
-		head.Text = &sdk.ResponseTextConfig{Format: &sdk.ResponseTextFormat{Type: "json_schema", Name: schemaName, Schema: schema, Strict: strict}}
+		format := &sdk.ResponseTextFormat{Type: "json_schema", Name: schemaName, Schema: schema, Strict: strict}
+		head["text"] = sdk.ResponseTextConfig{Format: format}
 	}
+	var tools []sdk.ResponseTool
 	for _, t := range request.Tools {
-		function := sdk.NewResponseFunctionTool(sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: wire.Parameters(t)})
+		definition := sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: wire.Parameters(t)}
+		function := sdk.NewResponseFunctionTool(definition)
 		function.Parameters["strict"] = false // the default would make every argument required
-		head.Tools = append(head.Tools, function)
+		tools = append(tools, function)
+	}
+	if tools != nil {
+		head["tools"] = tools
 	}
 	items := make([][]byte, len(entries))
 	for i, entry := range entries {
 		items[i] = entry.JSON
 	}
-	return wire.Join(wire.Encode(&head), "input", items)
+	return x.Body(head, "input", items)
 }
 
 // encodeItems returns a message as input items, with commas between them.

@@ -36,7 +36,7 @@ type outcome struct {
 
 // responsesReader puts a reply together from its events.
 type responsesReader struct {
-	x     *wire.Exchange
+	x     *wire.Attempt
 	event responsesEvent
 	items []json.RawMessage
 	// limit is the request's token limit, or 0.
@@ -57,14 +57,14 @@ func (r *responsesReader) take(data []byte) (done bool, err error) {
 		fallthrough
 	case "response.output_text.delta":
 		r.said = true
-		r.x.Say(event.Delta)
+		r.x.AddText(event.Delta)
 	case "response.reasoning_summary_part.added":
 		if r.reasoned {
-			r.x.Think("\n\n")
+			r.x.AddReasoning("\n\n")
 		}
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
 		r.reasoned = true
-		r.x.Think(event.Delta)
+		r.x.AddReasoning(event.Delta)
 	case "response.output_item.done":
 		return false, r.addItem(event.Item)
 	case "response.completed", "response.incomplete", "response.failed":
@@ -82,12 +82,12 @@ func (r *responsesReader) addItem(raw json.RawMessage) error {
 	if err := wire.Decode(raw, &item); err != nil {
 		return err
 	}
-	r.items = append(r.items, bytes.Clone(raw))
+	r.items = append(r.items, raw)
 	switch item.Type {
 	case "message":
 		for _, part := range item.Content {
 			if !r.said {
-				r.x.Say(part.Text + part.Refusal)
+				r.x.AddText(part.Text + part.Refusal)
 			}
 		}
 	case "reasoning":

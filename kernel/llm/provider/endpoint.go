@@ -66,6 +66,7 @@ func (p *provider) authorise(e *wire.Endpoint, choice llm.Choice, trusted bool) 
 				e.Header.Set(header, value)
 			}
 		}
+		defer p.addHeaders(e) // last, so that they can replace the credentials
 	}
 	if e.Key = strings.TrimSpace(choice.APIKey); e.Key != "" {
 		variable, e.KeyAdvice = "", "Check the key that was passed"
@@ -89,6 +90,27 @@ func (p *provider) authorise(e *wire.Endpoint, choice llm.Choice, trusted bool) 
 		e.About.Unusable = agent.ConfigError.Errorf("%s needs a key: set %s_API_KEY; in a cell, use %%env ask %[2]s_API_KEY", p.name, p.prefix)
 	default:
 		e.KeyAdvice = "No key was sent; set " + p.prefix + "_API_KEY"
+	}
+}
+
+// addHeaders adds the headers in the provider's variable, of which each line is NAME: VALUE.
+func (p *provider) addHeaders(e *wire.Endpoint) {
+	variable := p.prefix + "_HEADERS"
+	var headers llm.Headers
+	var err error
+	for line := range strings.Lines(setting(e.Vars, variable)) {
+		if strings.TrimSpace(line) != "" && err == nil {
+			headers, err = headers.With(line)
+		}
+	}
+	if err == nil {
+		headers, err = headers.Expand(e.Vars)
+	}
+	if err != nil {
+		e.About.Unusable = agent.ConfigError.Errorf("%s, which has a header on each line: %w", variable, err)
+	}
+	for name, value := range headers {
+		e.Header.Set(name, value)
 	}
 }
 

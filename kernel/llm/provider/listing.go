@@ -59,13 +59,13 @@ func (s *source) models(ctx context.Context, p *provider, vars env.Vars) []strin
 		} `json:"data"`
 	}
 	fresh := listing{expires: time.Now().Add(listingLife)}
-	if e.Fetch(limited, e.URL+"/models", &answer, nil) != nil {
+	if e.Fetch(limited, e.URL+"/models", nil, &answer, nil) != nil {
 		fresh.expires = time.Now().Add(failureLife)
 	}
 	for _, model := range answer.Data {
 		// A name is about to be typed into the user's line, so it must be one plain word.
 		if !strings.ContainsFunc(model.ID, func(c rune) bool { return c <= ' ' || c > '~' }) {
-			fresh.models = append(fresh.models, strings.Clone(strings.TrimPrefix(model.ID, "models/")))
+			fresh.models = append(fresh.models, strings.TrimPrefix(model.ID, "models/"))
 		}
 	}
 	slices.Sort(fresh.models)

@@ -134,21 +134,27 @@ func names() []string {
 func setting(vars env.Vars, name string) string { return strings.TrimSpace(vars[name]) }
 
 func (p *provider) adapter(e *wire.Endpoint) (llm.Model, error) {
-	api, dialect := p.api, p.dialect
+	api, dialect, current, server := cmp.Or(p.api, chatAPI), p.dialect, p.current, p.name
 	if strings.HasSuffix(e.URL, ":"+ollamaPort+"/v1") { // Ollama, under whichever provider's name
-		dialect.Truncates = true
+		dialect.Truncates, server = true, "ollama"
 	}
 	if p.responsesHost != "" {
 		address, _ := url.Parse(e.URL)
 		if strings.HasSuffix(address.Hostname(), p.responsesHost) && !isDeployment(address) {
-			api, dialect.CompletionTokens = responsesAPI, true
+			api, current = responsesAPI, true
 		}
-		api = cmp.Or(strings.ToLower(setting(e.Vars, p.prefix+"_API")), api, chatAPI)
+		api = cmp.Or(strings.ToLower(setting(e.Vars, p.prefix+"_API")), api)
 		if api != chatAPI && api != responsesAPI {
 			return nil, agent.ConfigError.Errorf("%s_API must be %s or %s", p.prefix, chatAPI, responsesAPI)
 		}
 	}
-	switch e.API = cmp.Or(api, chatAPI); api {
+	styles := []string{server, api, anyAPI}
+	if current && api == chatAPI {
+		styles = slices.Insert(styles, 1, openAIChatAPI)
+	}
+	e.API = api
+	e.Fields = func(s llm.Settings) (llm.Options, error) { return fieldsOf(e.About.Name, styles, s) }
+	switch api {
 	case messagesAPI:
 		return anthropic.Messages{Endpoint: e}, nil
 	case responsesAPI:

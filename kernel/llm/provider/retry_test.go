@@ -19,20 +19,26 @@ import (
 	"mofa/internal/fakellm"
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/run"
 )
 
 func header(name, value string) map[string]string { return map[string]string{name: value} }
 
 var soon = header("Retry-After-Ms", "1")
 
+type countingHost struct{ throttled int }
+
+func (*countingHost) RequestHooks() []llm.Hook { return nil }
+func (h *countingHost) Throttled()             { h.throttled++ }
+
 func TestRetries(t *testing.T) {
 	each(t, adapters, func(b bench) {
 		b.Script(fakellm.Reply{Status: 429, Headers: soon}, fakellm.Reply{Status: 529, Headers: soon})
-		throttled := 0
-		ctx := llm.OnThrottle(b.Context(), func() { throttled++ })
+		host := &countingHost{}
+		ctx := run.WithHost(b.Context(), host)
 		o := complete(ctx, b.model, &llm.Request{Messages: []*llm.Message{user("say ok")}})
 		equal(b, o.text, "ok")
-		equal(b, throttled, 1)
+		equal(b, host.throttled, 1)
 		contains(b, strings.Join(o.notices, "\n"), "429", "Retry 1 of 2 in 1ms", "529", "Retry 2 of 2")
 
 		b.Reset()

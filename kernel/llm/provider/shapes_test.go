@@ -131,7 +131,7 @@ func TestResponsesCutWithoutSayingSo(t *testing.T) {
 	} {
 		b := newBench(t, responses)
 		b.replyWith(data(`{"type":"response.completed","response":{` + fields + `}}`))
-		o := b.send(&llm.Request{Messages: []*llm.Message{user("hi")}, MaxTokens: 5})
+		o := b.send(&llm.Request{Messages: []*llm.Message{user("hi")}, Settings: llm.Settings{MaxTokens: 5}})
 		equal(t, o.Finish == llm.TokenLimit, cut)
 	}
 }

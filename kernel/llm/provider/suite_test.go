@@ -29,7 +29,8 @@ func TestTextAndUsage(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	each(t, targets, func(b bench) {
-		b.send(&llm.Request{Messages: []*llm.Message{user("hi")}, Temperature: new(0.0), MaxTokens: 77})
+		settings := llm.Settings{Temperature: new(0.0), MaxTokens: 77}
+		b.send(&llm.Request{Messages: []*llm.Message{user("hi")}, Settings: settings})
 		limit := "max_tokens"
 		if b.api == "responses" {
 			limit = "max_output_tokens"

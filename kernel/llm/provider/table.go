@@ -35,6 +35,8 @@ type provider struct {
 	// Responses, and PREFIX_API then chooses between the two for any address.
 	api, responsesHost string
 	dialect            openai.Dialect
+	// current says that its Chat Completions keep up with OpenAI's at any address.
+	current bool
 	// catalogue is its id in the catalogue of prices.
 	catalogue string
 }
@@ -49,8 +51,8 @@ var providers = []provider{
 	{
 		name: "azure", prefix: "AZURE_OPENAI", path: "/openai/v1",
 		otherKey: "AZURE_OPENAI_AD_TOKEN", otherURL: "AZURE_OPENAI_ENDPOINT", otherModel: "AZURE_OPENAI_DEPLOYMENT",
-		keyHeader: "Api-Key", responsesHost: ".azure.com",
-		dialect: openai.Dialect{CompletionTokens: true, SchemaWithTools: true},
+		keyHeader: "Api-Key", responsesHost: ".azure.com", current: true,
+		dialect: openai.Dialect{SchemaWithTools: true},
 	},
 	{
 		name: "anthropic", prefix: "ANTHROPIC", url: "https://api.anthropic.com/v1", path: "/v1", model: "claude-sonnet-5",

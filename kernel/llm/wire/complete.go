@@ -11,6 +11,7 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
+	"mofa/kernel/run"
 )
 
 // The waits between attempts, as in OpenAI's own SDKs.
@@ -68,9 +69,13 @@ func (parts Extras) namedBy(f *fault) Extras {
 
 // Stream gets a reply through attempt, which returns nil only once it has read a whole reply.
 // An attempt is repeated only if nothing of it has been shown.
-func (e *Endpoint) Stream(ctx context.Context, request *llm.Request, extras Extras, attempt func(*Exchange) error) (llm.Reply, error) {
+func (e *Endpoint) Stream(ctx context.Context, request *llm.Request, extras Extras, attempt func(*Attempt) error) (llm.Reply, error) {
 	if e.About.Unusable != nil {
 		return llm.Reply{}, e.About.Unusable
+	}
+	settings, err := e.prepare(request.Settings)
+	if err != nil {
+		return llm.Reply{}, err
 	}
 	origin := e.origin()
 	if refused, ok := refusedBy.Load(origin); ok {
@@ -80,7 +85,9 @@ func (e *Endpoint) Stream(ctx context.Context, request *llm.Request, extras Extr
 		extras &^= Schema
 	}
 	for retries, dropped := 0, Extras(0); ; {
-		reply, err := e.try(ctx, origin, extras&^dropped, attempt)
+		began, x := time.Now(), e.begin(ctx, origin, extras&^dropped)
+		x.prepared = settings
+		reply, err := x.try(attempt)
 		if err == nil {
 			if dropped&lasting != 0 {
 				refusedBy.Store(origin, lasting&^(extras&^dropped))
@@ -98,12 +105,15 @@ func (e *Endpoint) Stream(ctx context.Context, request *llm.Request, extras Extr
 			llm.Throttled(ctx)
 		}
 		shown := reply.Message.Content != "" || reply.Message.Reasoning != ""
-		if part := (extras &^ dropped).namedBy(f); part != 0 && !shown {
-			dropped |= part
-			continue
-		}
-		if shown || !f.transient || retries >= e.Retries || f.wait > maxWait {
+		refused := (extras &^ dropped).namedBy(f)
+		if shown || refused == 0 && (!f.transient || retries >= e.Retries || f.wait > maxWait) {
 			return reply, e.explain(f)
+		}
+		failed := run.Step{Name: e.About.Name, Address: e.About.BaseURL, Began: began, Usage: reply.Usage}
+		run.Retried(ctx, failed, errors.New(e.describe(f)))
+		if refused != 0 {
+			dropped |= refused
+			continue
 		}
 		retries++
 		if err := e.pause(ctx, f, retries); err != nil {
@@ -112,8 +122,7 @@ func (e *Endpoint) Stream(ctx context.Context, request *llm.Request, extras Extr
 	}
 }
 
-func (e *Endpoint) try(ctx context.Context, origin string, extras Extras, attempt func(*Exchange) error) (llm.Reply, error) {
-	x := e.begin(ctx, origin, extras)
+func (x *Attempt) try(attempt func(*Attempt) error) (llm.Reply, error) {
 	defer x.end()
 	err := attempt(x)
 	x.silence.Stop()
@@ -121,7 +130,7 @@ func (e *Endpoint) try(ctx context.Context, origin string, extras Extras, attemp
 	if err == nil {
 		x.drain()
 	}
-	return x.reply(origin, err == nil), err
+	return x.reply(x.origin, err == nil), err
 }
 
 // pause tells the user of a retry, and waits for its time.

@@ -35,7 +35,9 @@ type Endpoint struct {
 	// Idle is how long the server may stay silent, and Retries how often a request is repeated.
 	Idle    time.Duration
 	Retries int
-	// Vars name the proxies and the certificate file.
+	// Fields returns what a request's settings add to its body.
+	Fields func(llm.Settings) (llm.Options, error)
+	// Vars name the proxies and the certificate file, and fill in headers.
 	Vars env.Vars
 }
 
@@ -110,13 +112,19 @@ func (r route) transport() (*http.Transport, error) {
 
 // Fetch sends one request that is not a completion, with no retry, and decodes the JSON answer.
 // It is a GET unless there is a function to make its body.
-func (e *Endpoint) Fetch(ctx context.Context, address string, answer any, body func(*Exchange) []byte) error {
+func (e *Endpoint) Fetch(
+	ctx context.Context, address string, headers llm.Headers, answer any, makeBody func(*Attempt) []byte,
+) (err error) {
 	x := e.begin(ctx, e.origin(), Signatures)
 	defer x.end()
-	if body != nil {
-		x.Body = body(x)
+	if x.headers, err = headers.Expand(e.Vars); err != nil {
+		return err
 	}
-	if err := x.Send(address); err != nil {
+	var body []byte
+	if makeBody != nil {
+		body = makeBody(x)
+	}
+	if err := x.Send(address, body); err != nil {
 		return err
 	}
 	data, err := x.Events.rest()

@@ -39,7 +39,7 @@ type fault struct {
 	body                 string // in lower case
 	wait                 time.Duration
 
-	transient, throttled, overflow, barred bool
+	transient, throttled, overflow, unusable, silent bool
 }
 
 func (f *fault) Error() string { return f.what }
@@ -56,7 +56,7 @@ func tooLarge(what string, limit int) error {
 func disconnection(what, address string, cause error) error {
 	f := &fault{what: what + " at " + address, detail: cause.Error(), advice: "Try again", transient: true}
 	if op, ok := errors.AsType[*net.OpError](cause); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
-		f.transient, f.barred, f.advice = op.Timeout(), !op.Timeout(), "Check the address, any proxy, and that the server is running"
+		f.transient, f.unusable, f.advice = op.Timeout(), !op.Timeout(), "Check the address, any proxy, and that the server is running"
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
 		f.transient, f.advice = false, "If you trust its issuer, name that certificate in SSL_CERT_FILE"
@@ -156,7 +156,7 @@ func (f *fault) judge(c complaint) {
 		f.advice = OverflowAdvice
 	case f.mentions("insufficient_quota", "credit_balance_exhausted", "spend_limit", "usage_limit_exceeded", "perday") ||
 		f.status == http.StatusPaymentRequired && f.wait == 0:
-		f.barred, f.advice = true, "The account's quota or credit is spent, so a retry will not help; see the provider's billing page, or use another model"
+		f.unusable, f.advice = true, "The account's quota or credit is spent, so a retry will not help; see the provider's billing page, or use another model"
 	case f.status == http.StatusTooManyRequests:
 		f.transient, f.throttled, f.advice = true, true, "Try again later, or allow more retries with MOFA_RETRIES"
 	case f.mentions("input is not supported"): // llama.cpp says so with a 500
@@ -165,7 +165,7 @@ func (f *fault) judge(c complaint) {
 		f.status == http.StatusConflict || f.status == http.StatusPaymentRequired:
 		f.transient, f.advice = true, "Try again later"
 	case f.status == http.StatusNotFound:
-		f.barred, f.advice = true, "Check the model's name and the base URL, which usually ends in /v1"
+		f.unusable, f.advice = true, "Check the model's name and the base URL, which usually ends in /v1"
 	}
 	if f.transient && f.wait > maxWait {
 		f.advice = "Try again in " + f.wait.Round(time.Second).String() + ", as it asks"
@@ -200,7 +200,7 @@ func (e *Endpoint) describe(f *fault) string {
 
 // explain turns the last attempt's fault into the user's error.
 func (e *Endpoint) explain(f *fault) error {
-	err, advice := &agent.Error{Kind: agent.LLMError, Message: e.describe(f) + "."}, f.advice
+	err, advice := &agent.Error{Kind: agent.LLMError, Message: e.describe(f) + ".", Status: f.status}, f.advice
 	if advice == "" && (f.status == http.StatusUnauthorized || f.status == http.StatusForbidden) {
 		advice = e.KeyAdvice
 	}
@@ -209,8 +209,10 @@ func (e *Endpoint) explain(f *fault) error {
 	}
 	if f.overflow {
 		err.Cause = llm.ErrContextOverflow
-	} else if f.barred || f.status == http.StatusUnauthorized {
-		err.Cause = llm.ErrBarred
+	} else if f.unusable || f.status == http.StatusUnauthorized {
+		err.Cause = llm.ErrProviderUnusable
+	} else if f.transient || f.silent {
+		err.Cause = llm.ErrUnavailable
 	}
 	return err
 }

@@ -36,14 +36,14 @@ type Entry struct {
 // A message reaches encode only if it has not been encoded for this endpoint before. It then has
 // its text attachments in Content, calls with unique ids and an object for arguments, and
 // Reasoning and Opaque only if they came from here.
-func (x *Exchange) History(request *llm.Request, encode func(*llm.Message) []byte) (system string, entries []Entry) {
+func (x *Attempt) History(request *llm.Request, encode func(*llm.Message) []byte) (system string, entries []Entry) {
 	h := history{format: x.origin, encode: encode, entries: make([]Entry, 0, len(request.Messages)+1)}
 	if x.Sends(Signatures) {
 		h.origin = x.origin
 	} else {
 		h.format += " unsigned"
 	}
-	prompts, last := []string{request.System}, llm.Assistant
+	prompts, last := []string{request.SystemPrompt()}, llm.Assistant
 	for _, m := range request.Messages {
 		switch {
 		case m.Role == llm.System:
@@ -62,9 +62,6 @@ func (x *Exchange) History(request *llm.Request, encode func(*llm.Message) []byt
 	}
 	if last == llm.Assistant {
 		h.add(&llm.Message{Role: llm.User, Content: noPrompt})
-	}
-	if request.Masked {
-		prompts = append(prompts, llm.MaskNote)
 	}
 	return strings.Join(slices.DeleteFunc(prompts, isBlank), "\n\n"), h.entries
 }

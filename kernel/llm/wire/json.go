@@ -10,13 +10,12 @@ import (
 	"mofa/kernel/tool"
 )
 
-// Decode reads an event into v. The strings and raw values in v point into data, so whatever
-// outlives the event must be copied.
+// Decode reads an event into v.
 func Decode(data []byte, v any) error {
 	if err := checkNesting(data); err != nil {
 		return &fault{what: "sent an event that cannot be read", detail: err.Error(), advice: "Try again, or try another model"}
 	}
-	rest, err := json.Parse(data, v, json.ZeroCopy|json.DontMatchCaseInsensitiveStructFields)
+	rest, err := json.Parse(data, v, json.DontMatchCaseInsensitiveStructFields)
 	if err != nil || len(rest) > 0 {
 		return &fault{what: "sent something that is not part of a reply", detail: string(data), advice: "Check that the base URL is that of this provider's API"}
 	}

@@ -17,9 +17,9 @@ import (
 
 type args = map[string]any
 
-func setUp(t *testing.T) (context.Context, *tool.Site) {
-	site := &tool.Site{Dir: t.TempDir(), Env: env.Vars{"PATH": os.Getenv("PATH")}, Policy: tool.NewPolicy()}
-	return tool.WithSite(t.Context(), site), site
+func setUp(t *testing.T) (context.Context, *tool.Environment) {
+	site := &tool.Environment{Dir: t.TempDir(), Env: env.Vars{"PATH": os.Getenv("PATH")}, Policy: tool.NewPolicy()}
+	return tool.WithEnvironment(t.Context(), site), site
 }
 
 // run checks the arguments against the tool's schema, and calls it.

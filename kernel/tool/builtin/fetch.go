@@ -23,7 +23,7 @@ func fetchTool() *tool.Tool {
 		Schema:      object(`"url":{"type":"string","description":"Starts with http:// or https://"},`+offsetProperty, `"url"`),
 		Asks:        true,
 		Run: typed(func(ctx context.Context, args fetchArgs) (tool.Result, error) {
-			if tool.SiteOf(ctx).Policy.Allows(tool.PrivateNetwork) {
+			if tool.EnvironmentOf(ctx).Policy.Allows(tool.PrivateNetwork) {
 				return fetch(ctx, args, nil)
 			}
 			return fetch(ctx, args, publicOnly)

@@ -26,7 +26,7 @@ func webSearchTool() *tool.Tool {
 
 // webSearch speaks https://docs.searxng.org/dev/search_api.html.
 func webSearch(ctx context.Context, args struct{ Query string }) (tool.Result, error) {
-	setting := strings.TrimSpace(tool.SiteOf(ctx).Env["MOFA_SEARXNG_URL"])
+	setting := strings.TrimSpace(tool.EnvironmentOf(ctx).Env["MOFA_SEARXNG_URL"])
 	if setting == "" {
 		return tool.Result{}, errors.New("web_search needs a SearXNG server; the user can name one with %env MOFA_SEARXNG_URL=http://localhost:8080")
 	}

@@ -25,7 +25,7 @@ func shellTool() *tool.Tool {
 }
 
 func shell(ctx context.Context, args struct{ Command string }) (tool.Result, error) {
-	site, printed := tool.SiteOf(ctx), tool.NewOutput(ctx)
+	site, printed := tool.EnvironmentOf(ctx), tool.NewOutput(ctx)
 	child, err := proc.Start(proc.Command{
 		Args:   []string{"/bin/sh", "-c", "--", args.Command},
 		Dir:    site.Dir,

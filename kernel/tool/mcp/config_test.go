@@ -10,7 +10,7 @@ import (
 	"mofa/kernel/tool"
 )
 
-func resolveOne(site *tool.Site, config string) (target, error) {
+func resolveOne(site *tool.Environment, config string) (target, error) {
 	entries, err := parseConfig([]byte(config))
 	if err != nil {
 		return target{}, err
@@ -27,7 +27,7 @@ var shapes = []string{
 
 func TestConfigShapes(t *testing.T) {
 	ctx, _ := setUp(t)
-	site := tool.SiteOf(ctx)
+	site := tool.EnvironmentOf(ctx)
 	for _, config := range shapes {
 		got, err := resolveOne(site, config)
 		if c := got.command; err != nil || !slices.Equal(c.Args, []string{"run", "C.UTF-8", "pa$word"}) || c.Env["PORT"] != "80" || c.Dir != site.Dir {
@@ -55,7 +55,7 @@ func TestConfigFaults(t *testing.T) {
 		server(`{"command": "run", "env": {"A": "${input:key}"}}`):  "%env ask",
 		server(`{"command": "run", "args": ["${OPENAI_API_KEY}"]}`): "command line",
 	} {
-		_, err := resolveOne(tool.SiteOf(ctx), config)
+		_, err := resolveOne(tool.EnvironmentOf(ctx), config)
 		wantError(t, err, want)
 	}
 }
@@ -66,7 +66,7 @@ func TestDamagedConfigsGiveATargetOrAnError(t *testing.T) {
 	for range 3000 {
 		config := []byte(shapes[random.IntN(len(shapes))])
 		config[random.IntN(len(config))] = `{}[]",:$/ 0`[random.IntN(11)]
-		if got, err := resolveOne(tool.SiteOf(ctx), string(config)); err == nil && got.url == nil && len(got.command.Args) == 0 {
+		if got, err := resolveOne(tool.EnvironmentOf(ctx), string(config)); err == nil && got.url == nil && len(got.command.Args) == 0 {
 			t.Fatalf("%s gave neither", config)
 		}
 	}

@@ -32,12 +32,12 @@ import (
 const key = "sk-0123456789abcdef"
 
 func setUp(t *testing.T) (context.Context, *Servers) {
-	site := &tool.Site{Dir: t.TempDir(), Policy: tool.NewPolicy(), Secrets: &secret.Set{},
+	site := &tool.Environment{Dir: t.TempDir(), Policy: tool.NewPolicy(), Secrets: &secret.Set{},
 		Env: env.Vars{"PATH": os.Getenv("PATH"), "LANG": "C.UTF-8", "OPENAI_API_KEY": key, "UNRELATED": "x"}}
 	site.Secrets.AddFrom(site.Env)
 	servers := New()
 	t.Cleanup(func() { servers.Close() })
-	return tool.WithSite(t.Context(), site), servers
+	return tool.WithEnvironment(t.Context(), site), servers
 }
 
 func pythonServer(t *testing.T) []string {
@@ -119,7 +119,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 // masked returns an error as a model or a front end gets it.
 func masked(ctx context.Context, err error) error {
-	return errors.New(tool.SiteOf(ctx).Secrets.Mask(fmt.Sprint(err)))
+	return errors.New(tool.EnvironmentOf(ctx).Secrets.Mask(fmt.Sprint(err)))
 }
 
 func awaitFile(t *testing.T, dir, name string) {
@@ -278,7 +278,7 @@ func TestFailedHandshakes(t *testing.T) {
 func TestLoad(t *testing.T) {
 	web, port := serve(t, "http")
 	ctx, servers := setUp(t)
-	command, site := pythonServer(t), tool.SiteOf(ctx)
+	command, site := pythonServer(t), tool.EnvironmentOf(ctx)
 	loaded, err := servers.Load(ctx, fmt.Appendf(nil, `{"mcpServers": {
 		"local": {"command": %q, "args": [%q], "env": {"TOKEN": "${OPENAI_API_KEY}", "MODE": "${MODE:-dev}"}},
 		"web": {"type": "http", "url": "http://127.0.0.1:%s/mcp", "headers": {"Authorization": "Bearer typed-in-token-1"}},

@@ -18,7 +18,7 @@ import (
 )
 
 // resolve works out how to reach a server from a site, and notes the secrets that it is given.
-func (e entry) resolve(site *tool.Site) (t target, err error) {
+func (e entry) resolve(site *tool.Environment) (t target, err error) {
 	dir, err := filepath.Abs(site.Dir)
 	if err = cmp.Or(e.fault, err); err != nil {
 		return t, err
@@ -97,12 +97,7 @@ func isWebURL(text string) bool {
 
 // note returns value, and adds it to the secrets if its name says that it is one.
 func (r *resolver) note(name, value string) string {
-	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	if strings.Contains(name, "AUTHORIZATION") || name == "COOKIE" || name == "KEY" || name == "TOKEN" {
-		r.secrets.AddKey(name, value[strings.LastIndexByte(value, ' ')+1:]) // without "Bearer"
-		r.secrets.AddKey(name, value)
-	}
-	for _, found := range secret.In(name, value) {
+	for _, found := range secret.InHeader(name, value) {
 		r.secrets.AddPassword(name, found)
 	}
 	return value

@@ -79,7 +79,7 @@ func (s *Servers) start(ctx context.Context, entries map[string]entry) (map[stri
 
 // open connects to a server and lists its tools.
 func (s *Servers) open(ctx context.Context, name string, e entry) (*server, error) {
-	site := tool.SiteOf(ctx)
+	site := tool.EnvironmentOf(ctx)
 	srv := &server{owner: s, name: name, secrets: site.Secrets, turn: make(chan struct{}, 1)}
 	var err error
 	if srv.target, err = e.resolve(site); err != nil {

@@ -45,12 +45,7 @@ func (s *server) offer(taken map[string]bool) []*tool.Tool {
 // claimName puts _ for each character that providers refuse. A name that is then too long or
 // taken ends in a hash of the original, which does not depend on the other tools.
 func claimName(original string, taken map[string]bool) string {
-	base := strings.Map(func(c rune) rune {
-		if tool.ValidName("_" + string(c)) {
-			return c
-		}
-		return '_'
-	}, original)
+	base := tool.SafeName(original)
 	if !tool.ValidName(base[:1]) {
 		base = "_" + base
 	}

@@ -1,0 +1,77 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"mofa/kernel/agent"
+)
+
+// MaxSize is the most that is read of a notebook, a session file or a recording.
+const MaxSize = 128 << 20
+
+// IOError gives a failure of the file system its kind.
+func IOError(err error) error {
+	if _, ours := errors.AsType[*agent.Error](err); ours || err == nil {
+		return err
+	}
+	return agent.IoError.Errorf("%w", err)
+}
+
+// Read gives read the text of a file whose encoding no flag names.
+func Read(path string, read func(io.Reader) error) error {
+	return ReadRaw(path, func(r io.Reader) error {
+		text := &watchedReader{Reader: Text(r)}
+		err := read(text)
+		if _, notText := errors.AsType[NotTextError](text.err); notText {
+			return AdviseUTF8(text.err)
+		}
+		return err
+	})
+}
+
+// AdviseUTF8 says what to do about a file that is not text, where no flag names an encoding.
+func AdviseUTF8(notText error) error { return fmt.Errorf("%w; save the file as UTF-8", notText) }
+
+// watchedReader keeps the last error, which a parser may report as input that breaks off.
+type watchedReader struct {
+	io.Reader
+	err error
+}
+
+func (w *watchedReader) Read(p []byte) (n int, err error) {
+	n, w.err = w.Reader.Read(p)
+	return n, w.err
+}
+
+// ReadRaw gives read the bytes of a file.
+func ReadRaw(path string, read func(io.Reader) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return IOError(err)
+	}
+	defer file.Close()
+	limited := &io.LimitedReader{R: file, N: MaxSize + 1}
+	if err = read(limited); limited.N == 0 {
+		err = tooLarge(MaxSize)
+	}
+	if err != nil {
+		return agent.IoError.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// ReadAll reads up to limit bytes, and refuses more.
+func ReadAll(r io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(data) > limit {
+		return nil, tooLarge(limit)
+	}
+	return data, err
+}
+
+func tooLarge(limit int) error {
+	return fmt.Errorf("it is larger than the limit of %g MiB", float64(limit)/(1<<20))
+}

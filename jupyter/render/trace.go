@@ -1,0 +1,60 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"mofa/internal/plain"
+	"mofa/kernel/agent"
+)
+
+// The colours of the bars have the same weight on a light and on a dark page.
+var barColours = map[string]string{
+	"agent": "#8a94a6", "model": accent, "tool": "#3fa67a", "approval": "#d9a03c", "compaction": "#9a7fd1",
+}
+
+const failedColour = "#e5534b"
+
+// traceBundle returns a run as a waterfall, whose steps unfold. The cells are inline blocks, since the
+// sanitiser of an untrusted notebook drops flex and grid.
+func traceBundle(trace agent.Trace) bundle {
+	var markup strings.Builder
+	markup.WriteString(element("div", "font-weight:bold;margin-bottom:4px", trace.Title))
+	markup.WriteString(`<div style="opacity:0.65;padding-left:1.2em;white-space:nowrap">` +
+		traceCells("step", "", "time", "tokens", "cost") + "</div>")
+	whole := max(1, trace.Rows[0].Duration).Seconds()
+	for _, row := range trace.Rows[:min(len(trace.Rows), maxRows)] {
+		colour, nameStyle := barColours[row.Kind], "font-weight:bold"
+		if row.Failed {
+			colour, nameStyle = failedColour, nameStyle+";"+failedStyle
+		}
+		step := fmt.Sprintf(`<span style="padding-left:%.1fem">%s %s %s</span>`, 1.1*float64(row.Depth),
+			faint(fmt.Sprint(row.ID, " ", row.Kind)), element("span", nameStyle, plain.Line(row.Name)), faint(row.Note))
+		length := min(max(100*row.Duration.Seconds()/whole, 0.8), 100)
+		bar := fmt.Sprintf(`<span style="display:inline-block;height:0.8em;border-radius:2px;background-color:%s;`+
+			`margin-left:%.1f%%;width:%.1f%%"></span>`, colour, min(100*row.Start.Seconds()/whole, 100-length), length)
+		markup.WriteString(`<details style="border-top:1px solid rgba(128,128,128,0.2)">` +
+			`<summary style="cursor:pointer;white-space:nowrap;padding:1px 0">` +
+			traceCells(step, bar, plain.Duration(row.Duration), row.Tokens, row.Cost) + "</summary>" +
+			`<div style="margin:2px 0 8px 1.2em">`)
+		for _, part := range row.Parts {
+			markup.WriteString(element("div", quietStyle, part.Label) + element("pre", codeStyle, part.Text))
+		}
+		markup.WriteString("</div></details>")
+	}
+	if len(trace.Rows) > maxRows {
+		const note = "These are the first %s of %s steps; --json has them all."
+		markup.WriteString(element("div", quietStyle, fmt.Sprintf(note, plain.Number(maxRows), plain.Number(len(trace.Rows)))))
+	}
+	return htmlBundle("font-size:0.93em", markup.String(), plain.Trace(trace, 0))
+}
+
+// traceCells lays out one line of a waterfall. Each argument is markup.
+func traceCells(step, bar, time, tokens, cost string) string {
+	cell := func(width, align, markup string) string {
+		return `<span style="display:inline-block;vertical-align:bottom;overflow:hidden;text-overflow:ellipsis;` +
+			`white-space:nowrap;width:` + width + ";text-align:" + align + `">` + markup + "</span>"
+	}
+	return cell("43%", "left", step) + cell("1%", "left", "") + cell("22%", "left", bar) +
+		cell("8%", "right", time) + cell("13%", "right", tokens) + cell("9%", "right", cost)
+}

@@ -1,0 +1,32 @@
+package agent
+
+import "context"
+
+// scope is what this package keeps in a context: how the work under it is shown, stopped and queued.
+type scope struct {
+	listen func(Event)
+	// stream is the innermost [Stream], and ticket the innermost place in a [Queue].
+	stream *stream
+	ticket *ticket
+	// queued is called when the work has taken its place in a queue.
+	queued func()
+	// abort ends at the second Stop.
+	abort     context.Context
+	sessionID string
+}
+
+type scopeKey struct{}
+
+func scopeOf(ctx context.Context) scope {
+	if s, ok := ctx.Value(scopeKey{}).(*scope); ok {
+		return *s
+	}
+	return scope{}
+}
+
+// withScope returns ctx with a changed copy of its scope.
+func withScope(ctx context.Context, change func(*scope)) context.Context {
+	s := scopeOf(ctx)
+	change(&s)
+	return context.WithValue(ctx, scopeKey{}, &s)
+}

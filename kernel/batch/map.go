@@ -1,0 +1,250 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/replay"
+	"mofa/kernel/run"
+	"mofa/kernel/secret"
+	"mofa/kernel/table"
+	"mofa/kernel/tool"
+	"mofa/kernel/workspace"
+)
+
+// Limits and defaults of a map.
+const (
+	DefaultConcurrency = 8
+	MaxConcurrency     = 1000
+	MaxRepeat          = 1000
+)
+
+// Options are what a user says about a map, by flags or by Python's keywords.
+type Options struct {
+	// Template holds {{column}}. It may be empty for a table with one column.
+	Template string
+	// Models take the place of the agent's own, and each answers every row.
+	Models []string
+	// Zero means the default: 8 at a time, all rows, once each, and no cap on tokens.
+	Concurrency, Limit, Repeat, Budget int
+	// Expect names the column that holds the right answers, and MinPass the share of them to get.
+	Expect  string
+	MinPass float64 `json:"min_pass"`
+	// Out names the file for the results, if any. Force overwrites one that MoFA did not write.
+	Out   string
+	Force bool
+}
+
+// Check refuses options that cannot be right.
+func (o Options) Check() error {
+	switch {
+	case min(o.Concurrency, o.Limit, o.Repeat, o.Budget) < 0 || o.Concurrency > MaxConcurrency || o.Repeat > MaxRepeat:
+		const text = "limit and budget cannot be negative, and concurrency and repeat go from 1 to %d"
+		return agent.InvalidArgument.Errorf(text, MaxConcurrency)
+	case !(o.MinPass >= 0 && o.MinPass <= 1):
+		return agent.InvalidArgument.Errorf("--min-pass (min_pass) is a rate from 0 to 1, not %v", o.MinPass)
+	case o.MinPass > 0 && o.Expect == "":
+		return agent.InvalidArgument.Errorf("--min-pass (min_pass) needs --expect COLUMN, the column of the right answers")
+	}
+	return nil
+}
+
+// Job is a prompt for every row of a table.
+type Job struct {
+	Options
+	Rows table.Source
+	// Stream, when set, gets the results in StreamFormat.
+	Stream       io.Writer
+	StreamFormat string
+	// Each, when set, gets every result in order, with its row of the output.
+	Each func(Task, Result, table.Row) error
+}
+
+// Variant is one way to answer each row, such as an agent on one of several models.
+type Variant struct {
+	// Name heads its scores, and Fingerprint identifies all that shapes its answers.
+	Name, Fingerprint string
+	// HoldsCode says that it is a custom agent, or calls one.
+	HoldsCode bool
+	// Ask answers a prompt as a run of its own, which it does not keep. throttled is to be called when
+	// a provider asks for less.
+	Ask func(ctx context.Context, prompt string, recorder *replay.Recorder, throttled func()) (agent.Output, *run.Record, error)
+	// Price, when set, returns what some usage costs today, or nil.
+	Price func(agent.Usage) *float64
+}
+
+// Host is what a map is handed to work with.
+type Host struct {
+	Variants []Variant
+	// Schema is that of the answers, or nil.
+	Schema   json.RawMessage
+	Recorder replay.Recorder
+	Folder   workspace.Folder
+	// Place tells the map from one that is the same but for its session.
+	Place string
+	// LookUp returns the variable for a {{name}} that is no column, or nil.
+	LookUp func(path string) (json.RawMessage, error)
+	// Into, when set, gets the whole output as JSON.
+	Into func(context.Context, json.RawMessage) error
+	// Masker is applied to the results.
+	Masker secret.Masker
+}
+
+// mapping is one run of a job.
+type mapping struct {
+	Job
+	Host
+	template *Template
+	layout   *Layout
+	journal  *journal
+	// fact names the map's progress in the store, and resumes says that an earlier run left that.
+	fact     string
+	progress progress
+	resumes  bool
+	// ranCode says that some row has run a tool or a custom agent.
+	ranCode atomic.Bool
+}
+
+// Map answers every row, and keeps each answer as it arrives, so that no request is paid for twice.
+// A row's failure is in the report. The error says why the job did not start, or, beside a report,
+// why it stopped early.
+func Map(ctx context.Context, job Job, host Host) (*Report, error) {
+	m := &mapping{Job: job, Host: host}
+	if err := m.plan(ctx); err != nil {
+		return nil, err
+	}
+	outputs, err := m.openOutputs(ctx)
+	defer outputs.discard()
+	if err == nil {
+		err = m.begin()
+	}
+	if err != nil {
+		return nil, err
+	}
+	report := NewReport(m.layout, m.Masker.Text)
+	report.Rows, report.AllRows, report.minPass = m.Limit, m.Rows.Len(), m.MinPass
+	tasks := &scheduler{
+		Rows: m.Rows, Template: m.template, Models: len(m.Variants), Repeat: m.Repeat, Concurrency: m.Concurrency,
+		Limit: m.Limit, Kept: m.kept, Ask: m.ask,
+		Each: func(task Task, result Result) error {
+			row := m.layout.Row(task, result)
+			report.Add(task, result, row)
+			return outputs.write(task, result, row)
+		},
+	}
+	if m.Budget > 0 {
+		ctx = (&run.Budget{Limit: m.Budget}).Cover(ctx)
+	}
+	m.journal = startJournal(&m.Recorder)
+	whole, err := tasks.Run(ctx)
+	if err = cmp.Or(m.journal.close(), err); err == nil {
+		err = m.end(report)
+	}
+	if answered := report.Counts[Unasked] < report.Tasks(); whole && (err == nil || answered) {
+		err = cmp.Or(outputs.commit(context.WithoutCancel(ctx), report), err)
+	}
+	m.price(report)
+	return report, err
+}
+
+// plan does all that can fail before a request.
+func (m *mapping) plan(ctx context.Context) (err error) {
+	if err := m.Check(); err != nil {
+		return err
+	}
+	m.Repeat, m.Concurrency = max(1, m.Repeat), cmp.Or(m.Concurrency, DefaultConcurrency)
+	m.Limit, m.Recorder.Reuse = min(cmp.Or(m.Limit, m.Rows.Len()), m.Rows.Len()), true
+	m.template, err = NewTemplate(m.Template, m.Rows, m.LookUp)
+	if err := m.confirmHeader(ctx, err); err != nil {
+		return err
+	}
+	var names []string
+	for _, variant := range m.Variants {
+		names = append(names, variant.Name)
+	}
+	m.layout, err = NewLayout(m.Rows.Columns(), names, m.Repeat, m.Schema, m.Expect)
+	return err
+}
+
+// ask answers one task, with no history.
+func (m *mapping) ask(ctx context.Context, task Task, throttled func()) (Result, error) {
+	if strings.TrimSpace(task.Prompt) == "" {
+		return Result{Error: "the prompt is empty"}, nil
+	}
+	variant, recorder := m.Variants[task.Model], m.Recorder
+	recorder.Claim, recorder.Borrowed = replay.InSlot(slotOf(task), recorder.Setting), new(atomic.Bool)
+	out, record, err := variant.Ask(agent.Muted(ctx), task.Prompt, &recorder, throttled)
+	result, total := m.resultOf(record), record.Totals()[0]
+	switch finish, early := out.Metadata[llm.FinishKey].(llm.Finish); {
+	case err != nil:
+		result.Content, result.Value, result.Error = "", nil, err.Error()
+	case out.IsError():
+		result.Content, result.Value, result.Error = "", nil, result.Content
+	case early:
+		result.Error = finish.Explain()
+		record.Reject()
+	}
+	if total.Usage == (agent.Usage{}) { // a custom agent may give its own account
+		result.Usage, result.Paid, result.Cost = out.Usage, out.Usage, nil
+	}
+	if !stopsEveryRow(err) {
+		err = nil
+	}
+
+	ranCode := total.Tools > 0 || variant.HoldsCode
+	if ranCode && result.Error == "" && m.fact != "" {
+		m.ranCode.Store(true)
+		record.Steps[0].Key = m.keyOf(task)
+	}
+	// A row that the session has already would only make it grow with each run.
+	known := !ranCode && result.Origin != Asked && !recorder.Borrowed.Load()
+	return secret.Value(m.Masker, result), cmp.Or(m.journal.add(record, known), err)
+}
+
+// resultOf returns the result of a row's run.
+func (m *mapping) resultOf(record *run.Record) Result {
+	first, total := record.Steps[0], record.Totals()[0]
+	answer, _ := first.Output.(json.RawMessage)
+	answer = m.Masker.JSON(answer)
+	result := Result{
+		Content: table.Text(answer), Usage: total.Usage, Paid: total.Paid, Cost: total.FullCost,
+		Seconds: (first.Duration + total.Saved).Seconds(),
+	}
+	if m.Schema != nil && first.Status == run.Done {
+		result.Content, result.Value = string(answer), answer
+	}
+	for _, step := range record.Steps {
+		reply, _ := step.Output.(llm.Reply)
+		result.Fallback = result.Fallback || reply.Fallback
+	}
+	switch {
+	case total.Asked > 0 || total.Replayed == 0 || first.Status != run.Done:
+	case m.Recorder.Setting.Replays():
+		result.Origin = Replayed
+	default:
+		result.Origin = Kept
+	}
+	return result
+}
+
+// stopsEveryRow reports whether the other rows would fail as this one has.
+func stopsEveryRow(err error) bool {
+	return agent.IsInterrupt(err) || agent.KindOf(err) == agent.ConfigError || errors.Is(err, run.ErrBudgetSpent) ||
+		errors.Is(err, llm.ErrProviderUnusable) || errors.Is(err, tool.ErrNobodyToAsk)
+}
+
+// price fills in the costs of answers that were recorded with none.
+func (m *mapping) price(report *Report) {
+	for i, variant := range m.Variants {
+		if score := &report.Scores[i]; score.Cost == nil && variant.Price != nil {
+			score.Cost = variant.Price(score.Usage)
+		}
+	}
+}

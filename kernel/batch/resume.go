@@ -1,0 +1,97 @@
+package batch
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/replay"
+	"mofa/kernel/run"
+	"mofa/kernel/table"
+)
+
+// Any map reuses the model's answers to identical requests. What a tool or a custom agent did is
+// reused only to resume an unfinished map, since it may differ in another place or at another time.
+
+// progress is what the store knows of an unfinished map.
+type progress struct {
+	// Began identifies the map's first run. With Fresh, no older answer counts.
+	Began time.Time `json:"began"`
+	Fresh bool      `json:"fresh,omitempty"`
+	// AllAsked says that only failed rows are left.
+	AllAsked bool `json:"all_asked,omitempty"`
+}
+
+func slotOf(task Task) int { return task.Occurrence*MaxRepeat + task.Repeat }
+
+// job identifies what the map asks, whatever the rows.
+func (m *mapping) job() string {
+	parts := []string{m.template.Fill(make(table.Row, len(m.Rows.Columns()))), m.Template, fmt.Sprint(m.Repeat)}
+	for _, variant := range m.Variants {
+		parts = append(parts, variant.Fingerprint)
+	}
+	return llm.Hash(parts...)
+}
+
+// begin takes up the unfinished map of this job, folder and session, or else starts one.
+func (m *mapping) begin() error {
+	if m.Recorder.Setting.Mode == replay.Only {
+		return nil
+	}
+	m.fact = "map:" + llm.Hash(m.job(), fmt.Sprint(m.Limit), m.Folder.Dir, m.Place)
+	stored, err := m.Recorder.Sessions.Fact(m.fact)
+	if err != nil {
+		return err
+	}
+	var earlier progress
+	m.resumes = json.Unmarshal([]byte(stored), &earlier) == nil && (!m.Recorder.Fresh || earlier.Fresh && !earlier.AllAsked)
+	m.progress = progress{Began: time.Now(), Fresh: m.Recorder.Fresh}
+	if m.resumes {
+		m.progress = earlier
+	}
+	if m.Recorder.Fresh {
+		m.Recorder.Since = m.progress.Began
+	}
+	return m.Recorder.Sessions.SetFact(m.fact, string(agent.Encode(m.progress)))
+}
+
+// end notes how far a run that was not stopped has got. The map stays unfinished for as long as
+// asking again helps its failed rows, so one hopeless row does not keep the others from running again.
+func (m *mapping) end(report *Report) error {
+	if m.fact == "" || report.Counts[Unasked] > 0 {
+		return nil
+	}
+	stored := ""
+	if helped := report.Counts[Asked] > report.Failed; report.Failed > 0 && (helped || !m.progress.AllAsked) {
+		m.progress.AllAsked = true
+		stored = string(agent.Encode(m.progress))
+	}
+	report.RerunsTools = stored == "" && m.ranCode.Load()
+	return m.Recorder.Sessions.SetFact(m.fact, stored)
+}
+
+// keyOf identifies a row of this unfinished map.
+func (m *mapping) keyOf(task Task) run.Key {
+	return run.Key{Request: llm.Hash(m.fact, fmt.Sprint(m.progress.Began.UnixNano(), task.Model), task.Prompt), Slot: slotOf(task)}
+}
+
+// kept returns the result that the unfinished map has for a task, or nil.
+func (m *mapping) kept(task Task) (*Result, error) {
+	if !m.resumes {
+		return nil, nil
+	}
+	found, err := m.Recorder.Sessions.Recorded(m.keyOf(task))
+	if found == nil || err != nil {
+		return nil, err
+	}
+	record, err := m.Recorder.Sessions.Run(found.Session, found.Run)
+	if err != nil {
+		return nil, err
+	}
+	m.ranCode.Store(true)
+	result := m.resultOf(record)
+	result.Origin, result.Paid = Kept, agent.Usage{}
+	return &result, m.journal.add(record, true)
+}

@@ -1,0 +1,171 @@
+// Package batch runs a prompt over the rows of a table: side by side, yet in order and in bounded
+// memory. It is handed the functions that answer a row.
+package batch
+
+import (
+	"context"
+	"encoding/json"
+	"hash/maphash"
+	"sync"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/table"
+)
+
+const (
+	// window is how many finished tasks may wait for an earlier one.
+	window = 4096
+	// maxThrottledTries is how often a row is tried that fails while the provider asks for less.
+	maxThrottledTries = 4
+)
+
+// Task is one row for one model, once.
+type Task struct {
+	Row table.Row
+	// Index counts rows, Model the job's models and Repeat the repeats, each from 0.
+	Index, Model, Repeat int
+	Prompt               string
+	// Occurrence counts the earlier rows that have the same prompt.
+	Occurrence int
+}
+
+// Result is what came of a task.
+type Result struct {
+	Content string `json:"content"`
+	// Value is the content as JSON, when the job has a schema.
+	Value json.RawMessage `json:"value,omitempty"`
+	Error string          `json:"error,omitempty"`
+	Usage agent.Usage     `json:"usage"`
+	// Paid is the part of Usage that this run has paid for.
+	Paid agent.Usage `json:"-"`
+	// Cost is in US dollars, and nil if it is unknown.
+	Cost    *float64 `json:"cost,omitempty"`
+	Seconds float64  `json:"seconds"`
+	Origin  Origin   `json:"-"`
+	// Fallback says that a fallback model has had a part in it.
+	Fallback bool `json:"-"`
+}
+
+// Origin says where a result comes from.
+type Origin int
+
+// The origins of a result.
+const (
+	Asked    Origin = iota
+	Replayed        // from recorded answers
+	Kept            // from an earlier run of the job
+	Unasked         // the job stopped first
+)
+
+// scheduler runs the tasks of a table.
+type scheduler struct {
+	Rows     table.Source
+	Template *Template
+	// Models and Repeat give the tasks of each row. Concurrency is the most that run at a time.
+	Models, Repeat, Concurrency int
+	// Limit is how many rows to ask for.
+	Limit int
+
+	// Kept returns the result of an earlier run, or nil.
+	Kept func(Task) (*Result, error)
+	// Ask answers a task. A row's failure is part of its result; an error stops the job.
+	Ask func(ctx context.Context, task Task, throttled func()) (Result, error)
+	// Each gets every task in order, those that were not asked too. An error stops the job.
+	Each func(Task, Result) error
+}
+
+type pending struct {
+	task   Task
+	result Result
+	done   sync.WaitGroup
+}
+
+// Run runs the job and emits its [agent.Progress]. It returns why it stopped early, if it did.
+// whole says that Each has had every task all the same.
+func (j *scheduler) Run(ctx context.Context) (whole bool, err error) {
+	// Requests in flight have been paid for, so a job that stops by itself lets them finish.
+	admitting, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	meter := startMeter(ctx, j.Limit*j.Models*j.Repeat)
+	defer meter.stop()
+
+	queue := make(chan *pending, window)
+	var readErr, eachErr error
+	go func() {
+		defer close(queue)
+		defer agent.Recover(&readErr)
+		gate := newGate(j.Concurrency)
+		readErr = j.tasks(func(task Task) {
+			p := &pending{task: task}
+			j.start(ctx, admitting, stop, gate, meter, p)
+			queue <- p
+		})
+	}()
+	for p := range queue {
+		if p.done.Wait(); eachErr == nil {
+			if eachErr = j.Each(p.task, p.result); eachErr != nil {
+				stop(eachErr)
+			}
+		}
+	}
+	if readErr != nil {
+		return false, readErr
+	}
+	return eachErr == nil, context.Cause(admitting)
+}
+
+func (j *scheduler) tasks(yield func(Task)) error {
+	occurrences, seed, index := map[uint64]int32{}, maphash.MakeSeed(), 0
+	for row, err := range j.Rows.Rows() {
+		if err != nil || index == j.Limit {
+			return err
+		}
+		prompt := j.Template.Fill(row)
+		sum := maphash.String(seed, prompt)
+		for model := range j.Models {
+			for repeat := range j.Repeat {
+				yield(Task{Row: row, Index: index, Model: model, Repeat: repeat, Prompt: prompt, Occurrence: int(occurrences[sum])})
+			}
+		}
+		occurrences[sum]++
+		index++
+	}
+	return nil
+}
+
+// start gives p its result, at once or from a goroutine.
+func (j *scheduler) start(ctx, admitting context.Context, stop func(error), gate *gate, meter *meter, p *pending) {
+	kept, err := j.Kept(p.task)
+	if err != nil {
+		stop(err)
+	}
+	p.result = Result{Origin: Unasked, Error: "not asked yet"}
+	switch {
+	case kept != nil:
+		p.result = *kept
+		meter.count(p.result)
+	case gate.enter(admitting):
+		p.done.Go(func() {
+			result, err := j.ask(ctx, admitting, gate, p.task)
+			if err != nil {
+				stop(err)
+				return
+			}
+			p.result = result
+			meter.count(result)
+		})
+	}
+}
+
+// ask answers a task that has entered the gate.
+func (j *scheduler) ask(ctx, admitting context.Context, gate *gate, task Task) (result Result, err error) {
+	defer agent.Recover(&err)
+	for try := 1; ; try++ {
+		pass := gate.pass()
+		result, err = j.Ask(ctx, task, pass.throttled)
+		slowed := pass.leave()
+		if err != nil || result.Error == "" || !slowed || try == maxThrottledTries || !gate.enter(admitting) {
+			return result, err
+		}
+	}
+}

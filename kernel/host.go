@@ -1,0 +1,55 @@
+package kernel
+
+import (
+	"context"
+
+	"mofa/kernel/llm"
+	"mofa/kernel/replay"
+	"mofa/kernel/run"
+	"mofa/kernel/session"
+	"mofa/kernel/tool"
+)
+
+// host is the [run.Host] of all work for one caller: what the tools and the agents below need of it.
+type host struct {
+	kernel *Kernel
+	caller *Caller
+
+	// The others are set for a prompt. inherited is the session's model, for the agents below the
+	// outermost that name none.
+	recorder  *replay.Recorder
+	inherited session.Setup
+	throttled func()
+}
+
+// CallerOf returns the caller of the operation that ctx belongs to, or nil.
+func CallerOf(ctx context.Context) *Caller {
+	if h, ok := run.Host[*host](ctx); ok {
+		return h.caller
+	}
+	return nil
+}
+
+// Environment implements [tool.Host].
+func (h *host) Environment() *tool.Environment {
+	c, b := h.caller, h.kernel.boundaries(h.caller)
+	return &tool.Environment{
+		Dir: c.Dir, Env: c.Vars(), Secrets: b.Secrets, Policy: c.policy, Ask: c.Ask, Hooks: []tool.Hook{tool.MaskHook(b)},
+	}
+}
+
+// RequestHooks implements [llm.Host]. Requests are recorded as they are sent, without their secrets.
+func (h *host) RequestHooks() []llm.Hook {
+	hooks := []llm.Hook{llm.MaskHook(h.kernel.boundaries(h.caller))}
+	if h.recorder != nil {
+		hooks = append(hooks, h.recorder.Hook)
+	}
+	return hooks
+}
+
+// Throttled implements [llm.Host].
+func (h *host) Throttled() {
+	if h.throttled != nil {
+		h.throttled()
+	}
+}

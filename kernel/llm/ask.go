@@ -1,0 +1,74 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/run"
+	"mofa/kernel/tool"
+)
+
+// Hook runs around a request. It calls next to have the model answer, or answers by itself.
+type Hook func(ctx context.Context, model Info, request *Request, next Send) (Reply, error)
+
+// Send is the rest of a request's way to its model.
+type Send func(context.Context, *Request) (Reply, error)
+
+// Host is a [run.Host] that takes part in every request below it, by whichever agent.
+type Host interface {
+	// RequestHooks returns the hooks, the outermost first.
+	RequestHooks() []Hook
+	// Throttled is called when a provider turns a request away for its rate.
+	Throttled()
+}
+
+// Throttled is called by an adapter that has been told to slow down.
+func Throttled(ctx context.Context) {
+	if host, ok := run.Host[Host](ctx); ok {
+		host.Throttled()
+	}
+}
+
+// Ask sends one request as a step of the run: within its budgets, and through its host's hooks.
+func Ask(ctx context.Context, model Model, request Request) (Reply, error) {
+	if err := run.CheckBudgets(ctx); err != nil {
+		return Reply{}, err
+	}
+	info, send := model.Info(), Send(model.Complete)
+	if host, ok := run.Host[Host](ctx); ok {
+		for _, hook := range slices.Backward(host.RequestHooks()) {
+			next := send
+			send = func(ctx context.Context, request *Request) (Reply, error) { return hook(ctx, info, request, next) }
+		}
+	}
+	request.Messages = slices.Clip(request.Messages)
+	ctx, span := run.Begin(ctx, run.Model, info.Name, &request)
+	span.Update(func(step *run.Step) { step.Address = info.BaseURL })
+	reply, err := send(ctx, &request)
+	span.Update(func(step *run.Step) {
+		step.Name, step.Usage, step.Cost = cmp.Or(reply.Model, step.Name), reply.Usage, reply.Cost
+		step.Replayed = reply.Replayed
+		step.Uncounted = step.Uncounted || agent.KindOf(err) == agent.ConfigError // it was never sent
+	})
+	span.End(reply, err)
+	return reply, err
+}
+
+// checkToolChoice refuses a choice that the request's tools cannot meet.
+func (r *Request) checkToolChoice() error {
+	names := tool.Names(r.Tools)
+	switch {
+	case !r.ForcesTool() && len(names) == 0:
+		r.ToolChoice = "" // providers refuse a choice among no tools
+	case !r.ForcesTool():
+	case len(names) == 0:
+		return agent.ConfigError.Errorf("--tool-choice %s needs a tool, and the agent has none", r.ToolChoice)
+	case r.ToolChoice != ChooseRequired && !slices.Contains(names, r.ToolChoice):
+		return agent.ConfigError.Errorf("--tool-choice takes auto, required, none or one of the agent's tools (%s), not %s",
+			strings.Join(names, ", "), r.ToolChoice)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package llm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/run"
+)
+
+// fallbacks is a model that gives way to others when it is unavailable. It serves one prompt, whose
+// later requests go straight to the model that has answered.
+type fallbacks struct {
+	// Model is the agent's own, and current the one that is asked now.
+	Model
+	current Model
+	waiting []string
+	open    func(name string) Model
+}
+
+func (a *Agent) withFallbacks() (Model, error) {
+	switch {
+	case len(a.Fallback) == 0:
+		return a.Model, nil
+	case a.OpenFallback == nil:
+		return nil, agent.ConfigError.Errorf("agent %s has a fallback, and no OpenFallback to open it", a.Name())
+	}
+	for _, name := range a.Fallback { // now, rather than on the day that it is needed
+		if info := a.OpenFallback(name).Info(); info.Unusable != nil && a.Model.Info().Unusable == nil {
+			return nil, agent.ConfigError.Errorf("--fallback %s: %w", name, info.Unusable)
+		}
+	}
+	return &fallbacks{a.Model, a.Model, a.Fallback, a.OpenFallback}, nil
+}
+
+func (f *fallbacks) Complete(ctx context.Context, request *Request) (Reply, error) {
+	for {
+		info, began := f.current.Info(), time.Now()
+		sent := *request
+		if !sameServer(info, f.Info()) { // headers go only where the agent's key goes
+			sent.Headers = nil
+		}
+		reply, err := f.current.Complete(ctx, &sent)
+		if len(f.waiting) < len(request.Fallback) {
+			reply.Model, reply.Fallback = info.Name, true
+			run.Current(ctx).Update(func(step *run.Step) { step.Address = info.BaseURL })
+		}
+		unavailable := errors.Is(err, ErrUnavailable) || errors.Is(err, ErrProviderUnusable)
+		shown := reply.Message != nil && (reply.Message.Content != "" || reply.Message.Reasoning != "")
+		if !unavailable || shown || len(f.waiting) == 0 {
+			return reply, err
+		}
+		run.Retried(ctx, run.Step{Name: info.Name, Address: info.BaseURL, Began: began, Usage: reply.Usage}, err)
+		f.current, f.waiting = f.open(f.waiting[0]), f.waiting[1:]
+		notice := fmt.Sprintf("%v Falling back on %s", err, f.current.Info().Name)
+		if len(request.Headers) > 0 && !sameServer(f.current.Info(), f.Info()) {
+			notice += ", without the agent's headers"
+		}
+		agent.Emit(ctx, agent.Notice(notice+"."))
+	}
+}
+
+func sameServer(a, b Info) bool { return a.Provider() == b.Provider() && a.BaseURL == b.BaseURL }
+
+// Provider returns the part of the model's name that names its provider.
+func (i Info) Provider() string {
+	provider, _, _ := strings.Cut(i.Name, ":")
+	return provider
+}

@@ -1,0 +1,133 @@
+package llm
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/env"
+	"mofa/kernel/tool"
+)
+
+// Options are fields for the body of a request. They are never changed once they are shared.
+type Options map[string]json.RawMessage
+
+// With returns the options and one more, written as KEY=VALUE.
+func (o Options) With(text string) (Options, error) {
+	path, written, found := strings.Cut(text, "=")
+	keys := strings.Split(strings.TrimSpace(path), ".")
+	if !found || slices.Contains(keys, "") {
+		return nil, errors.New("write it as KEY=VALUE, such as top_p=0.9")
+	}
+	if err := tool.CheckNesting([]byte(strings.Repeat("{", len(keys)) + written)); err != nil {
+		return nil, err
+	}
+	value := json.RawMessage(written)
+	if !json.Valid(value) {
+		if start := strings.TrimSpace(written); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+			return nil, fmt.Errorf(`the value of %s starts as JSON but is not; put the whole of KEY=VALUE in 'quotes'`, path)
+		}
+		value = agent.Encode(written)
+	}
+	for _, key := range slices.Backward(keys[1:]) {
+		value = agent.Encode(Options{key: value})
+	}
+	return o.Merge(Options{keys[0]: agent.Encode(value)}), nil
+}
+
+// Merge returns o overlaid by more. Where both have an object, so are those.
+func (o Options) Merge(more Options) Options {
+	merged := make(Options, len(o)+len(more))
+	maps.Copy(merged, o)
+	for key, value := range more {
+		var below, above Options
+		if merged[key] != nil && json.Unmarshal(merged[key], &below) == nil && json.Unmarshal(value, &above) == nil &&
+			below != nil && above != nil {
+			value = agent.Encode(below.Merge(above))
+		}
+		merged[key] = value
+	}
+	return merged
+}
+
+// Texts returns the options in the form that [Options.With] takes.
+func (o Options) Texts() (texts []string) {
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		texts = append(texts, key+"="+string(agent.Encode(o[key])))
+	}
+	return texts
+}
+
+// Check refuses the fields that MoFA must set itself.
+func (o Options) Check() error {
+	for _, key := range []string{"model", "messages", "input", "stream"} {
+		if o[key] != nil {
+			return fmt.Errorf("%s is not an option, since MoFA sets it", key)
+		}
+	}
+	return nil
+}
+
+// Headers are HTTP headers by name, with any ${VAR} as it was written. They are never changed once
+// they are shared.
+type Headers map[string]string
+
+// With returns the headers and one more, written as NAME: VALUE.
+func (h Headers) With(text string) (Headers, error) {
+	name, value, found := strings.Cut(text, ":")
+	if !found { // it may be a key, so it is not repeated
+		return nil, errors.New("write it as 'NAME: VALUE'")
+	}
+	more := Headers{strings.TrimSpace(name): strings.TrimSpace(value)}
+	return h.Merge(more), more.Check()
+}
+
+// Merge returns h overlaid by more, whatever the letter case of their names.
+func (h Headers) Merge(more Headers) Headers {
+	merged := Headers{}
+	maps.Copy(merged, h)
+	for name, value := range more {
+		maps.DeleteFunc(merged, func(other, _ string) bool { return strings.EqualFold(other, name) })
+		merged[name] = value
+	}
+	return merged
+}
+
+// Texts returns the headers in the form that [Headers.With] takes.
+func (h Headers) Texts() (texts []string) {
+	for _, name := range slices.Sorted(maps.Keys(h)) {
+		texts = append(texts, name+": "+h[name])
+	}
+	return texts
+}
+
+// Check refuses a header that cannot be sent.
+func (h Headers) Check() error {
+	for name, value := range h {
+		switch {
+		case name == "" || strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c) }):
+			return errors.New("a header's name has only letters, digits and hyphens")
+		case slices.Contains([]string{"host", "content-length", "transfer-encoding"}, strings.ToLower(name)):
+			return fmt.Errorf("the header %s follows from the request, and cannot be set", name)
+		case strings.ContainsFunc(value, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }):
+			return fmt.Errorf("the value of the header %s has a line break or another control character", name)
+		}
+	}
+	return nil
+}
+
+// Expand returns the headers with their variables filled in.
+func (h Headers) Expand(vars env.Vars) (Headers, error) {
+	expanded := make(Headers, len(h))
+	for name, value := range h {
+		var missing []string
+		if expanded[name], missing = vars.ExpandBraced(value); missing != nil {
+			return nil, fmt.Errorf("the header %s needs %s, which is not set; in a cell, use %%env ask %[2]s", name, missing[0])
+		}
+	}
+	return expanded, expanded.Check()
+}

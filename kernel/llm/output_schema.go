@@ -1,0 +1,92 @@
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/tool"
+)
+
+// maxCorrections is how often a model is asked again for a reply that fits its schema.
+const maxCorrections = 2
+
+var errNeverFitted = errors.New("no reply fitted the schema")
+
+const correctionStart = "That answer does not match the JSON Schema: "
+
+// OutputSchema holds the replies to one prompt to its schema and its check. A nil OutputSchema accepts any text.
+type OutputSchema struct {
+	text        json.RawMessage
+	schema      *tool.Schema
+	check       agent.Check
+	corrections int
+}
+
+// NewOutputSchema returns that of an input, or nil if it has none.
+func NewOutputSchema(in agent.Input) (*OutputSchema, error) {
+	if len(in.Schema) == 0 {
+		return nil, nil
+	}
+	compiled, err := tool.Compile(in.Schema)
+	if err != nil {
+		return nil, agent.InvalidArgument.Errorf("--schema: %w", err)
+	}
+	return &OutputSchema{text: in.Schema, schema: compiled, check: in.Check}, nil
+}
+
+// Instruct adds the schema to a system prompt, since not every provider enforces one.
+func (s *OutputSchema) Instruct(system string) string {
+	if s == nil {
+		return system
+	}
+	return strings.TrimLeft(system+"\n\n", "\n") + "Give your answer as JSON alone, matching this JSON Schema:\n" + string(s.text)
+}
+
+// Read returns the JSON in a reply, which may stand in a code fence, or else the fault in it.
+// The error is that of a check which could not be made.
+func (s *OutputSchema) Read(ctx context.Context, reply string) (content agent.Content, fault string, err error) {
+	if s == nil {
+		return agent.Text(reply), "", nil
+	}
+	text := strings.TrimSpace(reply)
+	if start, end := strings.Index(text, "```"), strings.LastIndex(text, "```"); start < end-2 && !json.Valid([]byte(text)) {
+		text = strings.TrimPrefix(strings.TrimLeft(text[start:end], "`"), "json")
+	}
+	if invalid := s.schema.Validate([]byte(text)); invalid != nil {
+		return nil, invalid.Error(), nil //nolint:nilerr // It is the reply's fault.
+	}
+	answer := agent.Encode(json.RawMessage(text))
+	if s.check != nil {
+		if refusal, err := s.check(ctx, answer); refusal != "" || err != nil {
+			return nil, refusal, err
+		}
+	}
+	return agent.JSON(answer), "", nil
+}
+
+// Accept returns the content of a reply that fits. For one that does not, it returns the message
+// that asks for a better one, and after too many of those an error.
+func (s *OutputSchema) Accept(ctx context.Context, reply string) (content agent.Content, correction *Message, err error) {
+	content, fault, err := s.Read(ctx, reply)
+	if fault == "" || err != nil {
+		return content, nil, err
+	}
+	if s.corrections++; s.corrections > maxCorrections {
+		const text = "%w in %d tries; simplify it or try another model. The last: %s"
+		return nil, nil, agent.LLMError.Errorf(text, errNeverFitted, s.corrections, fault)
+	}
+	agent.Emit(ctx, agent.Notice(fmt.Sprintf("The reply does not fit the schema (%v). Asking again.", fault)))
+	return nil, &Message{Role: User, Content: correctionStart + fault + "\nGive the corrected JSON alone."}, nil
+}
+
+// Rewords reports whether a request only asks the model to put an answer, which it gave in prose, as JSON.
+// It has then done with its tools.
+func (r *Request) Rewords() bool {
+	last := len(r.Messages) - 1
+	return last > 0 && strings.HasPrefix(r.Messages[last].Content, correctionStart) &&
+		!strings.ContainsAny(r.Messages[last-1].Content, "{[")
+}

@@ -1,0 +1,150 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"time"
+)
+
+const (
+	maxStream    = 256 << 20
+	maxErrorBody = 64 << 10
+	// drainTime is how long a finished stream may take to end, for its connection to be used again.
+	drainTime = 50 * time.Millisecond
+)
+
+var errIdle = errors.New("the server is silent")
+
+// Attempt is one try at a request. An adapter sends a body, and reads Events into the ReplyBuilder.
+type Attempt struct {
+	Events Events
+	ReplyBuilder
+
+	prepared
+	endpoint *Endpoint
+	origin   string
+	extras   Extras
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	silence  *time.Timer
+	response io.ReadCloser
+	received int
+}
+
+func (e *Endpoint) begin(ctx context.Context, origin string, extras Extras) *Attempt {
+	x := &Attempt{endpoint: e, origin: origin, extras: extras, ReplyBuilder: newReplyBuilder(ctx)}
+	x.ctx, x.cancel = context.WithCancelCause(ctx)
+	x.silence = time.AfterFunc(e.Idle, func() { x.cancel(errIdle) })
+	return x
+}
+
+// Sends reports whether this attempt includes an optional part of the request.
+func (x *Attempt) Sends(part Extras) bool { return x.extras&part != 0 }
+
+// Send posts a body to an address, or with none gets it, and opens Events on the answer.
+func (x *Attempt) Send(address string, body []byte) error {
+	method := http.MethodPost
+	if body == nil {
+		method = http.MethodGet
+	}
+	request, err := http.NewRequestWithContext(x.ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	transport, err := x.endpoint.transport(request.URL)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "mofa")
+	// This is not sent. It lets net/http open a new connection when the server has closed a pooled
+	// one, as llama.cpp does after each stream.
+	request.Header["Idempotency-Key"] = nil
+	maps.Copy(request.Header, x.endpoint.Header)
+	for name, value := range x.headers {
+		request.Header.Set(name, value)
+	}
+	request.URL.RawQuery = x.endpoint.Query
+	response, err := transport.RoundTrip(request) //nolint:bodyclose // end closes it
+	if err != nil {
+		return x.broken("could not be reached", err)
+	}
+	x.response = response.Body
+	if response.StatusCode >= http.StatusMultipleChoices {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
+		return refusal(response.StatusCode, response.Header, body)
+	}
+	x.Events.open(readerFunc(x.read))
+	return nil
+}
+
+// Receive hands each event to take, until that is done or the stream ends.
+func (x *Attempt) Receive(take func(event []byte) (done bool, err error)) error {
+	for {
+		event, err := x.Events.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if done, err := take(event); done || err != nil {
+			return err
+		}
+	}
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (read readerFunc) Read(p []byte) (int, error) { return read(p) }
+
+// read waits for more of the answer. It first shows what has arrived, so that deltas that came
+// together are one event and none is held back.
+func (x *Attempt) read(p []byte) (int, error) {
+	x.silence.Stop() // a slow listener is not a silent server
+	x.show()
+	switch {
+	case x.ctx.Err() != nil:
+		return 0, x.broken("stopped", x.ctx.Err())
+	case x.received > maxStream:
+		return 0, tooLarge("a stream", maxStream)
+	case x.size() > maxReply:
+		return 0, tooLarge("a reply", maxReply)
+	}
+	x.silence.Reset(x.endpoint.Idle)
+	n, err := x.response.Read(p)
+	x.received += n
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = x.broken("broke off its reply", err)
+	}
+	return n, err
+}
+
+func (x *Attempt) broken(what string, cause error) error {
+	if errors.Is(context.Cause(x.ctx), errIdle) {
+		return &fault{
+			what:   "sent nothing for " + x.endpoint.Idle.String(),
+			advice: "Try again, or allow it more seconds with MOFA_IDLE_TIMEOUT",
+			silent: true,
+		}
+	}
+	return disconnection(what, x.endpoint.URL, cause)
+}
+
+// drain reads a finished stream to its end, which returns its connection to the pool.
+func (x *Attempt) drain() {
+	x.silence.Reset(drainTime)
+	_, _ = io.CopyN(io.Discard, x.response, maxErrorBody)
+}
+
+func (x *Attempt) end() {
+	x.silence.Stop()
+	if x.response != nil {
+		x.response.Close()
+	}
+	x.cancel(nil)
+	x.Events.close()
+}

@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"encoding/json"
+	"slices"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+)
+
+// Head holds the fields of a request's body, but for its messages.
+type Head map[string]any
+
+// prepared is what the user's settings add to each attempt at a request.
+type prepared struct {
+	fields  llm.Options
+	headers llm.Headers
+}
+
+func (e *Endpoint) prepare(settings llm.Settings) (p prepared, err error) {
+	if p.fields, err = e.Fields(settings); err != nil {
+		return p, err
+	}
+	if len(settings.Options) > 0 {
+		p.fields = p.fields.Merge(settings.Options)
+	}
+	if p.headers, err = settings.Headers.Expand(e.Vars); err != nil {
+		return p, agent.ConfigError.Errorf("%w", err)
+	}
+	return p, nil
+}
+
+// Body returns a head with the user's settings laid over it, and then a list of messages under a name.
+// The user's own "tools" come beside the agent's.
+func (x *Attempt) Body(head Head, name string, messages [][]byte) []byte {
+	for key, value := range x.fields {
+		switch ours := head[key]; {
+		case ours == nil:
+		case key == "tools":
+			value = joinLists(Encode(ours), value)
+		default:
+			value = llm.Options{key: Encode(ours)}.Merge(llm.Options{key: value})[key]
+		}
+		head[key] = value
+	}
+	return Join(Encode(map[string]any(head)), name, messages)
+}
+
+// joinLists returns the items of both, or second if that is no list.
+func joinLists(first, second []byte) json.RawMessage {
+	var a, b []json.RawMessage
+	if json.Unmarshal(first, &a) != nil || json.Unmarshal(second, &b) != nil {
+		return second
+	}
+	return Encode(slices.Concat(a, b))
+}

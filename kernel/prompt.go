@@ -1,0 +1,208 @@
+package kernel
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/python"
+	"mofa/kernel/run"
+	"mofa/kernel/session"
+	"mofa/kernel/spec"
+)
+
+// Prompt is one task for an agent.
+type Prompt struct {
+	Agent spec.Ref
+	// Edit changes the agent for this prompt alone.
+	Edit Edit
+	// Session defaults to the caller's current one.
+	Session string
+	Input   agent.Input
+	// Fresh asks the model even if a recording could answer.
+	Fresh bool
+	// Into names a variable for the answer.
+	Into string
+}
+
+// Result is what came of a prompt, beside an error too. It may hold secrets; see [Public].
+type Result struct {
+	agent.Output
+	// Run is nil if the prompt was refused before its agent got it.
+	Run *run.Record
+}
+
+// Ask answers a prompt with no history, and adds none.
+func (k *Kernel) Ask(ctx context.Context, c *Caller, p Prompt) (Result, error) {
+	t, err := k.prepareAside(c, p)
+	if err != nil {
+		return Result{}, err
+	}
+	transcript, record, err := t.answer(ctx, nil, p.Input)
+	result := Result{transcript.Output, record}
+	if err = cmp.Or(err, t.keep(ctx, record, err)); err != nil {
+		return result, err
+	}
+	return result, t.finish(ctx, transcript, record, -1)
+}
+
+// Send gives an agent a message, and returns its reply. It adds nothing to the history.
+func (k *Kernel) Send(ctx context.Context, c *Caller, to *agent.Runner, message agent.Message) (Result, error) {
+	t, err := k.prepareAside(c, Prompt{Agent: spec.Ref{Runner: to}})
+	if err != nil {
+		return Result{}, err
+	}
+	out, record, err := t.record(ctx, run.Agent, agent.Input{Content: message.Content},
+		func(ctx context.Context) (agent.Output, error) { return to.Send(ctx, message) })
+	return Result{out, record}, cmp.Or(err, t.keep(ctx, record, err))
+}
+
+// task is a prompt with its agent found.
+type task struct {
+	Prompt
+	host
+	sessions *session.Manager
+	runner   *agent.Runner
+	// definition has the prompt's edit applied. It is nil for a custom agent.
+	definition *spec.Agent
+	// model and setup are set by join, if a single model backs the agent.
+	model llm.Model
+	setup session.Setup
+}
+
+// prepare checks a prompt, and finds its agent.
+func (k *Kernel) prepare(c *Caller, p Prompt) (t *task, err error) {
+	if size := len(p.Input.Text()); size > llm.MaxPrompt {
+		return nil, agent.InvalidArgument.Errorf("the prompt has %d bytes, and the limit is %d MiB", size, llm.MaxPrompt>>20)
+	}
+	_, badSchema := llm.NewOutputSchema(p.Input)
+	if err := cmp.Or(session.CheckName(p.Session), python.CheckName(p.Into), badSchema); err != nil {
+		return nil, err
+	}
+	t = &task{Prompt: p, host: host{kernel: k, caller: c}, sessions: k.Sessions(c)}
+	if t.runner, err = k.Runner(c, p.Agent); err != nil {
+		return nil, err
+	}
+	t.definition = Definition(t.runner)
+	if p.Edit != nil {
+		if t.definition, err = k.edited(c, t.runner, p.Edit); err != nil {
+			return nil, err
+		}
+	}
+	t.recorder, err = k.recorder(c, t.sessions, p.Session, p.Fresh)
+	return t, err
+}
+
+// prepareAside prepares a prompt that gets its session's model but not its history, so that a question
+// on the side of a local conversation stays local.
+func (k *Kernel) prepareAside(c *Caller, p Prompt) (*task, error) {
+	t, err := k.prepare(c, p)
+	if err != nil {
+		return nil, err
+	}
+	var s *session.Session
+	if !t.recorder.Shared {
+		s, err = t.sessions.Load(p.Session)
+	}
+	t.join(s, t.sessions.Seen(s))
+	return t, err
+}
+
+// join places the task after some turns of its session, which may be nil, and opens its model. If the
+// agent goes by the session's model, so do the agents below it.
+func (t *task) join(s *session.Session, seen []*session.Turn) {
+	if !t.recorder.Shared {
+		_ = t.recorder.Life.Check(s) // the first check only takes note
+	}
+	last := t.sessions.SetupOf(s, seen)
+	if hasModel(t.definition) {
+		t.model, t.setup = t.kernel.open(t.caller, t.definition, last)
+	}
+	if t.model == nil || t.definition.Choice == (llm.Choice{}) {
+		t.inherited = last
+		t.inherited.System = ""
+	}
+}
+
+// record does some work as a run.
+func (t *task) record(
+	ctx context.Context, kind run.Kind, in agent.Input, work func(context.Context) (agent.Output, error),
+) (agent.Output, *run.Record, error) {
+	input := run.TaskOf(in)
+	if t.definition != nil {
+		input.Agent = t.definition.WithoutKeys()
+	}
+	ctx, span := run.Start(run.WithHost(ctx, &t.host), kind, t.runner.Agent().Name(), input)
+	out, err := work(ctx)
+	span.End(run.Answer(out), err)
+	return out, span.Record(), err
+}
+
+// answer takes an input through the agent's runner, and shows the answer. An agent that no single model
+// backs gets no history, and its transcript has no messages.
+func (t *task) answer(ctx context.Context, history []*llm.Message, in agent.Input) (llm.Transcript, *run.Record, error) {
+	var transcript llm.Transcript
+	var fault string
+	handle := t.runner.Agent().Execute
+	if t.model != nil {
+		handle = func(ctx *agent.Context, in agent.Input) (_ agent.Output, err error) {
+			transcript, err = t.kernel.converse(ctx, t.caller, t.definition, t.model, t.setup, history, in)
+			return transcript.Output, err
+		}
+	}
+	out, record, err := t.record(ctx, run.Agent, in, func(ctx context.Context) (agent.Output, error) {
+		out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) { return t.runner.Do(ctx, in, handle) })
+		if err != nil || t.model != nil || in.Schema == nil {
+			return out, err
+		}
+		schema, _ := llm.NewOutputSchema(in) // it has been checked
+		var content agent.Content
+		if content, fault, err = schema.Read(ctx, out.Text()); fault != "" {
+			err = agent.RuntimeError.Errorf("the answer of %s does not fit the schema: %s", t.runner.Agent().Name(), fault)
+		} else if err == nil {
+			out.Content = content
+		}
+		return out, err
+	})
+	if fault != "" {
+		record.Reject()
+	}
+	transcript.Output = out
+	return transcript, record, err
+}
+
+// keep stores a run that adds no turn, unless it failed for its settings before it did anything.
+func (t *task) keep(ctx context.Context, record *run.Record, failure error) error {
+	if total := record.Totals()[0]; agent.KindOf(failure) == agent.ConfigError && total.Asked+total.Tools == 0 {
+		return nil
+	}
+	defer t.reportUp(ctx, record)
+	return t.recorder.Keep(record)
+}
+
+// reportUp shows a run in the trace of the one whose tool or agent has made it, if that is the same user's.
+func (t *task) reportUp(ctx context.Context, record *run.Record) {
+	span := run.Current(ctx)
+	if above, ok := span.Host().(*host); ok && above.caller.Scope == t.caller.Scope {
+		span.Adopt(record, t.recorder.Stores())
+	}
+}
+
+// finish hands a stored answer over. turns counts the earlier turns that the model saw, or is -1.
+func (t *task) finish(ctx context.Context, transcript llm.Transcript, record *run.Record, turns int) error {
+	total := record.Totals()[0]
+	if total.Replayed > 0 && total.Asked > 0 {
+		const notice = "%d of the %d answers in this reply were replayed."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, total.Replayed, total.Replayed+total.Asked)))
+	}
+	agent.Emit(ctx, agent.Done{
+		Agent: t.runner.Agent().Name(), Model: cmp.Or(transcript.AnsweredBy, t.setup.Model), Usage: transcript.Usage,
+		Duration: transcript.Duration, Turns: turns, Replayed: total.Replayed > 0 && total.Asked == 0,
+	})
+	if t.Into == "" {
+		return nil
+	}
+	return t.kernel.Python(t.caller).Set(ctx, t.Into, Public(t.kernel, t.caller, transcript.JSON()))
+}

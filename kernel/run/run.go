@@ -1,0 +1,217 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"mofa/kernel/agent"
+)
+
+// position is where in a run some work stands. It is the one value that a call carries in its context.
+type position struct {
+	host    any
+	span    *Span
+	budgets []*Budget
+}
+
+type positionKey struct{}
+
+func positionOf(ctx context.Context) position {
+	p, _ := ctx.Value(positionKey{}).(position)
+	return p
+}
+
+func (p position) in(ctx context.Context) context.Context {
+	return context.WithValue(ctx, positionKey{}, p)
+}
+
+// WithHost names whoever the work under ctx is done for. The packages that do the work each declare
+// an interface for what they need of a host.
+func WithHost(ctx context.Context, host any) context.Context {
+	p := positionOf(ctx)
+	p.host = host
+	return p.in(ctx)
+}
+
+// Host returns the host of ctx, if it has one of type T.
+func Host[T any](ctx context.Context) (T, bool) {
+	host, ok := positionOf(ctx).host.(T)
+	return host, ok
+}
+
+// Run holds the steps of one prompt while they happen. It is safe for concurrent use.
+type Run struct {
+	mu    sync.Mutex
+	steps []*Step
+}
+
+// Span is the handle of a step that has begun. It is safe for concurrent use, and a nil one does nothing.
+type Span struct {
+	run     *Run
+	step    *Step
+	host    any
+	budgets []*Budget
+	// agents counts the agents' steps from here up, through the runs above too.
+	agents  int
+	partial fmt.Stringer
+}
+
+// Current returns the span of the innermost step that ctx runs under, or nil.
+func Current(ctx context.Context) *Span { return positionOf(ctx).span }
+
+// Start begins a run with its first step. The budgets of ctx cover it too.
+func Start(ctx context.Context, kind Kind, name string, input any) (context.Context, *Span) {
+	return begin(ctx, &Run{}, 0, Step{Kind: kind, Name: name, Input: input})
+}
+
+// Begin begins a step below the current one. Outside a run, it starts one.
+func Begin(ctx context.Context, kind Kind, name string, input any) (context.Context, *Span) {
+	parent := Current(ctx)
+	if parent == nil {
+		return Start(ctx, kind, name, input)
+	}
+	return begin(ctx, parent.run, parent.step.ID, Step{Kind: kind, Name: name, Input: input})
+}
+
+func begin(ctx context.Context, r *Run, parent int, step Step) (context.Context, *Span) {
+	p := positionOf(ctx)
+	span := &Span{run: r, step: &step, host: p.host, budgets: p.budgets, agents: p.span.Agents()}
+	if step.Kind == Agent {
+		span.agents++
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	step.ID, step.Parent, step.Began, step.Status = len(r.steps)+1, parent, time.Now(), Running
+	r.steps, p.span = append(r.steps, &step), span
+	return p.in(ctx), span
+}
+
+// Call records an agent's call as a step.
+func Call(
+	ctx context.Context, callee *agent.Runner, in agent.Input, call func(context.Context) (agent.Output, error),
+) (agent.Output, error) {
+	ctx, span := Begin(ctx, Agent, callee.Agent().Name(), TaskOf(in))
+	out, err := call(ctx)
+	span.End(Answer(out), err)
+	return out, err
+}
+
+// Answer returns an agent's output as that of its step.
+func Answer(out agent.Output) json.RawMessage {
+	switch content := out.Content.(type) {
+	case nil:
+		return nil
+	case agent.JSON, agent.Map:
+		return content.JSON()
+	case agent.Binary:
+		return agent.Encode(fmt.Sprintf("(%d bytes)", len(content)))
+	}
+	return agent.Encode(out.Text())
+}
+
+// Retried records a failed attempt at the current step, which is about to be tried again.
+func Retried(ctx context.Context, attempt Step, cause error) {
+	_, span := Begin(ctx, Retry, attempt.Name, nil)
+	span.Update(func(s *Step) { s.Began, s.Usage, s.Address = attempt.Began, attempt.Usage, attempt.Address })
+	span.End(attempt.Output, cause)
+}
+
+// Host returns whom the step is done for.
+func (s *Span) Host() any {
+	if s == nil {
+		return nil
+	}
+	return s.host
+}
+
+// Agents returns how deep agents have called agents at this step.
+func (s *Span) Agents() int {
+	if s == nil {
+		return 0
+	}
+	return s.agents
+}
+
+// Update changes the step.
+func (s *Span) Update(change func(*Step)) {
+	if s == nil {
+		return
+	}
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	change(s.step)
+}
+
+// End ends the step, and charges what it has used to the budgets that cover it.
+func (s *Span) End(output any, err error) {
+	s.Update(func(step *Step) {
+		step.Output, step.Duration, step.Status = output, time.Since(step.Began), Done
+		if agent.IsInterrupt(err) {
+			step.Status = Interrupted
+		} else if err != nil {
+			step.Status, step.Error = Failed, err.Error()
+		}
+		for _, budget := range s.budgets {
+			if step.IsPaid() {
+				budget.spent.Add(int64(step.Usage.Total()))
+			}
+		}
+	})
+}
+
+// SetPartial names what the step has produced so far, for when it is cut short.
+func (s *Span) SetPartial(partial fmt.Stringer) { s.Update(func(*Step) { s.partial = partial }) }
+
+// Partial returns what the step has produced so far, or "".
+func (s *Span) Partial() string {
+	var partial fmt.Stringer
+	s.Update(func(*Step) { partial = s.partial })
+	if partial == nil {
+		return ""
+	}
+	return partial.String()
+}
+
+// RejectAnswers keeps the answers that this step has had from its model from being replayed.
+func (s *Span) RejectAnswers() {
+	s.Update(func(parent *Step) {
+		for _, step := range s.run.steps[parent.ID:] {
+			if step.Parent == parent.ID {
+				step.Key = Key{}
+			}
+		}
+	})
+}
+
+// Adopt adds the steps of a nested run below this step. stored says that it was kept by itself too.
+func (s *Span) Adopt(nested *Record, stored bool) {
+	s.Update(func(parent *Step) {
+		offset := len(s.run.steps)
+		for _, step := range nested.Steps {
+			step.ID, step.Parent = step.ID+offset, step.Parent+offset
+			if step.Parent == offset {
+				step.Parent = parent.ID
+			}
+			step.Uncounted, step.Key = step.Uncounted || stored, Key{}
+			s.run.steps = append(s.run.steps, &step)
+		}
+	})
+}
+
+// Record returns the span's run as it stands. Once the run has ended, a step that was abandoned
+// counts as interrupted.
+func (s *Span) Record() *Record {
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	record := &Record{Steps: make([]Step, len(s.run.steps))}
+	for i, step := range s.run.steps {
+		record.Steps[i] = *step
+		if step.Status == Running && s.run.steps[0].Status != Running {
+			record.Steps[i].Status, record.Steps[i].Duration = Interrupted, time.Since(step.Began)
+		}
+	}
+	return record
+}

@@ -1,0 +1,125 @@
+package session
+
+import (
+	"encoding/json"
+	"errors"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/run"
+)
+
+// ErrNoRun is the cause of the error for the last run of a session that has none.
+var ErrNoRun = errors.New("no run yet")
+
+// RunStore reads the runs that [Store.Update] has stored, and the views of them.
+type RunStore interface {
+	// Run returns the run of a number, the last for 0, or nil if there is none.
+	Run(key Key, number int) (*run.Record, error)
+	// Runs returns a session's last runs, newest first. Of their steps, only the first has its input,
+	// and none its output.
+	Runs(key Key, limit int) ([]*run.Record, error)
+	// LastRunIn returns the name of the session that has the newest run, or "".
+	LastRunIn(scope Scope) (string, error)
+	// Recorded returns the newest step with a key, or nil.
+	Recorded(scope Scope, key run.Key) (*Recording, error)
+	// Recordings returns the answers of models in a session that can be replayed, oldest first.
+	Recordings(key Key) ([]Recording, error)
+	// Usage sums the requests of a session, or of all sessions if the key has no name.
+	Usage(key Key) ([]Spending, error)
+}
+
+// Recording is a step whose output can stand in for doing its work again.
+type Recording struct {
+	run.Reuse
+	// Answer is the output: an [llm.Reply], or the answer to a row of a table.
+	Answer json.RawMessage
+	// Session and Run say where a store has it.
+	Session string
+	Run     int
+}
+
+// Spending is what a session has paid for one model.
+type Spending struct {
+	Session string
+	Model   llm.Info
+	// Requests includes those that Failed.
+	Requests, Failed int
+	Usage            agent.Usage
+	// Cost is nil where it was unknown. Such requests are summed apart from the others.
+	Cost *float64
+	// Estimated says that some of the cost is at today's prices, since none was stored.
+	Estimated bool
+}
+
+// Add counts more in s.
+func (s *Spending) Add(more Spending) {
+	s.Requests += more.Requests
+	s.Failed += more.Failed
+	s.Usage.Add(more.Usage)
+	s.Cost, s.Estimated = run.SumCosts(s.Cost, more.Cost), s.Estimated || more.Estimated
+}
+
+// Run returns a session's run of a number, or its last for 0.
+func (m *Manager) Run(name string, number int) (*run.Record, error) {
+	key := m.Key(name)
+	record, err := query(m, func(store Store) (*run.Record, error) { return store.Run(key, number) })
+	switch {
+	case record != nil || err != nil:
+		return record, err
+	case number == 0:
+		return nil, agent.SessionError.Errorf("session %s has %w; each prompt in it makes one", key.Name, ErrNoRun)
+	}
+	return nil, agent.SessionError.Errorf("session %s has no run %d; %%trace --list shows them", key.Name, number)
+}
+
+// Runs returns outlines of a session's last runs, newest first.
+func (m *Manager) Runs(name string, limit int) ([]*run.Record, error) {
+	return query(m, func(store Store) ([]*run.Record, error) { return store.Runs(m.Key(name), limit) })
+}
+
+// LastRunIn returns the name of the session that has the newest run.
+func (m *Manager) LastRunIn() (string, error) {
+	name, err := query(m, func(store Store) (string, error) { return store.LastRunIn(m.Scope) })
+	if name == "" && err == nil {
+		err = agent.SessionError.Errorf("no run is stored yet; mofa chat stores its own, and so does mofa ask with --session")
+	}
+	return name, err
+}
+
+// Recorded returns the user's newest step with a key, or nil.
+func (m *Manager) Recorded(key run.Key) (*Recording, error) {
+	return query(m, func(store Store) (*Recording, error) { return store.Recorded(m.Scope, key) })
+}
+
+// Recordings returns the answers in a session that can be replayed, oldest first.
+func (m *Manager) Recordings(name string) ([]Recording, error) {
+	return query(m, func(store Store) ([]Recording, error) { return store.Recordings(m.Key(name)) })
+}
+
+// Usage returns what a session has paid for each model, or with all, what every session has.
+// A cost is nil where it is unknown, in part or whole. With merged, the sessions are summed.
+func (m *Manager) Usage(prices llm.Source, name string, all, merged bool) (rows []Spending, err error) {
+	key := m.Key(name)
+	if all {
+		key.Name = ""
+	}
+	parts, err := query(m, func(store Store) ([]Spending, error) { return store.Usage(key) })
+	index := map[[2]string]int{}
+	for _, part := range parts {
+		if part.Cost == nil {
+			part.Cost = llm.Price(prices, part.Model, part.Usage)
+			part.Estimated = part.Cost != nil
+		}
+		if merged {
+			part.Session = ""
+		}
+		group := [2]string{part.Session, part.Model.Name}
+		if i, seen := index[group]; seen {
+			rows[i].Add(part)
+		} else {
+			index[group], rows = len(rows), append(rows, part)
+		}
+	}
+	return rows, err
+}

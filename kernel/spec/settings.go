@@ -1,0 +1,186 @@
+package spec
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mofa/kernel/llm"
+)
+
+// Setting describes a field of [Agent] that users set by a flag.
+type Setting struct {
+	// Key is its name in JSON and in Python. Flag and Short are its names as a flag.
+	Key, Flag, Short string
+	// Placeholder stands for its value in help.
+	Placeholder, Doc string
+	// Field returns the address of its field.
+	Field func(*Agent) any
+}
+
+// ModelSettings are those of an agent that a model backs, and TraitSettings those that a team has too.
+var (
+	ModelSettings = slices.Concat([]Setting{
+		{"model", "model", "m", "MODEL", "The model, as PROVIDER:NAME.", func(a *Agent) any { return &a.Model }},
+		{"system", "system", "s", "PROMPT", "The system prompt.", func(a *Agent) any { return &a.System }},
+		{"tools", "tools", "T", "TOOL,…", "The agent's tools: tools, MCP servers or other agents.",
+			func(a *Agent) any { return &a.Tools }},
+		{"base_url", "base-url", "", "URL", "The address of the model's server.", func(a *Agent) any { return &a.BaseURL }},
+		{"api_key_env", "api-key-env", "", "NAME", "The variable that holds the key for that server.",
+			func(a *Agent) any { return &a.APIKeyEnv }},
+		{"type", "type", "", "llm|react", "react uses tools through plain text, for models that cannot call them.",
+			func(a *Agent) any { return &a.Type }},
+	}, plainSettings)
+	TraitSettings = []Setting{
+		{"tags", "tag", "", "TAG,…", "What the agent is good at, for find and for routing.", func(a *Agent) any { return &a.Tags }},
+		{"budget", "budget", "", "TOKENS", "Refuse requests once the agent has spent this many tokens. 0 lifts the cap.",
+			func(a *Agent) any { return &a.Budget }},
+	}
+)
+
+// RequestSettings are those of [llm.Settings].
+var RequestSettings = func() (settings []Setting) {
+	for _, s := range llm.SettingTable {
+		field := func(a *Agent) any { return s.Field(&a.Settings) }
+		settings = append(settings, Setting{s.Key, s.Flag, s.Short, s.Placeholder, s.Doc, field})
+	}
+	return settings
+}()
+
+// plainSettings stand under llm: in an agent.yml, by their keys.
+var plainSettings = slices.Concat(RequestSettings, []Setting{
+	{"window", "window", "", "ROUNDS", "Send only this many earlier turns. 0 sends all.",
+		func(a *Agent) any { return &a.Window }},
+	{"max_iterations", "max-iterations", "", "N", "The most requests for one prompt: 20 for llm, 10 for react.",
+		func(a *Agent) any { return &a.MaxIterations }},
+})
+
+// SettingNamed finds a setting by its flag or its key.
+func SettingNamed(name string) (Setting, bool) {
+	name = strings.TrimLeft(name, "-")
+	for _, s := range slices.Concat(ModelSettings, TraitSettings) {
+		if name == s.Flag || name == s.Short && name != "" || strings.ReplaceAll(name, "-", "_") == s.Key {
+			return s, true
+		}
+	}
+	return Setting{}, false
+}
+
+// AddsUp reports whether the setting's flag may be given more than once.
+func (s Setting) AddsUp() bool {
+	kind := reflect.TypeOf(s.Field(&Agent{})).Elem().Kind()
+	return kind == reflect.Slice || kind == reflect.Map
+}
+
+// Set gives an agent the setting, from the values of its flag. A list replaces the one that was
+// there, while options and headers join those that were.
+func (s Setting) Set(a *Agent, texts ...string) (err error) {
+	last := texts[len(texts)-1]
+	switch field := s.Field(a).(type) {
+	case *string:
+		*field = last
+	case **string:
+		*field = &last
+	case *int:
+		if *field, err = strconv.Atoi(last); err != nil || *field < 0 {
+			return fmt.Errorf("takes a whole number from 0, not %.40q", last)
+		}
+	case **float64:
+		number, err := strconv.ParseFloat(last, 64)
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+			return fmt.Errorf("takes a number such as 0.7, not %.40q", last)
+		}
+		*field = &number
+	case *[]string:
+		*field = List(texts)
+	case *llm.Options:
+		*field, err = addAll(*field, texts)
+	case *llm.Headers:
+		*field, err = addAll(*field, texts)
+	}
+	if s.Key == "tools" {
+		a.OwnTools, a.Helpers = nil, nil
+	}
+	return err
+}
+
+func addAll[T interface{ With(string) (T, error) }](all T, texts []string) (_ T, err error) {
+	for _, text := range texts {
+		if all, err = all.With(text); err != nil {
+			return all, fmt.Errorf("cannot be used: %w", err)
+		}
+	}
+	return all, nil
+}
+
+// List returns the items of a flag that may be repeated, or hold several between commas.
+func List(texts []string) (items []string) {
+	for item := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Unset takes an agent back to the setting's default.
+func (s Setting) Unset(a *Agent) {
+	reflect.ValueOf(s.Field(a)).Elem().SetZero()
+	if s.Key == "tools" {
+		a.OwnTools, a.Helpers = nil, nil
+	}
+}
+
+// Value returns an agent's setting, or nil if it has none.
+func (s Setting) Value(a *Agent) any {
+	if !llm.IsSet(s.Field(a)) {
+		return nil
+	}
+	return reflect.Indirect(reflect.ValueOf(s.Field(a)).Elem()).Interface()
+}
+
+// Texts returns an agent's setting as the values of its flag.
+func (s Setting) Texts(a *Agent) []string {
+	switch value := s.Value(a).(type) {
+	case nil:
+		return nil
+	case []string:
+		return []string{strings.Join(value, ",")}
+	case interface{ Texts() []string }:
+		return value.Texts()
+	default:
+		return []string{fmt.Sprint(value)}
+	}
+}
+
+// Flags returns the words that would give another agent this one's type and plain settings.
+func (a *Agent) Flags() (words []string) {
+	if a.Type == ReAct {
+		words = []string{"--type", ReAct}
+	}
+	for _, s := range plainSettings {
+		for _, text := range s.Texts(a) {
+			words = append(words, "--"+s.Flag, text)
+		}
+	}
+	return words
+}
+
+// Overlay gives the agent those model settings that another has, as flags would.
+func (a *Agent) Overlay(other *Agent) {
+	for _, s := range ModelSettings {
+		switch theirs := s.Field(other).(type) {
+		case *llm.Options:
+			a.Options = a.Options.Merge(*theirs)
+		case *llm.Headers:
+			a.Headers = a.Headers.Merge(*theirs)
+		default:
+			if llm.IsSet(theirs) {
+				reflect.ValueOf(s.Field(a)).Elem().Set(reflect.ValueOf(theirs).Elem())
+			}
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package trace
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mofa/internal/plain"
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/run"
+)
+
+// A notebook saves what a tree unfolds to, so that is bounded. `%trace --step` has the rest.
+const (
+	// maxPart is the most that is shown of one text, and maxTree of all together.
+	maxPart = 32 << 10
+	maxTree = 2 << 20
+	// maxRepeated is the size up to which a request shows again what the one before it has shown.
+	maxRepeated = 8 << 10
+	// maxMessages is the most that one request shows.
+	maxMessages = 200
+	noteWidth   = 70
+)
+
+// Tree returns a run as front ends draw it. sessionName may be empty.
+func Tree(record *run.Record, sessionName string) agent.Trace {
+	t := tree{Record: record, totals: record.Totals(), children: make([][]int, len(record.Steps)), room: maxTree}
+	for i, s := range record.Steps[1:] {
+		t.children[s.Parent-1] = append(t.children[s.Parent-1], i+1)
+	}
+	t.add(0, 0, nil)
+	title := "Run"
+	if record.Number > 0 {
+		title += fmt.Sprintf(" %d", record.Number)
+	}
+	if sessionName != "" {
+		title += " of session " + sessionName
+	}
+	facts := []string{title, string(record.Status()), record.Steps[0].Began.Local().Format("2006-01-02 15:04:05")}
+	return agent.Trace{Title: strings.Join(facts, plain.Dot), Rows: t.rows}
+}
+
+type tree struct {
+	*run.Record
+	totals []run.Total
+	// children holds the indexes of each step's children, by its own.
+	children [][]int
+	rows     []agent.TraceRow
+	room     int
+}
+
+// add adds a step and all below it. previous is its agent's request before it, or nil.
+func (t *tree) add(index, depth int, previous *run.Step) {
+	s := &t.Steps[index]
+	row := rowOf(s, t.totals[index])
+	row.Depth, row.Start, row.Parts = depth, s.Began.Sub(t.Steps[0].Began), t.unfold(s, previous)
+	t.rows, previous = append(t.rows, row), nil
+	for _, child := range t.children[index] {
+		t.add(child, depth+1, previous)
+		if t.Steps[child].Kind == run.Model {
+			previous = &t.Steps[child]
+		}
+	}
+}
+
+func rowOf(s *run.Step, total run.Total) agent.TraceRow {
+	row := agent.TraceRow{ID: s.ID, Kind: string(s.Kind), Name: s.Name, Duration: s.Duration, Failed: s.Status != run.Done}
+	if u := total.Usage; u.Total() > 0 {
+		row.Tokens = plain.Number(u.Prompt) + " → " + plain.Number(u.Completion)
+		row.Cost = plain.Dollars(total.Cost)
+	}
+	got, _ := s.Output.(llm.Reply)
+	switch {
+	case s.Status == run.Failed:
+		row.Note = "failed: " + strings.TrimPrefix(s.Error, s.Name+" ")
+	case s.Status != run.Done:
+		row.Note = string(s.Status)
+	case got.Message != nil:
+		row.Note = messageText(got.Message)
+	default:
+		row.Note = textOf(s.Output)
+	}
+	if s.Replayed {
+		row.Note = "replayed: " + row.Note
+	}
+	row.Note = plain.Brief(row.Note, noteWidth)
+	return row
+}
+
+// unfold returns the parts of a step, and says where it leaves any out.
+func (t *tree) unfold(s, previous *run.Step) (shown parts) {
+	whole := fmt.Sprintf("%%trace --step %d", s.ID)
+	if t.Number > 0 {
+		whole = fmt.Sprintf("%%trace %d --step %d", t.Number, s.ID)
+	}
+	if t.room <= 0 {
+		shown.add("Left out", "This run is too large to unfold whole. "+whole+" shows this step.")
+		return shown
+	}
+	skip, repeated := 0, false
+	if sent, ok := s.Input.(*llm.Request); ok {
+		if skip = repeats(sent, previous); skip > 0 {
+			repeated = true
+			shown.add("Sent again", fmt.Sprintf("The tools, the system prompt and the first %s of step %d.",
+				plain.Count(skip, "message"), previous.ID))
+		}
+		if len(sent.Messages)-skip > maxMessages {
+			skip = len(sent.Messages) - maxMessages
+			shown.add("Left out", fmt.Sprintf("The first %s. %s shows them.", plain.Count(skip, "message"), whole))
+		}
+	}
+	for _, part := range partsOf(s, skip, repeated) {
+		if len(part.Text) > maxPart {
+			part.Text = strings.ToValidUTF8(part.Text[:maxPart], "") + "\n[cut; " + whole + " shows all of it]"
+		}
+		shown, t.room = append(shown, part), t.room-len(part.Text)
+	}
+	return shown
+}
+
+// repeats returns how many messages of a request to leave to the one before, which it continues.
+// It is 0 for a request that is short enough to show whole.
+func repeats(sent *llm.Request, previous *run.Step) int {
+	if previous == nil {
+		return 0
+	}
+	before, ok := previous.Input.(*llm.Request)
+	count := 0
+	if ok && before.SystemPrompt() == sent.SystemPrompt() && len(before.Messages) <= len(sent.Messages) &&
+		slices.EqualFunc(before.Messages, sent.Messages[:len(before.Messages)], (*llm.Message).Equal) {
+		count = len(before.Messages)
+	}
+	size := len(sent.System)
+	for _, t := range sent.Tools {
+		size += len(t.Description) + len(t.Schema)
+	}
+	for _, m := range sent.Messages[:count] {
+		if size += len(messageText(m)) + len(m.Role); size > maxRepeated {
+			return count
+		}
+	}
+	return 0
+}

@@ -1,0 +1,152 @@
+// Package workspace reads and writes a user's files: prompts' attachments and schemas, and outputs.
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"mofa/internal/files"
+	"mofa/kernel/agent"
+	"mofa/kernel/attachment"
+	"mofa/kernel/llm"
+	"mofa/kernel/notebook"
+	"mofa/kernel/table"
+	"mofa/kernel/tool"
+)
+
+// Folder is where a user's files are.
+type Folder struct {
+	// Dir anchors relative paths, and Home those that start with ~/.
+	Dir, Home string
+	// Ask is nil where nobody can be asked whether to overwrite a file.
+	Ask tool.Asker
+	// Notes remembers which files MoFA has written.
+	Notes Notes
+}
+
+// Path resolves a path as the user would.
+func (f Folder) Path(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(f.Home, rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(f.Dir, path)
+}
+
+func (f Folder) readBytes(path string, limit int) (data []byte, err error) {
+	err = files.ReadRaw(f.Path(path), func(r io.Reader) (err error) {
+		data, err = files.ReadAll(r, limit)
+		return err
+	})
+	return data, err
+}
+
+// ReadFile reads a text file of at most limit bytes, whose encoding no flag names.
+func (f Folder) ReadFile(path string, limit int) ([]byte, error) {
+	data, err := f.readBytes(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	text, err := files.Encoding{}.Decode(data)
+	if err != nil {
+		return nil, agent.IoError.Errorf("%s: %w", f.Path(path), files.AdviseUTF8(err))
+	}
+	return text, nil
+}
+
+// ReadNotebook returns the code cells of a .ipynb file.
+func (f Folder) ReadNotebook(path string) (cells []notebook.Cell, err error) {
+	err = files.Read(f.Path(path), func(r io.Reader) (err error) {
+		cells, err = notebook.Read(r)
+		return err
+	})
+	return cells, err
+}
+
+// Attach reads text files, images, PDFs, workbooks and notebooks for a prompt, and emits a notice of
+// what it leaves out. piped is the content of files that have no name, each in a binary format.
+func (f Folder) Attach(
+	ctx context.Context, paths []string, options table.Options, piped ...[]byte,
+) ([]agent.Attachment, error) {
+	encoding, err := files.EncodingNamed(options.Encoding)
+	if err != nil {
+		return nil, agent.InvalidArgument.Errorf("%w", err)
+	}
+	reader := attachment.Reader{Encoding: encoding, Sheet: options.Sheet}
+	for _, path := range paths {
+		limit := attachment.MaxSize
+		if attachment.IsNotebook(path) { // most of it may be plots, which are not sent
+			limit = files.MaxSize
+		}
+		data, err := f.readBytes(path, limit)
+		if err != nil {
+			return nil, err
+		}
+		if err := reader.Add(filepath.Base(path), data); err != nil {
+			return nil, agent.InvalidArgument.Errorf("%s: %w", path, err)
+		}
+	}
+	for _, data := range piped {
+		if err := reader.Add("stdin"+attachment.Extension(data), data); err != nil {
+			return nil, agent.InvalidArgument.Errorf("standard input: %w", err)
+		}
+	}
+	if options.Sheet != "" && reader.Workbooks == 0 {
+		return nil, agent.InvalidArgument.Errorf("--sheet names a sheet of an .xlsx workbook, and there is none here")
+	}
+	for _, note := range reader.Notes {
+		agent.Emit(ctx, agent.Notice(note))
+	}
+	return reader.Attachments, nil
+}
+
+// ReadText is [Folder.ReadFile] in the encoding that --encoding names.
+func (f Folder) ReadText(path, encoding string, limit int) (string, error) {
+	data, err := f.readBytes(path, limit)
+	if err != nil {
+		return "", err
+	}
+	return Decode(path, data, encoding)
+}
+
+// Decode returns the text of data, in the encoding that --encoding names. An error starts with name.
+func Decode(name string, data []byte, encoding string) (string, error) {
+	named, err := files.EncodingNamed(encoding)
+	if err == nil {
+		data, err = named.Decode(data)
+	}
+	if err != nil {
+		return "", agent.InvalidArgument.Errorf("%s: %w", name, files.Advise(err))
+	}
+	return string(data), nil
+}
+
+// Schema reads a JSON Schema, its short form, or the name of a .json file that holds one.
+// It returns nil for "".
+func (f Folder) Schema(text string) (json.RawMessage, error) {
+	if text == "" {
+		return nil, nil
+	}
+	if strings.EqualFold(filepath.Ext(text), ".json") && !strings.Contains(text, ": ") {
+		data, err := f.ReadFile(text, tool.MaxSchemaSize)
+		if err != nil {
+			return nil, err
+		}
+		if !bytes.Contains(data, []byte("{")) || json.Valid(data) {
+			return llm.ParseSchema(cmp.Or(string(data), " "))
+		}
+		standard, err := files.StandardJSON(string(data))
+		if err != nil {
+			return nil, agent.InvalidArgument.Errorf("%s: %w", text, err)
+		}
+		text = standard
+	}
+	return llm.ParseSchema(text)
+}

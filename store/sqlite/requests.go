@@ -1,0 +1,161 @@
+package sqlite
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"mofa/kernel/agent"
+	"mofa/kernel/llm"
+	"mofa/kernel/session"
+	"mofa/kernel/tool"
+)
+
+// storedRequest is the input of a request's step. It holds only the messages that neither the
+// session's turns nor the run's earlier requests have, so that a store grows linearly.
+type storedRequest struct {
+	System   string          `json:"system,omitempty"`
+	Settings llm.Settings    `json:"settings,omitzero"`
+	Schema   json.RawMessage `json:"schema,omitempty"`
+	// Tools is JSON inside a string, so that it is stored once like any long text.
+	Tools  string `json:"tools,omitempty"`
+	Masked bool   `json:"masked,omitempty"`
+	// Ranges list the messages, each as a list, the first index in it and a count.
+	Ranges [][3]int `json:"ranges"`
+	// Added extends the list ofRun.
+	Added []storedMessage `json:"added,omitempty"`
+}
+
+type storedTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
+}
+
+// The lists that a range can be of. Each only ever grows at its end.
+const (
+	ofTurns    = iota // the messages of the session's turns, hidden ones too, by the turns' numbers
+	ofDialogue        // the same without tool traffic, as a react agent sends them
+	ofRun             // the messages that the run's requests have added
+)
+
+// requestCoder turns the requests of one run, in order, into their stored form or back.
+type requestCoder struct {
+	turns []*session.Turn
+	began time.Time
+	lists [3][]*llm.Message
+	// indexes find a message in a list. Each is made when a range first has to start in its middle.
+	indexes [3]map[[sha256.Size]byte]int
+}
+
+func (c *requestCoder) list(which int) []*llm.Message {
+	if which == ofRun || c.lists[which] != nil {
+		return c.lists[which]
+	}
+	messages := make([]*llm.Message, 0, 2*len(c.turns))
+	for _, t := range c.turns {
+		for _, m := range t.Messages {
+			// A message that is added to an old turn by hand has its time, and must not shift the others.
+			if !m.Time.After(c.began) && (which == ofTurns || !m.IsToolTraffic()) {
+				messages = append(messages, m)
+			}
+		}
+	}
+	c.lists[which] = messages
+	return messages
+}
+
+// find returns where a list has a message.
+func (c *requestCoder) find(which int, m *llm.Message) (index int, found bool) {
+	list := c.list(which)
+	if len(list) == 0 || list[0].Equal(m) {
+		return 0, len(list) > 0
+	}
+	if c.indexes[which] == nil {
+		c.indexes[which] = make(map[[sha256.Size]byte]int, len(list))
+		for i, other := range list {
+			c.indexes[which][other.Sum()] = i
+		}
+	}
+	index, found = c.indexes[which][m.Sum()]
+	return index, found && list[index].Equal(m)
+}
+
+func (c *requestCoder) encode(s *Store, o owner, request *llm.Request) (stored storedRequest, err error) {
+	stored = storedRequest{System: request.System, Settings: request.Settings, Schema: request.Schema, Masked: request.Masked}
+	var tools []storedTool
+	for _, t := range request.Tools {
+		tools = append(tools, storedTool{t.Name, t.Description, t.Schema})
+	}
+	if tools != nil {
+		stored.Tools = string(agent.Encode(tools))
+	}
+	history := ofDialogue
+	if slices.ContainsFunc(request.Messages, (*llm.Message).IsToolTraffic) {
+		history = ofTurns
+	}
+	known := len(c.lists[ofRun])
+	for _, m := range request.Messages {
+		if n := len(stored.Ranges); n > 0 && c.extends(&stored.Ranges[n-1], m) {
+			continue
+		}
+		start := c.locate(history, m, len(request.Messages) > 1)
+		if n := len(stored.Ranges) - 1; n < 0 || start[0] != stored.Ranges[n][0] || !c.extends(&stored.Ranges[n], m) {
+			stored.Ranges = append(stored.Ranges, start)
+		}
+	}
+	stored.Added, err = s.storeMessages(o, c.lists[ofRun][known:])
+	return stored, err
+}
+
+// extends lengthens a range if the message is the next in its list.
+func (c *requestCoder) extends(r *[3]int, m *llm.Message) bool {
+	list, next := c.list(r[0]), r[1]+r[2]
+	if next >= len(list) || !list[next].Equal(m) {
+		return false
+	}
+	r[2]++
+	return true
+}
+
+// locate returns a range of the one message, which it adds to the run's list if no list has it.
+// A prompt that stands alone is not worth a search of the history.
+func (c *requestCoder) locate(history int, m *llm.Message, search bool) [3]int {
+	if search {
+		if index, found := c.find(history, m); found {
+			return [3]int{history, index, 1}
+		}
+	}
+	index, found := c.find(ofRun, m)
+	if !found {
+		index, c.lists[ofRun] = len(c.lists[ofRun]), append(c.lists[ofRun], m)
+		if c.indexes[ofRun] != nil {
+			c.indexes[ofRun][m.Sum()] = index
+		}
+	}
+	return [3]int{ofRun, index, 1}
+}
+
+func (c *requestCoder) decode(u unpacker, stored storedRequest) (*llm.Request, error) {
+	request := &llm.Request{System: stored.System, Settings: stored.Settings, Schema: stored.Schema, Masked: stored.Masked}
+	var tools []storedTool
+	if stored.Tools != "" && json.Unmarshal([]byte(stored.Tools), &tools) != nil {
+		return nil, errBrokenRow
+	}
+	for _, t := range tools {
+		request.Tools = append(request.Tools, &tool.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema})
+	}
+	added, err := u.loadMessages(stored.Added)
+	if err != nil {
+		return nil, err
+	}
+	c.lists[ofRun] = append(c.lists[ofRun], added...)
+	for _, r := range stored.Ranges {
+		if min(r[0], r[1], r[2]) < 0 || r[0] > ofRun || r[1]+r[2] > len(c.list(r[0])) {
+			return nil, errBrokenRow
+		}
+		request.Messages = append(request.Messages, c.list(r[0])[r[1]:r[1]+r[2]]...)
+	}
+	return request, nil
+}
