@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/jupyter/protocol"
 	"mofa/jupyter/render"
 	"mofa/kernel"
@@ -45,7 +45,7 @@ func (h *Handler) Execute(ctx context.Context, cell *protocol.Execution) (err er
 	if cell.AllowStdin {
 		c.Ask = func(asking context.Context, prompt string, hidden bool) (string, error) {
 			view.Flush()
-			answer, err := cell.Input(asking, plain.Expose(prompt), hidden)
+			answer, err := cell.Input(asking, textfmt.Expose(prompt), hidden)
 			if errors.Is(err, protocol.ErrInterrupted) {
 				err = agent.ErrInterrupted
 			}
@@ -73,7 +73,7 @@ func cellError(err error) error {
 	case agent.IsInterrupt(err):
 		return &protocol.Error{Name: "KeyboardInterrupt", Traceback: []string{"Interrupted."}}
 	}
-	return &protocol.Error{Name: string(agent.KindOf(err)), Value: plain.Clean(err.Error())}
+	return &protocol.Error{Name: string(agent.KindOf(err)), Value: textfmt.Clean(err.Error())}
 }
 
 // Complete implements [protocol.Handler].

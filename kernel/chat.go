@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/run"
@@ -194,7 +194,7 @@ func (t *task) addTurn(ctx context.Context, before *session.Session, turn sessio
 	}
 	if stale > 0 {
 		const notice = "The old text of this cell shaped %s. Run the cells below it again to bring them up to date."
-		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, plain.Count(stale, "later turn"))))
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, textfmt.Count(stale, "later turn"))))
 	}
 	if t.recorder.Shared {
 		return t.keep(ctx, record, nil)

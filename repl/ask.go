@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 )
 
@@ -71,7 +71,7 @@ func (k *keyboard) ask(ctx context.Context, prompt string, hidden bool) (string,
 	// Keys that were pressed before the question was seen do not answer it, and half an answer
 	// does not become the next prompt.
 	k.discardInput()
-	line, err := k.read(ctx, plain.Expose(prompt), hidden)
+	line, err := k.read(ctx, textfmt.Expose(prompt), hidden)
 	if err == nil {
 		return line, nil
 	}

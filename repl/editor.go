@@ -12,7 +12,7 @@ import (
 	"github.com/reeflective/readline/inputrc"
 	"golang.org/x/term"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 )
 
 // keepRoom scrolls the screen, if need be, so that two rows are free under the cursor. Without them
@@ -81,7 +81,7 @@ func (e *editor) tab() {
 		return
 	}
 	matches, start := e.shell.Complete(e.ctx, string(line), len(before))
-	matches = slices.DeleteFunc(matches, func(match string) bool { return plain.Clean(match) != match })
+	matches = slices.DeleteFunc(matches, func(match string) bool { return textfmt.Clean(match) != match })
 	if len(matches) == 0 || start < 0 || start > len(before) {
 		return
 	}
@@ -102,12 +102,12 @@ func (e *editor) tab() {
 
 func listMatches(matches []string) string {
 	const most = 40
-	list := plain.Line(strings.Join(matches[:min(len(matches), most)], " "))
+	list := textfmt.Line(strings.Join(matches[:min(len(matches), most)], " "))
 	if len(matches) > most {
-		list += " and " + plain.Number(len(matches)-most) + " more"
+		list += " and " + textfmt.Number(len(matches)-most) + " more"
 	}
 	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
-	return strings.Join(plain.Wrap(strings.ReplaceAll(list, " ", "  "), max(width-1, 20)), "\r\n")
+	return strings.Join(textfmt.Wrap(strings.ReplaceAll(list, " ", "  "), max(width-1, 20)), "\r\n")
 }
 
 // paste puts a label in the line in place of text that the screen could not show, or that Enter
@@ -115,10 +115,10 @@ func listMatches(matches []string) string {
 func (e *editor) paste(text string) string {
 	rows := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 	width, height, _ := term.GetSize(int(os.Stdout.Fd()))
-	if rows+len(text)/max(width, 20) < height-4 && plain.Clean(text) == text && !strings.HasSuffix(text, `\`) {
+	if rows+len(text)/max(width, 20) < height-4 && textfmt.Clean(text) == text && !strings.HasSuffix(text, `\`) {
 		return text
 	}
-	label := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, plain.Count(rows, "line"))
+	label := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, textfmt.Count(rows, "line"))
 	e.pastes = append(e.pastes, label, text)
 	return label
 }

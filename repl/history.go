@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"mofa/internal/files"
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/session"
 )
@@ -151,5 +151,5 @@ func (h *history) GetLine(i int) (string, error) {
 	if i < 0 || i >= len(h.entries) {
 		return "", fs.ErrNotExist
 	}
-	return plain.Clean(h.entries[i]), nil
+	return textfmt.Clean(h.entries[i]), nil
 }

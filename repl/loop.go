@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/tool"
 )
@@ -79,10 +79,10 @@ func greeting(screen *output, shell Shell) string {
 	_, session, model := shell.Status()
 	text := screen.paint(bold, "MoFA")
 	if model != "" {
-		text += plain.Dot + plain.Line(model)
+		text += textfmt.Dot + textfmt.Line(model)
 	}
 	if session != "" {
-		text += plain.Dot + "session " + plain.Line(session)
+		text += textfmt.Dot + "session " + textfmt.Line(session)
 	}
 	if model == "" {
 		text += "\n" + screen.paint(yellow, "No model yet: set MOFA_MODEL or a provider's key, or try %agent set -m echo")
@@ -95,7 +95,7 @@ func prompt(screen *output, shell Shell) string {
 	if name == "" || name == "default" {
 		name = "mofa"
 	}
-	return screen.paint(speaker, plain.Brief(name, 24)+">") + " "
+	return screen.paint(speaker, textfmt.Brief(name, 24)+">") + " "
 }
 
 // readPlainly reads a cell where the editor cannot be used.

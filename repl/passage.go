@@ -3,7 +3,7 @@ package repl
 import (
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/repl/markdown"
 )
 
@@ -23,7 +23,7 @@ const (
 type passage struct {
 	kind     passageKind
 	to       *output
-	cleaner  plain.Cleaner
+	cleaner  textfmt.Cleaner
 	markdown *markdown.Writer
 }
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 )
 
@@ -90,34 +90,34 @@ func (p *printer) showWhole(event agent.Event) {
 	switch event := event.(type) {
 	case agent.ToolCall:
 		p.endPassage()
-		name := plain.Line(event.Name)
-		p.note("", "● "+p.err.paint(bold, name)+" "+p.err.paint(faint, plain.Call(event.Input, width-plain.Width(name)-3)))
+		name := textfmt.Line(event.Name)
+		p.note("", "● "+p.err.paint(bold, name)+" "+p.err.paint(faint, textfmt.Call(event.Input, width-textfmt.Width(name)-3)))
 		p.lastCall = event.ID
 	case agent.ToolUse:
-		start, took, style := "  → ", plain.Dot+plain.Duration(event.Duration), faint
+		start, took, style := "  → ", textfmt.Dot+textfmt.Duration(event.Duration), faint
 		if lastCall != event.ID {
-			start += plain.Line(event.Name) + ": "
+			start += textfmt.Line(event.Name) + ": "
 		}
 		if event.Error != "" {
 			style = red
 		}
-		p.note(style, start+plain.Outcome(event, width-plain.Width(start+took))+took)
+		p.note(style, start+textfmt.Outcome(event, width-textfmt.Width(start+took))+took)
 	case agent.Step:
 		p.endPassage()
-		p.note(faint, plain.Brief(plain.StepName(event)+": "+event.Content, 3*width))
+		p.note(faint, textfmt.Brief(textfmt.StepName(event)+": "+event.Content, 3*width))
 	case agent.Speaker:
 		p.endPassage()
 		p.heading(event.Name)
 	case agent.Info:
 		p.endProgress()
-		p.note(faint, plain.Clean(string(event)))
+		p.note(faint, textfmt.Clean(string(event)))
 	case agent.Notice:
-		p.note(yellow, plain.Clean(string(event)))
+		p.note(yellow, textfmt.Clean(string(event)))
 	case agent.Done:
 		p.endPassage()
 		p.previous = none
-		if footer := plain.Footer(event); event.Replayed {
-			p.note("", p.err.paint(yellow, plain.Replayed)+p.err.paint(faint, strings.TrimPrefix(footer, plain.Replayed)))
+		if footer := textfmt.Footer(event); event.Replayed {
+			p.note("", p.err.paint(yellow, textfmt.Replayed)+p.err.paint(faint, strings.TrimPrefix(footer, textfmt.Replayed)))
 		} else if p.err.terminal {
 			p.note(faint, footer)
 		}
@@ -125,13 +125,13 @@ func (p *printer) showWhole(event agent.Event) {
 		p.write(document, p.out, string(event))
 		p.endPassage()
 	case agent.Data:
-		p.result(plain.JSON(event))
+		p.result(textfmt.JSON(event))
 	case agent.Table:
 		p.table(event)
 	case agent.Trace:
-		p.result(plain.Trace(event, p.out.width))
+		p.result(textfmt.Trace(event, p.out.width))
 	case agent.Chart:
-		p.result(plain.Chart(event))
+		p.result(textfmt.Chart(event))
 	case agent.Display:
 		if text, ok := event.Data["text/plain"].(string); ok {
 			p.result(text)
@@ -156,12 +156,12 @@ func (p *printer) heading(name string) {
 	if p.previous == remark || p.out.terminal {
 		p.previous = document
 	}
-	p.note(speaker, "── "+plain.Line(name)+" ──")
+	p.note(speaker, "── "+textfmt.Line(name)+" ──")
 }
 
 func (p *printer) result(text string) {
 	if p.out.terminal {
-		text = plain.Clean(text)
+		text = textfmt.Clean(text)
 	}
 	p.styledResult(text)
 }
@@ -174,7 +174,7 @@ func (p *printer) styledResult(text string) {
 }
 
 func (p *printer) table(table agent.Table) {
-	text := plain.Table(table, p.out.width)
+	text := textfmt.Table(table, p.out.width)
 	if len(table.Rows) == 0 && table.Empty != "" {
 		p.note(faint, text)
 		return

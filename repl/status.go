@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 )
 
@@ -48,14 +48,14 @@ func (p *printer) drawStatus() {
 	var text string
 	switch waited := time.Since(p.status.since); {
 	case p.status.progress != nil:
-		text = plain.Brief(progressBar(*p.status.progress), p.err.width-1)
+		text = textfmt.Brief(progressBar(*p.status.progress), p.err.width-1)
 	case waited >= patience && p.out == p.err: // a pager may own the screen otherwise
 		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 		text = string(frames[int(waited/statusTick)%len(frames)])
 		if waited >= 2*time.Second {
-			text += " " + plain.Duration(waited) + plain.Dot + "Ctrl-C to stop"
+			text += " " + textfmt.Duration(waited) + textfmt.Dot + "Ctrl-C to stop"
 		}
-		text = p.err.paint(faint, plain.Brief(text, p.err.width-1))
+		text = p.err.paint(faint, textfmt.Brief(text, p.err.width-1))
 	default:
 		return
 	}
@@ -77,7 +77,7 @@ func (p *printer) progress(event agent.Progress) {
 	p.status.progress = &event
 	if !p.err.movable && time.Since(p.status.logged) >= logInterval {
 		p.status.logged = time.Now()
-		p.note("", plain.Progress(event))
+		p.note("", textfmt.Progress(event))
 	}
 }
 
@@ -91,12 +91,12 @@ func (p *printer) endProgress() {
 	if p.err.movable {
 		p.note("", progressBar(*last))
 	} else {
-		p.note("", plain.Progress(*last))
+		p.note("", textfmt.Progress(*last))
 	}
 }
 
 func progressBar(p agent.Progress) string {
 	const length = 16
 	filled := min(max(p.Done*length/max(p.Total, 1), 0), length)
-	return strings.Repeat("█", filled) + strings.Repeat("░", length-filled) + " " + plain.Progress(p)
+	return strings.Repeat("█", filled) + strings.Repeat("░", length-filled) + " " + textfmt.Progress(p)
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
 	"mofa/kernel/tool"
@@ -78,11 +78,11 @@ func (t Terminal) Report(err error) {
 		return
 	}
 	out := t.open(t.Err)
-	text := out.paint(red, string(agent.KindOf(err))+":") + " " + plain.Clean(err.Error())
+	text := out.paint(red, string(agent.KindOf(err))+":") + " " + textfmt.Clean(err.Error())
 	if exception, ok := errors.AsType[*agent.Exception](err); ok {
-		text = out.paint(red, plain.Line(exception.Name)+":") + " " + plain.Clean(exception.Value)
-		if traceback := strings.TrimSpace(plain.Clean(strings.Join(exception.Traceback, "\n"))); traceback != "" {
-			if strings.HasSuffix(traceback, strings.TrimSpace(plain.Clean(exception.Error()))) {
+		text = out.paint(red, textfmt.Line(exception.Name)+":") + " " + textfmt.Clean(exception.Value)
+		if traceback := strings.TrimSpace(textfmt.Clean(strings.Join(exception.Traceback, "\n"))); traceback != "" {
+			if strings.HasSuffix(traceback, strings.TrimSpace(textfmt.Clean(exception.Error()))) {
 				text = traceback
 			} else {
 				text = traceback + "\n" + text

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel"
 	"mofa/kernel/agent"
 )
@@ -126,9 +126,9 @@ func (x *call) report(event agent.Event) {
 			x.notice("This answer was replayed from a recording.")
 		}
 	case agent.Step:
-		screen{x}.Stream("stderr", plain.Clean(plain.StepName(e)+": "+e.Content)+"\n")
+		screen{x}.Stream("stderr", textfmt.Clean(textfmt.StepName(e)+": "+e.Content)+"\n")
 	case agent.Progress:
-		x.reply(object{"type": "progress", "text": plain.Progress(e)})
+		x.reply(object{"type": "progress", "text": textfmt.Progress(e)})
 	case agent.Print:
 		screen{x}.Stream(e.Stream, e.Text)
 	case agent.Display:
@@ -140,7 +140,7 @@ func (x *call) report(event agent.Event) {
 	}
 }
 
-func (x *call) notice(text string) { x.reply(object{"type": "notice", "text": plain.Clean(text)}) }
+func (x *call) notice(text string) { x.reply(object{"type": "notice", "text": textfmt.Clean(text)}) }
 
 func (x *call) stream(piece string) {
 	if !x.Stream {
@@ -189,7 +189,7 @@ func (x *call) write(content object) bool {
 func (x *call) finish(value any, err error) {
 	content := object{"type": "result", "value": value}
 	if err != nil {
-		failure := object{"kind": agent.KindOf(err), "message": plain.Clean(err.Error())}
+		failure := object{"kind": agent.KindOf(err), "message": textfmt.Clean(err.Error())}
 		if exception, ok := errors.AsType[*agent.Exception](err); ok {
 			failure["traceback"] = exception.Traceback
 		}

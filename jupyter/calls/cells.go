@@ -5,7 +5,7 @@ import (
 	"context"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/jupyter/render"
 	"mofa/kernel"
 	"mofa/kernel/agent"
@@ -44,9 +44,9 @@ func runCell(ctx context.Context, x *call, source string) (any, error) {
 		case agent.Document:
 			whole(string(e))
 		case agent.Table:
-			whole(plain.Table(e, tableWidth))
+			whole(textfmt.Table(e, tableWidth))
 		case agent.Trace:
-			whole(plain.Trace(e, 0))
+			whole(textfmt.Trace(e, 0))
 		case agent.Info:
 			said.WriteString(string(e) + "\n")
 		case agent.Print:

@@ -6,7 +6,7 @@ import (
 	"html"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 )
 
@@ -33,12 +33,12 @@ const (
 )
 
 func markdownBundle(text string) bundle {
-	text = plain.Clean(text)
+	text = textfmt.Clean(text)
 	return bundle{"text/markdown": safeMarkdown(text), "text/plain": text}
 }
 
 func dataBundle(data agent.Data) bundle {
-	text := plain.Clean(plain.JSON(data))
+	text := textfmt.Clean(textfmt.JSON(data))
 	return bundle{"text/markdown": safeMarkdown("```json\n" + text + "\n```"), "text/plain": text}
 }
 
@@ -50,7 +50,7 @@ func htmlBundle(style, markup, text string) bundle {
 	}
 }
 
-func escape(text string) string { return html.EscapeString(plain.Clean(text)) }
+func escape(text string) string { return html.EscapeString(textfmt.Clean(text)) }
 
 // element returns an element that holds text.
 func element(tag, style, text string) string {
@@ -60,20 +60,20 @@ func element(tag, style, text string) string {
 func faint(text string) string { return element("span", "opacity:0.65", text) }
 
 func lineBundle(text, style string) bundle {
-	return htmlBundle(style, escape(text), plain.Clean(text))
+	return htmlBundle(style, escape(text), textfmt.Clean(text))
 }
 
 func footerBundle(done agent.Done) bundle {
-	text := plain.Footer(done)
+	text := textfmt.Footer(done)
 	if !done.Replayed {
 		return lineBundle(text, quietStyle)
 	}
-	rest := strings.TrimPrefix(text, plain.Replayed+plain.Dot)
-	return htmlBundle("font-size:0.9em", element("span", badgeStyle, plain.Replayed)+" "+faint(rest), text)
+	rest := strings.TrimPrefix(text, textfmt.Replayed+textfmt.Dot)
+	return htmlBundle("font-size:0.9em", element("span", badgeStyle, textfmt.Replayed)+" "+faint(rest), text)
 }
 
 func speakerBundle(name string) bundle {
-	name = plain.Line(name)
+	name = textfmt.Line(name)
 	return htmlBundle("margin-top:6px;border-bottom:1px solid rgba(128,128,128,0.35)",
 		element("b", "color:"+accent, name), "── "+name+" ──")
 }
@@ -90,23 +90,23 @@ func thinkingBundle(text string) bundle {
 	}
 	return htmlBundle(foldStyle,
 		"<details open><summary>Thinking…</summary>"+element("div", proseStyle, strings.TrimSpace(text))+"</details>",
-		"Thinking: "+plain.Line(text))
+		"Thinking: "+textfmt.Line(text))
 }
 
 func reasoningBundle(text string) bundle { return proseFold("Reasoning", text) }
 
-func stepBundle(step agent.Step) bundle { return proseFold(plain.StepName(step), step.Content) }
+func stepBundle(step agent.Step) bundle { return proseFold(textfmt.StepName(step), step.Content) }
 
 func proseFold(name, text string) bundle {
-	text = strings.TrimSpace(plain.Clean(text))
-	return fold(escape(name)+" "+faint(plain.Brief(text, 2*summaryWidth-20)), element("div", proseStyle, text), name+": "+text)
+	text = strings.TrimSpace(textfmt.Clean(text))
+	return fold(escape(name)+" "+faint(textfmt.Brief(text, 2*summaryWidth-20)), element("div", proseStyle, text), name+": "+text)
 }
 
 // describeCall returns the start of each part of a tool's fold.
 func describeCall(name string, input []byte) (summary, body, text string) {
-	name, brief := plain.Line(name), plain.Call(input, summaryWidth)
+	name, brief := textfmt.Line(name), textfmt.Call(input, summaryWidth)
 	var b strings.Builder
-	for _, argument := range plain.Arguments(input) {
+	for _, argument := range textfmt.Arguments(input) {
 		b.WriteString(field(argument.Name, argument.Value))
 	}
 	return "<b>" + escape(name) + "</b> " + faint(brief), b.String(), name + "(" + brief + ")"
@@ -119,12 +119,12 @@ func field(name, value string) string {
 // openCallBundle shows a call that has no result, and why.
 func openCallBundle(call agent.ToolCall, state string) bundle {
 	summary, body, text := describeCall(call.Name, call.Input)
-	return fold(summary+plain.Dot+"<i>"+state+"</i>", body, text+plain.Dot+state)
+	return fold(summary+textfmt.Dot+"<i>"+state+"</i>", body, text+textfmt.Dot+state)
 }
 
 func toolBundle(use agent.ToolUse) bundle {
 	summary, body, text := describeCall(use.Name, use.Input)
-	outcome, took := " → "+plain.Outcome(use, summaryWidth), plain.Dot+plain.Duration(use.Duration)
+	outcome, took := " → "+textfmt.Outcome(use, summaryWidth), textfmt.Dot+textfmt.Duration(use.Duration)
 	if use.Error != "" {
 		summary += element("span", failedStyle, outcome)
 		body += field("Error", use.Error)
@@ -142,13 +142,13 @@ func toolBundle(use agent.ToolUse) bundle {
 }
 
 func progressBundle(p agent.Progress) bundle {
-	text := plain.Progress(p)
+	text := textfmt.Progress(p)
 	bar := fmt.Sprintf(`<progress value="%d" max="%d" style="width:16em;vertical-align:middle"></progress> `, p.Done, max(p.Total, 1))
 	return htmlBundle("font-size:0.93em", bar+escape(text), text)
 }
 
 func tableBundle(table agent.Table) bundle {
-	text := plain.Table(table, 0)
+	text := textfmt.Table(table, 0)
 	if len(table.Rows) == 0 {
 		return lineBundle(text, quietStyle)
 	}
@@ -156,7 +156,7 @@ func tableBundle(table agent.Table) bundle {
 	styles := make([]string, len(table.Columns))
 	b.WriteString(`<table style="margin-left:0"><thead><tr>`)
 	for i, name := range table.Columns {
-		if styles[i] = "text-align:left;white-space:pre-wrap"; plain.Numeric(table, i) {
+		if styles[i] = "text-align:left;white-space:pre-wrap"; textfmt.Numeric(table, i) {
 			styles[i] = "text-align:right"
 		}
 		b.WriteString(element("th", styles[i], name))
@@ -165,13 +165,13 @@ func tableBundle(table agent.Table) bundle {
 	for _, row := range table.Rows[:min(len(table.Rows), maxRows)] {
 		b.WriteString("<tr>")
 		for i, value := range row[:min(len(row), len(styles))] {
-			b.WriteString(element("td", styles[i], plain.Cell(value)))
+			b.WriteString(element("td", styles[i], textfmt.Cell(value)))
 		}
 		b.WriteString("</tr>")
 	}
 	b.WriteString("</tbody></table>")
 	if len(table.Rows) > maxRows {
-		b.WriteString(element("div", quietStyle, "The first "+plain.Number(maxRows)+" of "+plain.Count(len(table.Rows), "row")+"."))
+		b.WriteString(element("div", quietStyle, "The first "+textfmt.Number(maxRows)+" of "+textfmt.Count(len(table.Rows), "row")+"."))
 	}
 	return htmlBundle("overflow-x:auto", b.String(), text)
 }

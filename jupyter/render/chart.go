@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 )
 
@@ -25,13 +25,13 @@ const (
 // chartBundle draws a panel for each series, two abreast, with the labels at the left.
 func chartBundle(chart agent.Chart) bundle {
 	colours := [...]string{accent, "#d9903c", "#3fa579", "#a074d6"}
-	panels := make([][]plain.Bar, len(chart.Series))
+	panels := make([][]textfmt.Bar, len(chart.Series))
 	labelWidth, textWidth := 0, 0
 	for i, series := range chart.Series {
-		panels[i] = plain.Bars(chart.Labels, series)
+		panels[i] = textfmt.Bars(chart.Labels, series)
 		for _, bar := range panels[i] {
-			labelWidth = max(labelWidth, plain.Width(bar.Label)*columnWidth+2*gap)
-			textWidth = max(textWidth, plain.Width(bar.Text)*columnWidth)
+			labelWidth = max(labelWidth, textfmt.Width(bar.Label)*columnWidth+2*gap)
+			textWidth = max(textWidth, textfmt.Width(bar.Text)*columnWidth)
 		}
 	}
 	panelWidth, panelHeight := barLength+textWidth+4*gap, (len(chart.Labels)+1)*rowHeight+2*gap
@@ -57,5 +57,5 @@ func chartBundle(chart agent.Chart) bundle {
 		}
 	}
 	b.WriteString("</svg>")
-	return bundle{"image/svg+xml": b.String(), "text/plain": plain.Chart(chart)}
+	return bundle{"image/svg+xml": b.String(), "text/plain": textfmt.Chart(chart)}
 }

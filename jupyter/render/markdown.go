@@ -3,7 +3,7 @@ package render
 import (
 	"strings"
 
-	"mofa/internal/marks"
+	"mofa/internal/mdsyntax"
 )
 
 // safeMarkdown rewrites clean Markdown so that it shows as its author meant, and does nothing else:
@@ -25,9 +25,9 @@ func safeMarkdown(text string) string {
 		indent := len(prefix) - len(strings.TrimLeft(prefix, " "))
 		var block codeBlock
 		length := 0
-		if afterBlank && !inList && indent >= 4 && strings.TrimSpace(line) != "" && marks.Fence(rest) == "" {
+		if afterBlank && !inList && indent >= 4 && strings.TrimSpace(line) != "" && mdsyntax.Fence(rest) == "" {
 			block, length = readIndented(text[at:])
-		} else if marks.Fence(rest) != "" {
+		} else if mdsyntax.Fence(rest) != "" {
 			block, length = readFenced(text[at:], prefix, rest)
 		}
 		if strings.Trim(prefix, " >") != "" {
@@ -63,7 +63,7 @@ const maxPrefix = 40
 func splitPrefix(line string) (prefix, rest string) {
 	rest = line
 	for len(line)-len(rest) < maxPrefix {
-		if n := marks.ListMarker(rest); n > 0 {
+		if n := mdsyntax.ListMarker(rest); n > 0 {
 			rest = rest[n:]
 		} else if rest != "" && strings.IndexByte(" \t>", rest[0]) >= 0 {
 			rest = rest[1:]
@@ -103,7 +103,7 @@ func readIndented(text string) (block codeBlock, length int) {
 // readFenced reads the fenced code at the start of text, and returns its length. It ends at its
 // closing fence, or with the text or the quote that it is in.
 func readFenced(text, prefix, opening string) (block codeBlock, length int) {
-	fence := marks.Fence(opening)
+	fence := mdsyntax.Fence(opening)
 	block.prefix = prefix
 	block.language = strings.TrimSpace(opening[len(fence):])
 	if end := strings.IndexFunc(block.language, func(r rune) bool {
@@ -134,7 +134,7 @@ func readFenced(text, prefix, opening string) (block codeBlock, length int) {
 				removed += 3
 			}
 		}
-		if marks.Closes(code, fence) {
+		if mdsyntax.Closes(code, fence) {
 			break
 		}
 		block.lines = append(block.lines, code)
@@ -153,7 +153,7 @@ func (c codeBlock) write(b *strings.Builder) {
 		b.WriteString(c.prefix + "<pre><code>" + literal(code) + "</code></pre>\n")
 		return
 	}
-	fence := marks.FenceFor(code)
+	fence := mdsyntax.FenceFor(code)
 	margin := strings.Map(func(r rune) rune {
 		if r == '>' {
 			return r

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mofa/internal/marks"
+	"mofa/internal/mdsyntax"
 )
 
 // How far ahead the end of a construct is sought. A longer one is shown as text.
@@ -86,7 +86,7 @@ func rewrite(text string) (safe string, length int) {
 			return dollar, 2
 		case next == '\\':
 			return backslash, 2
-		case marks.IsPunctuation(next) && next != '|':
+		case mdsyntax.IsPunctuation(next) && next != '|':
 			return literal(text[1:2]), 2
 		case next != '|' && next != '\n':
 			return backslash, 1
@@ -124,7 +124,7 @@ func inRow(rest string) bool { return strings.HasSuffix(strings.TrimSpace(ahead(
 // codeSpan leaves a span alone if it would do no harm as prose, and otherwise spells it out in HTML.
 func codeSpan(text string) (safe string, length int) {
 	ticks := len(text) - len(strings.TrimLeft(text, "`"))
-	code, length := marks.CodeSpan(ahead(text, maxSpan))
+	code, length := mdsyntax.CodeSpan(ahead(text, maxSpan))
 	if length == 0 {
 		return literal(text[:ticks]), ticks
 	}
@@ -143,7 +143,7 @@ func codeSpan(text string) (safe string, length int) {
 func literal(text string) string {
 	var b strings.Builder
 	for _, c := range []byte(text) {
-		if marks.IsPunctuation(c) || c == '\n' {
+		if mdsyntax.IsPunctuation(c) || c == '\n' {
 			fmt.Fprintf(&b, "&#%d;", c)
 		} else {
 			b.WriteByte(c)
@@ -154,7 +154,7 @@ func literal(text string) string {
 
 // destination rewrites the "](address)" that text starts with, or keeps it from making a link.
 func destination(text string) (safe string, length int) {
-	address, length := marks.Destination(ahead(text, maxSpan)[1:])
+	address, length := mdsyntax.Destination(ahead(text, maxSpan)[1:])
 	if length == 0 || !safeAddress(address) {
 		return "]&#40;", 2
 	}

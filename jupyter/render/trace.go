@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 )
 
@@ -29,13 +29,13 @@ func traceBundle(trace agent.Trace) bundle {
 			colour, nameStyle = failedColour, nameStyle+";"+failedStyle
 		}
 		step := fmt.Sprintf(`<span style="padding-left:%.1fem">%s %s %s</span>`, 1.1*float64(row.Depth),
-			faint(fmt.Sprint(row.ID, " ", row.Kind)), element("span", nameStyle, plain.Line(row.Name)), faint(row.Note))
+			faint(fmt.Sprint(row.ID, " ", row.Kind)), element("span", nameStyle, textfmt.Line(row.Name)), faint(row.Note))
 		length := min(max(100*row.Duration.Seconds()/whole, 0.8), 100)
 		bar := fmt.Sprintf(`<span style="display:inline-block;height:0.8em;border-radius:2px;background-color:%s;`+
 			`margin-left:%.1f%%;width:%.1f%%"></span>`, colour, min(100*row.Start.Seconds()/whole, 100-length), length)
 		markup.WriteString(`<details style="border-top:1px solid rgba(128,128,128,0.2)">` +
 			`<summary style="cursor:pointer;white-space:nowrap;padding:1px 0">` +
-			traceCells(step, bar, plain.Duration(row.Duration), row.Tokens, row.Cost) + "</summary>" +
+			traceCells(step, bar, textfmt.Duration(row.Duration), row.Tokens, row.Cost) + "</summary>" +
 			`<div style="margin:2px 0 8px 1.2em">`)
 		for _, part := range row.Parts {
 			markup.WriteString(element("div", quietStyle, part.Label) + element("pre", codeStyle, part.Text))
@@ -44,9 +44,9 @@ func traceBundle(trace agent.Trace) bundle {
 	}
 	if len(trace.Rows) > maxRows {
 		const note = "These are the first %s of %s steps; --json has them all."
-		markup.WriteString(element("div", quietStyle, fmt.Sprintf(note, plain.Number(maxRows), plain.Number(len(trace.Rows)))))
+		markup.WriteString(element("div", quietStyle, fmt.Sprintf(note, textfmt.Number(maxRows), textfmt.Number(len(trace.Rows)))))
 	}
-	return htmlBundle("font-size:0.93em", markup.String(), plain.Trace(trace, 0))
+	return htmlBundle("font-size:0.93em", markup.String(), textfmt.Trace(trace, 0))
 }
 
 // traceCells lays out one line of a waterfall. Each argument is markup.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/notebook"
 )
 
@@ -66,7 +66,7 @@ func (w *notebookWriter) output(o notebook.Output) {
 		w.others++
 		w.section("Output, left out", strings.Join(types, ", "))
 	case text != "":
-		w.section("Output", plain.Clean(text))
+		w.section("Output", textfmt.Clean(text))
 	}
 }
 

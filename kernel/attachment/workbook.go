@@ -5,7 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/internal/xlsx"
 )
 
@@ -51,7 +51,7 @@ func counted(list []string, n int, noun string) []string {
 	if n == 0 {
 		return list
 	}
-	return append(list, plain.Count(n, noun))
+	return append(list, textfmt.Count(n, noun))
 }
 
 type sheetWriter struct {

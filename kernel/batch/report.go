@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/run"
 	"mofa/kernel/session"
@@ -149,7 +149,7 @@ func (r *Report) forecast() string {
 	scale := float64(r.AllRows) / float64(r.Rows)
 	text := fmt.Sprintf(" At this rate, all %d rows take %.0f tokens", r.AllRows, float64(tokens)*scale)
 	if cost != nil && *cost > 0 {
-		text += " and " + plain.Dollars(new(*cost*scale))
+		text += " and " + textfmt.Dollars(new(*cost*scale))
 	}
 	return text + "."
 }
@@ -181,7 +181,7 @@ func (r *Report) Comparison() (agent.Table, agent.Chart) {
 			cost = *s.Cost
 		}
 		values := []float64{s.PassRate(), float64(s.Usage.Total()), cost, latency}
-		texts := []string{Percent(s.PassRate()), fmt.Sprint(s.Usage.Total()), plain.Dollars(s.Cost), fmt.Sprintf("%.0f ms", latency*1000)}
+		texts := []string{Percent(s.PassRate()), fmt.Sprint(s.Usage.Total()), textfmt.Dollars(s.Cost), fmt.Sprintf("%.0f ms", latency*1000)}
 		scores.Rows = append(scores.Rows, []any{s.Model, fmt.Sprintf("%d of %d", s.Passed, s.Tasks), texts[0], s.Usage.Total(), texts[2], texts[3]})
 		chart.Labels = append(chart.Labels, s.Model)
 		for i := range chart.Series {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
 	"mofa/kernel/replay"
@@ -88,7 +88,7 @@ func loadEnv(x *call) error {
 	}
 	x.k.SetEnv(x.c, file.Vars)
 	names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(file.Vars)), ", "), "none")
-	x.infof("Set %s from %s: %s.", plain.Count(len(file.Vars), "variable"), path, names)
+	x.infof("Set %s from %s: %s.", textfmt.Count(len(file.Vars), "variable"), path, names)
 	for _, note := range file.Notes() {
 		x.emit(agent.Notice(note))
 	}

@@ -1,7 +1,7 @@
 package magic
 
 import (
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/replay"
 )
 
@@ -20,9 +20,9 @@ func replayCommand() command {
 		{verb: "save", args: "FILE", doc: "Add the answers of this notebook's sessions to a file that can be committed. --force replaces the file.", flags: []flag{forceFlag}, run: func(x *call) error {
 			added, all, err := x.k.SaveRecording(x.ctx, x.c, x.destination(x.arg(0)))
 			if err == nil && added == all {
-				x.infof("Saved %s to %s.", plain.Count(added, "answer"), x.arg(0))
+				x.infof("Saved %s to %s.", textfmt.Count(added, "answer"), x.arg(0))
 			} else if err == nil {
-				x.infof("Added %s to %s, which now has %d.", plain.Count(added, "answer"), x.arg(0), all)
+				x.infof("Added %s to %s, which now has %d.", textfmt.Count(added, "answer"), x.arg(0), all)
 			}
 			return err
 		}},

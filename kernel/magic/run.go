@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
@@ -144,4 +144,4 @@ func unlessZero(n int) any {
 	return n
 }
 
-func turns(n int) string { return plain.Count(n, "turn") }
+func turns(n int) string { return textfmt.Count(n, "turn") }

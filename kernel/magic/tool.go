@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/session"
 	"mofa/kernel/tool"
@@ -143,7 +143,7 @@ func startServers(x *call) (err error) {
 	}
 	started = slices.DeleteFunc(started, func(name string) bool {
 		count := len(x.k.ServerTools(name))
-		x.infof("MCP server %s has %s.", name, plain.Count(count, "tool"))
+		x.infof("MCP server %s has %s.", name, textfmt.Count(count, "tool"))
 		return count == 0
 	})
 	if len(started) == 0 {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strconv"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/session"
@@ -58,7 +58,7 @@ func showTrace(x *call) (err error) {
 	record = kernel.Public(x.k, x.c, record) // before any text is cut short
 	switch id := x.number("step", 0); {
 	case id > len(record.Steps):
-		return agent.InvalidArgument.Errorf("run %d has %s", record.Number, plain.Count(len(record.Steps), "step"))
+		return agent.InvalidArgument.Errorf("run %d has %s", record.Number, textfmt.Count(len(record.Steps), "step"))
 	case id > 0 && x.has("json"):
 		x.emit(agent.Data(agent.Encode(trace.StepJSON(&record.Steps[id-1], record.Totals()[id-1]))))
 	case id > 0:
@@ -97,5 +97,5 @@ func (x *call) cost(dollars *float64) any {
 	if x.has("json") {
 		return valueOf(dollars)
 	}
-	return plain.Dollars(dollars)
+	return textfmt.Dollars(dollars)
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 )
 
 const blanks = " \t\r"
@@ -46,7 +46,7 @@ func quoted(text string) string {
 // Suggest proposes the choice that is nearest to a misspelt word, as text to follow that word.
 // It is empty if none is near.
 func Suggest(word string, choices []string) string {
-	best := plain.Nearest(strings.ToLower(word), choices, min(2, len(strings.TrimLeft(word, "%-"))-1))
+	best := textfmt.Nearest(strings.ToLower(word), choices, min(2, len(strings.TrimLeft(word, "%-"))-1))
 	if best == "" {
 		return ""
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/tool"
@@ -80,7 +80,7 @@ func (m *Manager) Fork(ctx context.Context, name string, at int) (int, error) {
 // replace gives a session other turns, with the metadata and the base of header.
 func (m *Manager) replace(ctx context.Context, s, header *Session, turns []*Turn) {
 	if hidden := m.startOver(s, header.Base); hidden > 0 {
-		agent.Emit(ctx, agent.Info(fmt.Sprintf("Session %s had %s, now hidden.", s.Name, plain.Count(hidden, "turn"))))
+		agent.Emit(ctx, agent.Info(fmt.Sprintf("Session %s had %s, now hidden.", s.Name, textfmt.Count(hidden, "turn"))))
 	}
 	s.Prepend(turns)
 	clear(s.Meta)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"mofa/internal/marks"
+	"mofa/internal/mdsyntax"
 	"mofa/kernel/llm"
 )
 
@@ -57,7 +57,7 @@ func Transcript(messages []*llm.Message) string {
 	for _, m := range messages {
 		switch {
 		case m.CallID != "":
-			fmt.Fprintf(&text, "**%s returned**\n\n%s\n\n", m.Tool, marks.Fenced(m.Content))
+			fmt.Fprintf(&text, "**%s returned**\n\n%s\n\n", m.Tool, mdsyntax.Fenced(m.Content))
 		case m.Content != "":
 			fmt.Fprintf(&text, "**%s**\n\n%s\n\n", m.Role, closed(m.Content))
 		}
@@ -65,7 +65,7 @@ func Transcript(messages []*llm.Message) string {
 			fmt.Fprintf(&text, "*Attached: %s (%d bytes)*\n\n", file.Name, len(file.Data))
 		}
 		for _, call := range m.Calls {
-			fmt.Fprintf(&text, "**%s calls %s**\n\n%s\n\n", m.Role, call.Name, marks.Fenced(call.Arguments))
+			fmt.Fprintf(&text, "**%s calls %s**\n\n%s\n\n", m.Role, call.Name, mdsyntax.Fenced(call.Arguments))
 		}
 	}
 	return text.String()
@@ -76,8 +76,8 @@ func closed(markdown string) string {
 	open := ""
 	for line := range strings.Lines(markdown) {
 		if line = strings.TrimRight(line, "\r\n"); open == "" {
-			open = marks.Fence(line)
-		} else if marks.Closes(line, open) {
+			open = mdsyntax.Fence(line)
+		} else if mdsyntax.Closes(line, open) {
 			open = ""
 		}
 	}

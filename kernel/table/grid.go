@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 )
 
@@ -84,7 +84,7 @@ func (s *source) loadGrid(g grid) error {
 		s.notef("%s %d is taken for the header, and what is above it is left out.", g.unit, g.header.line)
 	}
 	if v.hidden > 0 {
-		s.notef("left out %s that the sheet hides or filters out.", plain.Count(v.hidden, "row"))
+		s.notef("left out %s that the sheet hides or filters out.", textfmt.Count(v.hidden, "row"))
 	}
 	totals, err := s.findTotals(g, v)
 	if err != nil {
@@ -96,7 +96,7 @@ func (s *source) loadGrid(g grid) error {
 		s.length += v.empty
 	}
 	if keepsEmpty && v.empty > 0 {
-		s.notef("its one column is empty in %s.", plain.Count(v.empty, "row"))
+		s.notef("its one column is empty in %s.", textfmt.Count(v.empty, "row"))
 	}
 	if totals != 0 {
 		s.length--

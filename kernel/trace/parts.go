@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofa/internal/marks"
-	"mofa/internal/plain"
+	"mofa/internal/mdsyntax"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/run"
@@ -76,7 +76,7 @@ func messageText(m *llm.Message) string {
 	lines := []string{m.Text()}
 	for _, file := range m.Attachments {
 		if !file.IsText() {
-			lines = append(lines, fmt.Sprintf("(%s: %s, %s bytes)", file.Name, file.MediaType, plain.Number(len(file.Data))))
+			lines = append(lines, fmt.Sprintf("(%s: %s, %s bytes)", file.Name, file.MediaType, textfmt.Number(len(file.Data))))
 		}
 	}
 	for _, call := range m.Calls {
@@ -104,10 +104,10 @@ func TaskOf(s *run.Step) (task run.Task) {
 func Markdown(s *run.Step, total run.Total) string {
 	var text strings.Builder
 	row := rowOf(s, total)
-	facts := slices.DeleteFunc([]string{plain.Duration(s.Duration), row.Tokens, row.Cost}, func(fact string) bool { return fact == "" })
-	fmt.Fprintf(&text, "## Step %d: %s\n\n%s\n\n", s.ID, s.Kind, marks.Fenced(s.Name+plain.Dot+string(s.Status)+plain.Dot+strings.Join(facts, plain.Dot)))
+	facts := slices.DeleteFunc([]string{textfmt.Duration(s.Duration), row.Tokens, row.Cost}, func(fact string) bool { return fact == "" })
+	fmt.Fprintf(&text, "## Step %d: %s\n\n%s\n\n", s.ID, s.Kind, mdsyntax.Fenced(s.Name+textfmt.Dot+string(s.Status)+textfmt.Dot+strings.Join(facts, textfmt.Dot)))
 	for _, part := range partsOf(s, 0, false) {
-		fmt.Fprintf(&text, "**%s**\n\n%s\n\n", part.Label, marks.Fenced(part.Text))
+		fmt.Fprintf(&text, "**%s**\n\n%s\n\n", part.Label, mdsyntax.Fenced(part.Text))
 	}
 	return text.String()
 }

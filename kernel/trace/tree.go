@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/run"
@@ -38,7 +38,7 @@ func Tree(record *run.Record, sessionName string) agent.Trace {
 		title += " of session " + sessionName
 	}
 	facts := []string{title, string(record.Status()), record.Steps[0].Began.Local().Format("2006-01-02 15:04:05")}
-	return agent.Trace{Title: strings.Join(facts, plain.Dot), Rows: t.rows}
+	return agent.Trace{Title: strings.Join(facts, textfmt.Dot), Rows: t.rows}
 }
 
 type tree struct {
@@ -67,8 +67,8 @@ func (t *tree) add(index, depth int, previous *run.Step) {
 func rowOf(s *run.Step, total run.Total) agent.TraceRow {
 	row := agent.TraceRow{ID: s.ID, Kind: string(s.Kind), Name: s.Name, Duration: s.Duration, Failed: s.Status != run.Done}
 	if u := total.Usage; u.Total() > 0 {
-		row.Tokens = plain.Number(u.Prompt) + " → " + plain.Number(u.Completion)
-		row.Cost = plain.Dollars(total.Cost)
+		row.Tokens = textfmt.Number(u.Prompt) + " → " + textfmt.Number(u.Completion)
+		row.Cost = textfmt.Dollars(total.Cost)
 	}
 	got, _ := s.Output.(llm.Reply)
 	switch {
@@ -84,7 +84,7 @@ func rowOf(s *run.Step, total run.Total) agent.TraceRow {
 	if s.Replayed {
 		row.Note = "replayed: " + row.Note
 	}
-	row.Note = plain.Brief(row.Note, noteWidth)
+	row.Note = textfmt.Brief(row.Note, noteWidth)
 	return row
 }
 
@@ -103,11 +103,11 @@ func (t *tree) unfold(s, previous *run.Step) (shown parts) {
 		if skip = repeats(sent, previous); skip > 0 {
 			repeated = true
 			shown.add("Sent again", fmt.Sprintf("The tools, the system prompt and the first %s of step %d.",
-				plain.Count(skip, "message"), previous.ID))
+				textfmt.Count(skip, "message"), previous.ID))
 		}
 		if len(sent.Messages)-skip > maxMessages {
 			skip = len(sent.Messages) - maxMessages
-			shown.add("Left out", fmt.Sprintf("The first %s. %s shows them.", plain.Count(skip, "message"), whole))
+			shown.add("Left out", fmt.Sprintf("The first %s. %s shows them.", textfmt.Count(skip, "message"), whole))
 		}
 	}
 	for _, part := range partsOf(s, skip, repeated) {

@@ -3,7 +3,7 @@ package markdown
 import (
 	"strings"
 
-	"mofa/internal/marks"
+	"mofa/internal/mdsyntax"
 )
 
 // maxSpan is how far ahead the end of emphasis, code or a link is sought.
@@ -79,7 +79,7 @@ func (s span) unclosed(n int) int {
 func runLength(text string) int { return len(text) - len(strings.TrimLeft(text, text[:1])) }
 
 func (s span) code() int {
-	text, n := marks.CodeSpan(s.text)
+	text, n := mdsyntax.CodeSpan(s.text)
 	if n == 0 || n == len(s.text) && !s.whole {
 		return s.unclosed(runLength(s.text))
 	}
@@ -96,7 +96,7 @@ func (s span) link(opening int) int {
 	case rest == "":
 		return s.unclosed(1)
 	}
-	address, n := marks.Destination(rest)
+	address, n := mdsyntax.Destination(rest)
 	if n == 0 {
 		return s.unclosed(1)
 	}
@@ -124,7 +124,7 @@ func (s span) emphasis(before byte) int {
 		case '\\':
 			i++
 		case '`':
-			_, length := marks.CodeSpan(s.text[i:])
+			_, length := mdsyntax.CodeSpan(s.text[i:])
 			if !s.whole && (length == 0 || i+length == len(s.text)) {
 				return 0
 			}

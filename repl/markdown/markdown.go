@@ -8,7 +8,7 @@ import (
 	"bytes"
 	"strings"
 
-	"mofa/internal/marks"
+	"mofa/internal/mdsyntax"
 )
 
 // Writer styles one text. It must be given clean text, in whole characters.
@@ -99,7 +99,7 @@ func (w *Writer) begin(start string) {
 		// Code keeps to the left edge, so that it can be copied.
 		cut := min(w.indent, len(start)-len(rest))
 		w.pending, w.state = w.pending[cut:], inCode
-		if marks.Closes(start[cut:], w.fence) {
+		if mdsyntax.Closes(start[cut:], w.fence) {
 			w.fence, w.state = "", held
 		}
 		return
@@ -109,7 +109,7 @@ func (w *Writer) begin(start string) {
 		return
 	}
 	w.endTable()
-	if item := rest[marks.ListMarker(rest):]; strings.HasPrefix(item, "```") || strings.HasPrefix(item, "~~~") {
+	if item := rest[mdsyntax.ListMarker(rest):]; strings.HasPrefix(item, "```") || strings.HasPrefix(item, "~~~") {
 		w.state, w.indent = held, -1
 		return
 	}
@@ -133,7 +133,7 @@ func (w *Writer) begin(start string) {
 // margin writes the indentation, quote bars and list markers at the start of line, and returns the rest.
 func (w *Writer) margin(line string) string {
 	for line != "" && w.page.column < w.page.width/2 {
-		n := marks.ListMarker(line)
+		n := mdsyntax.ListMarker(line)
 		switch {
 		case n == 2:
 			w.page.mark("• ", "  ", heading)
@@ -161,8 +161,8 @@ func (w *Writer) wholeLine(line string) {
 		return
 	}
 	if w.indent < 0 {
-		item := rest[marks.ListMarker(rest):]
-		w.fence, w.indent = marks.Fence(item), len(line)-len(item)
+		item := rest[mdsyntax.ListMarker(rest):]
+		w.fence, w.indent = mdsyntax.Fence(item), len(line)-len(item)
 		if w.fence == "" {
 			w.prose(line)
 			return

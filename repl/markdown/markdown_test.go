@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 )
 
 func render(width int, pieces ...string) string {
@@ -46,7 +46,7 @@ func TestLayout(t *testing.T) {
 			"──────────────────────────  ──\n苹果                        10\nx one two three four five    2\nsix\n",
 		"| not a table": "| not a table\n",
 	} {
-		if got := plain.Clean(render(30, text)); got != want {
+		if got := textfmt.Clean(render(30, text)); got != want {
 			t.Errorf("%q gave\n%s\nwant\n%s", text, got, want)
 		}
 	}

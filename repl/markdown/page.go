@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 )
 
 // style is a set of text attributes.
@@ -56,7 +56,7 @@ func width(r rune) int {
 	if r < 0x80 {
 		return 1
 	}
-	return plain.Width(string(r))
+	return textfmt.Width(string(r))
 }
 
 // verbatim writes text without wrapping it.
@@ -78,7 +78,7 @@ func (p *page) use(s style) {
 func (p *page) mark(text, under string, s style) {
 	p.verbatim(text, s)
 	p.hang += under
-	p.column += plain.Width(text)
+	p.column += textfmt.Width(text)
 }
 
 func (p *page) text(text string, s style) {
@@ -108,10 +108,10 @@ func (p *page) endWord() {
 	for _, g := range p.word {
 		length += width(g.rune)
 	}
-	if !wasInWord && p.column+len(p.spaces)+length > p.width && p.column > plain.Width(p.hang) {
+	if !wasInWord && p.column+len(p.spaces)+length > p.width && p.column > textfmt.Width(p.hang) {
 		p.verbatim("\n", 0)
 		p.verbatim(p.hang, faint)
-		p.column, p.spaces = plain.Width(p.hang), p.spaces[:0]
+		p.column, p.spaces = textfmt.Width(p.hang), p.spaces[:0]
 	}
 	for _, glyphs := range [...][]glyph{p.spaces, p.word} {
 		for _, g := range glyphs {

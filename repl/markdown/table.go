@@ -3,7 +3,7 @@ package markdown
 import (
 	"strings"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 )
 
 // maxColumns is the most that a table has. With more, its rows are shown as they were written.
@@ -40,10 +40,10 @@ func (w *Writer) endTable() {
 			})
 		}
 		for j, cell := range cells[i] {
-			widths[j] = max(widths[j], plain.Width(textOf(cell)))
+			widths[j] = max(widths[j], textfmt.Width(textOf(cell)))
 		}
 	}
-	limit := plain.Fit(widths, w.page.width-2*(len(widths)-1))
+	limit := textfmt.Fit(widths, w.page.width-2*(len(widths)-1))
 	lines := make([]string, len(widths))
 	for j := range widths {
 		widths[j] = min(widths[j], limit)
@@ -61,7 +61,7 @@ func (w *Writer) endTable() {
 func (w *Writer) writeRow(cells [][]glyph, widths []int, rules []string) {
 	wrapped, height := make([][]string, len(cells)), 0
 	for j, cell := range cells {
-		wrapped[j] = plain.Wrap(textOf(cell), widths[j])
+		wrapped[j] = textfmt.Wrap(textOf(cell), widths[j])
 		height = max(height, len(wrapped[j]))
 	}
 	for k := range height {
@@ -71,7 +71,7 @@ func (w *Writer) writeRow(cells [][]glyph, widths []int, rules []string) {
 			if k < len(lines) {
 				line = lines[k]
 			}
-			spare := max(0, widths[j]-plain.Width(line))
+			spare := max(0, widths[j]-textfmt.Width(line))
 			if strings.HasSuffix(rules[j], ":") && !strings.HasPrefix(rules[j], ":") {
 				padding, spare = padding+spare, 0
 			}
@@ -101,7 +101,7 @@ func splitRow(row string) []string {
 	row = strings.ReplaceAll(strings.TrimSpace(row), `\|`, "\x00") // clean text has no NUL
 	cells := strings.Split(strings.TrimSuffix(row[1:], "|"), "|")
 	for i, cell := range cells {
-		cells[i] = plain.Line(strings.NewReplacer("\x00", "|", "<br>", " ").Replace(cell))
+		cells[i] = textfmt.Line(strings.NewReplacer("\x00", "|", "<br>", " ").Replace(cell))
 	}
 	return cells
 }

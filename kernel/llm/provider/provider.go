@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"mofa/internal/plain"
+	"mofa/internal/textfmt"
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
 	"mofa/kernel/llm"
@@ -62,7 +62,7 @@ var otherProviders = []string{"bedrock", "claude", "google", "groq", "llamacpp",
 func checkBareName(name string, ownHost bool) error {
 	prefix, _, cut := cutName(name)
 	lower := strings.ToLower(prefix)
-	near := plain.Nearest(lower, append(names(), "local", llm.Echo), 1+len(lower)/8)
+	near := textfmt.Nearest(lower, append(names(), "local", llm.Echo), 1+len(lower)/8)
 	// On OpenAI's own host, only a fine-tuned model has a colon in its name, and none a slash.
 	foreign := cut && ownHost && prefix != "ft" || slices.Contains(otherProviders, lower) && strings.HasPrefix(name, prefix+":")
 	switch {

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"mofa/internal/marks"
+	"mofa/internal/mdsyntax"
 )
 
 // pageText returns what a page shows, with headings, lists, links and code marked as in Markdown.
@@ -74,7 +74,7 @@ func (w *pageWriter) element(n *html.Node) {
 		}
 	case "pre":
 		w.breaks = 2
-		w.write(marks.Fenced(verbatim(n)))
+		w.write(mdsyntax.Fenced(verbatim(n)))
 		w.breaks = 2
 	case "a":
 		before := w.out.Len()

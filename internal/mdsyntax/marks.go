@@ -1,6 +1,6 @@
-// Package marks recognises the pieces of Markdown that front ends and exports must find, each at
+// Package mdsyntax recognises the pieces of Markdown that front ends and exports must find, each at
 // the start of one line or of a part of one, and fences code.
-package marks
+package mdsyntax
 
 import "strings"
 

@@ -1,4 +1,4 @@
-package plain
+package textfmt
 
 // Nearest returns the choice that the fewest edits make of a word, or "" if each needs more than limit.
 func Nearest(word string, choices []string, limit int) (nearest string) {

@@ -1,6 +1,6 @@
-// Package plain words events as plain text that is safe to write to a terminal.
+// Package textfmt words events as plain text that is safe to write to a terminal.
 // The notebook and the terminal share it, so that they say the same things.
-package plain
+package textfmt
 
 import (
 	"strings"
