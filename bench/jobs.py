@@ -1,7 +1,7 @@
 """Usage: python -m bench.jobs CLIENT JOB SIZE SEED
 
 Prints the median milliseconds of one job. A client is a module in bench.clients, with those of the
-functions ask, use_tool, stream, conversation and batch that its jobs need.
+functions ask, run_prompt, use_tool, stream, conversation and batch that its jobs need.
 """
 
 import importlib
@@ -36,6 +36,12 @@ def ask(client: Any, size: int, rng: random.Random) -> float:
     return typical(lambda: client.ask(prompt).endswith(prompt))
 
 
+def run(client: Any, size: int, rng: random.Random) -> float:
+    """Like ask, with a whole result. The peers' ask already builds one."""
+    prompt, answer = prose(rng, size), getattr(client, "run_prompt", client.ask)
+    return typical(lambda: answer(prompt).endswith(prompt))
+
+
 def tool(client: Any, _: int, rng: random.Random) -> float:
     a, b = rng.randrange(1000), rng.randrange(1000)
     return typical(lambda: str(a + b) in client.use_tool(f'call add {{"a": {a}, "b": {b}}}'))
@@ -67,5 +73,5 @@ def batch(client: Any, size: int, rng: random.Random) -> float:
 
 if __name__ == "__main__":
     name, job, size, seed = sys.argv[1:]
-    measure = {"ask": ask, "tool": tool, "stream": stream, "chat": chat, "batch": batch}[job]
+    measure = {"ask": ask, "run": run, "tool": tool, "stream": stream, "chat": chat, "batch": batch}[job]
     print(measure(importlib.import_module(f"bench.clients.{name}"), int(size), random.Random(seed)))

@@ -32,6 +32,7 @@ def run(rig: Rig) -> Iterator[Race]:
     yield Race("Python script, launch to first answer", in_turns(launches, 5), 7)
     for title, name, size, target in [
         ("Python `ask`", "ask", 200, 2),
+        ("Python `run`, with its trace unread", "run", 200, None),
         ("Python `ask`, 100 kB each way", "ask", 100_000, None),
         ("Python turn with one Python tool call", "tool", 0, 5),
         ("Python stream of 2,000 chunks", "stream", 2000, 10),

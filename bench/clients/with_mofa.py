@@ -4,13 +4,17 @@ from functools import cache
 import mofa
 from bench.clients import add
 
-agent = mofa.LLMAgentBuilder.create().build()
+agent = mofa.LLMAgent()
 ask, stream = agent.ask, agent.ask_stream
+
+
+def run_prompt(prompt):
+    return agent.run(prompt).text
 
 
 @cache
 def with_tool():
-    return mofa.LLMAgentBuilder.create().add_tool(add).build()
+    return mofa.LLMAgent(tools=[add])
 
 
 def use_tool(prompt):

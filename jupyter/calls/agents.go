@@ -3,12 +3,9 @@ package calls
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
-	"mofa/kernel"
 	"mofa/kernel/agent"
 	"mofa/kernel/spec"
-	"mofa/kernel/table"
 )
 
 // reference points to an agent: one of the kernel by its name, one that the client holds by its
@@ -47,68 +44,6 @@ func (x *call) resolveAll(references []reference) (refs []spec.Ref, err error) {
 		refs = append(refs, ref)
 	}
 	return refs, nil
-}
-
-// task is what ask, chat and map have in common.
-type task struct {
-	Agent  reference
-	Input  content
-	Attach []string
-	// Schema is a JSON Schema, its short form or a file.
-	Schema string
-	// Check is the client's object that holds answers to the user's type, or 0.
-	Check int
-	Fresh bool
-	// Read says how to read the files.
-	Read table.Options
-}
-
-func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) {
-	p = kernel.Prompt{Session: x.Session, Fresh: t.Fresh}
-	if p.Agent, err = x.resolve(t.Agent); err != nil {
-		return p, err
-	}
-	x.runner.Store(p.Agent.Runner)
-	if p.Input.Content, err = t.Input.read(); err != nil {
-		return p, err
-	}
-	if p.Input.Attachments, err = x.Kernel.Files(x.caller).Attach(ctx, t.Attach, t.Read); err != nil {
-		return p, err
-	}
-	if t.Check != 0 {
-		p.Input.Check = x.checkBy(t.Check)
-	}
-	p.Input.Schema, err = x.Kernel.Files(x.caller).Schema(t.Schema)
-	return p, err
-}
-
-// checkBy returns a check that one of the client's objects makes.
-func (c *client) checkBy(target int) agent.Check {
-	return func(ctx context.Context, answer json.RawMessage) (refusal string, err error) {
-		err = c.callBack(ctx, "check", target, answer, &refusal)
-		return refusal, err
-	}
-}
-
-func ask(ctx context.Context, x *call, t task) (any, error) {
-	p, err := x.prompt(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	answer := x.Kernel.Ask
-	if x.Op == "chat" {
-		answer = x.Kernel.Chat
-	}
-	return x.outcome(answer(ctx, x.caller, p))
-}
-
-// outcome returns an output, and none for a failure that left nothing.
-func (x *call) outcome(result kernel.Result, err error) (any, error) {
-	out := result.Output
-	if err != nil && out.Content == nil && len(out.Tools) == 0 {
-		return nil, err
-	}
-	return writeOutput(kernel.Public(x.Kernel, x.caller, out)), err
 }
 
 // checkAgent reports what would keep an agent from answering. It makes no request.

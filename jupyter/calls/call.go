@@ -32,14 +32,15 @@ type call struct {
 	stop    func()
 	stopped atomic.Bool
 	ended   atomic.Bool
-	// left ends, by leave, once the client runs the call's callbacks no longer.
+	// left is cancelled by leave when the client stops running the call's callbacks.
 	left  context.Context
 	leave func()
 	// done is closed once the call's work has ended.
 	done chan struct{}
-	// thread runs the plain functions that the call leads to. below is that of the function that made it.
+	// thread runs the call's plain functions. below is the thread of the plain function, if any, that
+	// made the call.
 	thread, below thread
-	// told holds the topics on which the call has given its one notice.
+	// told holds the topics of the notices that the call has sent, so that none is repeated.
 	told sync.Map
 	// runner is the agent that the call runs, if the client holds it.
 	runner atomic.Pointer[agent.Runner]
@@ -58,9 +59,7 @@ func withArgs[T any](run func(context.Context, *call, T) (any, error)) operation
 		var args T
 		if err := json.Unmarshal(x.Args, &args); err != nil {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				field := strings.ToLower(wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:])
-				inPython := strings.NewReplacer("float64", "float", "[]string", "list of str", "string", "str", "array", "list", "object", "dict")
-				return nil, agent.InvalidArgument.Errorf("%s must be of type %s", field, inPython.Replace(wrong.Type.String()+", not "+wrong.Value))
+				return nil, wrongType(wrong)
 			}
 			return nil, agent.InvalidArgument.Errorf("the arguments of %s: %w", x.Op, err)
 		}
@@ -68,16 +67,27 @@ func withArgs[T any](run func(context.Context, *call, T) (any, error)) operation
 	}
 }
 
+// wrongType words a type error with Python's names for the types.
+func wrongType(wrong *json.UnmarshalTypeError) error {
+	field := strings.ToLower(wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:])
+	inPython := strings.NewReplacer(
+		"float64", "float", "[]string", "list of str", "string", "str", "array", "list", "object", "dict",
+		"llm.Options", "dict", "llm.Headers", "dict")
+	types := inPython.Replace(wrong.Type.String() + ", not " + wrong.Value)
+	return agent.InvalidArgument.Errorf("%s must be of type %s", field, types)
+}
+
 var operations = sync.OnceValue(func() map[string]operation {
 	return map[string]operation{
-		"ask": withArgs(ask), "chat": withArgs(ask), "map": withArgs(mapRows),
+		"ask": withArgs(ask), "chat": withArgs(ask), "map": withArgs(mapRows), "trace": withArgs(readTrace),
 		"agent.check": withArgs(checkAgent), "agent.read": withArgs(readAgent),
 		"agent.find": withArgs(findAgent), "agent.publish": withArgs(publishAgent),
 		"runner.start": withArgs(startRunner), "runner": withArgs(driveRunner),
 		"context.new": withArgs(newContext), "context": withArgs(useContext), "signal": withArgs(nextSignal),
 		"tool.check": withArgs(checkTool), "tool.call": withArgs(callTool), "tool.publish": withArgs(publishTool),
 		"session": withArgs(useSession), "session.put": withArgs(putSession),
-		"cell": withArgs(runCell), "ipython": withArgs(runInIPython), "complete": withArgs(complete), "input": withArgs(readLine),
+		"cell": withArgs(runCell), "ipython": withArgs(runInIPython), "complete": withArgs(complete),
+		"input": withArgs(readLine),
 	}
 })
 
@@ -88,6 +98,9 @@ func (x *call) perform(ctx context.Context) (value any, err error) {
 		return nil, agent.InvalidArgument.Errorf("the kernel has no operation %.40q", x.Op)
 	}
 	x.caller, x.show = x.callerOf(ctx, x), x.report
+	if x.Stream == streamEvents || x.Stream == streamTypedEvents {
+		x.show = (&eventWriter{call: x, typed: x.Stream == streamTypedEvents}).show
+	}
 	if x.Memory != "" && (x.Op == "chat" || x.Op == "map" || strings.HasPrefix(x.Op, "session")) {
 		x.useMemory(x.Memory)
 	}
@@ -95,7 +108,8 @@ func (x *call) perform(ctx context.Context) (value any, err error) {
 		value, err = op(ctx, x)
 		return err
 	}) {
-		if err = failure; err == nil {
+		err = failure
+		if err == nil {
 			x.show(event)
 		}
 	}
@@ -143,12 +157,13 @@ func (x *call) report(event agent.Event) {
 func (x *call) notice(text string) { x.reply(object{"type": "notice", "text": textfmt.Clean(text)}) }
 
 func (x *call) stream(piece string) {
-	if !x.Stream {
+	if x.Stream == "" {
 		return
 	}
 	x.textMu.Lock()
 	defer x.textMu.Unlock()
-	if x.text.WriteString(piece); !x.merging {
+	x.text.WriteString(piece)
+	if !x.merging {
 		x.merging = true
 		x.sendText()
 		time.AfterFunc(mergeTime, func() {
@@ -190,6 +205,9 @@ func (x *call) finish(value any, err error) {
 	content := object{"type": "result", "value": value}
 	if err != nil {
 		failure := object{"kind": agent.KindOf(err), "message": textfmt.Clean(err.Error())}
+		if status := agent.StatusOf(err); status != 0 {
+			failure["status"] = status
+		}
 		if exception, ok := errors.AsType[*agent.Exception](err); ok {
 			failure["traceback"] = exception.Traceback
 		}

@@ -14,11 +14,32 @@ import (
 // Patience is how long the kernel's own Python may ignore the interrupt at a deadline.
 const Patience = 2 * time.Second
 
-// callbackIDs are unique across clients, so that one which a fork inherits names nothing.
+// Overdue tells the user that Python has ignored that interrupt.
+const Overdue agent.Notice = "Python is still running code that is past its deadline, and later cells wait for it. " +
+	"Pressing Stop twice in a %%python cell restarts Python, without its variables."
+
+// callbackIDs are unique across clients, so a forked process cannot answer with an id that it inherited.
 var callbackIDs atomic.Uint64
 
-// originKey holds the innermost call of a client that a context runs under.
-type originKey struct{ *client }
+// positionKey holds the [position] of a context in one client's work.
+type positionKey struct{ *client }
+
+// position is the innermost call of a client that a context runs under, and the thread of the innermost
+// plain function. Either may be nil.
+type position struct {
+	call   *call
+	thread thread
+}
+
+func (c *client) position(ctx context.Context) position {
+	p, _ := ctx.Value(positionKey{c}).(position)
+	return p
+}
+
+// under returns a context for the work of a call.
+func (c *client) under(ctx context.Context, x *call) context.Context {
+	return context.WithValue(ctx, positionKey{c}, position{x, c.position(ctx).thread})
+}
 
 type callback struct {
 	ctx   context.Context
@@ -35,6 +56,7 @@ type answer struct {
 		Kind          agent.Kind
 		Name, Message string
 		Traceback     []string
+		Status        int
 	}
 	// Interrupted says that a KeyboardInterrupt has ended the callback.
 	Interrupted bool
@@ -43,8 +65,9 @@ type answer struct {
 	Content json.RawMessage
 }
 
+// origin returns the innermost call that ctx runs under, if that is still open.
 func (c *client) origin(ctx context.Context) *call {
-	if x, _ := ctx.Value(originKey{c}).(*call); x != nil && !x.ended.Load() {
+	if x := c.position(ctx).call; x != nil && !x.ended.Load() {
 		return x
 	}
 	return nil
@@ -65,7 +88,8 @@ func (c *client) callBack(ctx context.Context, op string, target int, args, resu
 		delete(c.callbacks, id)
 		close(cb.ended)
 	}()
-	message, origin := object{"type": "callback", "id": id, "op": op, "target": target, "args": args}, c.origin(ctx)
+	message := object{"type": "callback", "id": id, "op": op, "target": target, "args": args}
+	origin := c.origin(ctx)
 	var left <-chan struct{}
 	if origin != nil && origin.reply(message) {
 		left = origin.left.Done()
@@ -80,12 +104,12 @@ func (c *client) callBack(ctx context.Context, op string, target int, args, resu
 	case got == nil:
 		return c.gone()
 	case got.Interrupted && origin != nil && ctx.Err() == nil:
-		origin.interrupt(false) // before the model can hear that the tool has failed
+		origin.interrupt(false) // before the model is told that the tool has failed
 		return agent.ErrInterrupted
 	case got.Interrupted:
 		return cmp.Or(ctx.Err(), agent.ErrInterrupted)
 	case got.Error != nil && got.Error.Kind != "":
-		return got.Error.Kind.Errorf("%s", got.Error.Message)
+		return &agent.Error{Kind: got.Error.Kind, Message: got.Error.Message, Status: got.Error.Status}
 	case got.Error != nil && got.Error.Name == "":
 		return errors.New(got.Error.Message)
 	case got.Error != nil:
@@ -132,8 +156,7 @@ func (c *client) await(ctx context.Context, id uint64, cb *callback, left <-chan
 			}
 			return nil
 		case <-overdue:
-			agent.Emit(ctx, agent.Notice("Python is still running a tool that is past its deadline, and later cells "+
-				"wait for it. Pressing Stop twice in a %%python cell restarts Python, without its variables."))
+			agent.Emit(ctx, Overdue)
 			return nil
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // tableWidth is the room for a table in the text of a cell.
 const tableWidth = 200
 
-// runCell runs a cell for a program, and returns its results as text, or if it has none, what it said.
+// runCell runs a cell for a program, and returns its results as text, or else its confirmations.
 func runCell(ctx context.Context, x *call, source string) (any, error) {
 	var results, said strings.Builder
 	whole := func(text string) {
@@ -81,7 +81,8 @@ func runInIPython(ctx context.Context, x *call, args struct {
 	x.mu.Lock()
 	if x.cell == nil || x.run != args.Run {
 		x.run = args.Run
-		x.cell = &kernel.Cell{Cell: notebook.Cell{ID: args.ID, Source: args.Source, Tags: args.Tags}, Deleted: args.Deleted}
+		cell := notebook.Cell{ID: args.ID, Source: args.Source, Tags: args.Tags}
+		x.cell = &kernel.Cell{Cell: cell, Deleted: args.Deleted}
 	}
 	caller.Cell, caller.Python = x.cell, &Namespace{x.client}
 	x.mu.Unlock()
@@ -95,7 +96,8 @@ func runInIPython(ctx context.Context, x *call, args struct {
 	}
 	var err error
 	for event, failure := range magic.RunPart(ctx, x.Kernel, &caller, args.Magics) {
-		if err = failure; err == nil {
+		err = failure
+		if err == nil {
 			view.Show(event)
 		}
 	}

@@ -17,10 +17,10 @@ import (
 // client is one Python process.
 type client struct {
 	*Server
-	id   string
-	ctx  context.Context
-	seat *kernel.ClientState
-	// hello is the call that stays open for all that has no other way to the client.
+	id    string
+	ctx   context.Context
+	state *kernel.ClientState
+	// hello is the call that stays open, to carry the messages that belong to no other call.
 	hello *call
 	// hosted says that the client is the Python of the server's Host.
 	hosted bool
@@ -41,7 +41,8 @@ type client struct {
 
 func newClient(ctx context.Context, s *Server, hello *call) *client {
 	return &client{
-		Server: s, id: hello.Site.Client, ctx: ctx, hello: hello, seat: kernel.NewClientState(NotebookPath(hello.Site.Env, hello.Dir)),
+		Server: s, id: hello.Site.Client, ctx: ctx, hello: hello,
+		state: kernel.NewClientState(NotebookPath(hello.Site.Env, hello.Dir)),
 		calls: map[string]*call{}, callbacks: map[uint64]*callback{}, held: map[string]any{},
 	}
 }
@@ -67,16 +68,16 @@ func (c *client) receive(ctx context.Context, x *call) {
 			target.interrupt(stop.Force)
 		}
 		if x.Op == "leave" {
-			go x.seeOut(target)
+			go x.confirmLeave(target)
 		}
 	default:
 		c.begin(ctx, x)
 	}
 }
 
-// seeOut withdraws the callbacks of a call that its client has left, and replies once that call, which
+// confirmLeave withdraws the callbacks of a call that its client has left, and replies once that call, which
 // may be nil, has ended.
-func (x *call) seeOut(target *call) {
+func (x *call) confirmLeave(target *call) {
 	if target != nil {
 		target.leave()
 		<-target.done
@@ -91,7 +92,7 @@ func (c *client) begin(socket context.Context, x *call) {
 	above := c.ctx
 	if c.Host != nil {
 		if latest, running := c.Host.Latest(); running {
-			above = context.WithoutCancel(latest) // Python hears of a Stop itself
+			above = context.WithoutCancel(latest) // a Stop reaches Python as a signal
 		}
 	}
 	c.mu.Lock()
@@ -100,8 +101,11 @@ func (c *client) begin(socket context.Context, x *call) {
 		above = parent.ctx
 	}
 	c.share(above, x)
-	ctx, stop, release := agent.WithStop(context.WithValue(above, originKey{c}, x))
+	ctx, stop, release := agent.WithStop(c.under(above, x))
 	x.stop, c.calls[x.id] = stop, x
+	if x.Record != "" {
+		c.held[x.Record] = nil // reserved now, so that its release cannot come first
+	}
 	perform := x.perform
 	if x.Op == "chat" && x.Relay {
 		perform = c.inOrder(perform)
@@ -135,7 +139,7 @@ func (c *client) inOrder(chat func(context.Context) (any, error)) func(context.C
 
 // callerOf returns who makes a call that runs under ctx.
 func (c *client) callerOf(ctx context.Context, x *call) *kernel.Caller {
-	caller := &kernel.Caller{ClientState: c.seat, Dir: x.Dir, Env: x.Site.Env, Store: x.Store}
+	caller := &kernel.Caller{ClientState: c.state, Dir: x.Dir, Env: x.Site.Env, Store: x.Store}
 	caller.Tenant, caller.User = x.Tenant, x.User
 	if x.Memory != "" {
 		caller.Store = kernel.InMemory(x.Memory)
@@ -172,7 +176,7 @@ func (c *client) useMemory(handle string) {
 	}
 }
 
-// hold keeps a value until the client releases it. For "" it makes a handle up.
+// hold keeps a value until the client releases it. If handle is "", it makes a new one.
 func (c *client) hold(handle string, value any) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -189,7 +193,8 @@ func held[T any](c *client, handle string) (T, error) {
 	defer c.mu.Unlock()
 	value, ok := c.held[handle].(T)
 	if !ok {
-		return value, agent.RuntimeError.Errorf("this object has been closed, or belongs to a kernel that has ended; make a new one")
+		return value, agent.RuntimeError.Errorf(
+			"this object has been closed, or belongs to a kernel that has ended; make a new one")
 	}
 	return value, nil
 }

@@ -77,7 +77,10 @@ type step struct {
 }
 
 func writeOutput(out agent.Output) output {
-	o := output{content: writeContent(out.Content), Metadata: out.Metadata, Tools: out.Tools, Usage: out.Usage, Duration: out.Duration}
+	o := output{
+		content: writeContent(out.Content), Metadata: out.Metadata, Tools: out.Tools,
+		Usage: out.Usage, Duration: out.Duration,
+	}
 	for _, s := range out.Steps {
 		o.Steps = append(o.Steps, step{s.Type, s.Content, s.Number, s.Time.UnixMilli()})
 	}
@@ -87,7 +90,8 @@ func writeOutput(out agent.Output) output {
 func (o output) read() (out agent.Output, err error) {
 	out = agent.Output{Metadata: o.Metadata, Tools: o.Tools, Usage: o.Usage}
 	for _, s := range o.Steps {
-		out.Steps = append(out.Steps, agent.Step{Type: s.Type, Content: s.Content, Number: s.Number, Time: time.UnixMilli(s.Time)})
+		at := time.UnixMilli(s.Time)
+		out.Steps = append(out.Steps, agent.Step{Type: s.Type, Content: s.Content, Number: s.Number, Time: at})
 	}
 	out.Content, err = o.content.read()
 	return out, err

@@ -37,7 +37,7 @@ func drive(ctx context.Context, runner *agent.Runner, change func() error) error
 	return change()
 }
 
-// tell calls a hook that has no context, and that an agent whose process has ended does not need.
+// tell calls a hook that takes no context. It does nothing if the agent's process has ended.
 func (a *custom) tell(hook string) error {
 	if driver := a.driver.Load(); driver != nil {
 		return a.client.callBack(*driver, hook, a.target, nil, nil)
@@ -60,17 +60,23 @@ func (a *custom) Initialize(ctx *agent.Context) error {
 }
 
 func (a *custom) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error) {
-	return a.answer(ctx, "execute", object{"input": writeContent(in.Content), "attachments": in.Attachments, "schema": in.Schema})
+	return a.answer(ctx, "execute", object{
+		"input": writeContent(in.Content), "attachments": in.Attachments, "schema": in.Schema,
+	})
 }
 
 func (a *custom) HandleMessage(ctx *agent.Context, m agent.Message) (agent.Output, error) {
-	return a.answer(ctx, "handle_message", object{"input": writeContent(m.Content), "attachments": m.Attachments, "message": object{
+	message := object{
 		"type": m.Type, "sender_id": m.Sender, "recipient_id": m.Recipient, "id": m.ID, "timestamp": m.Time.UnixMilli(),
-	}})
+	}
+	return a.answer(ctx, "handle_message", object{
+		"input": writeContent(m.Content), "attachments": m.Attachments, "message": message,
+	})
 }
 
 func (a *custom) HandleSignal(ctx *agent.Context, signal agent.Signal) error {
-	return a.client.callBack(ctx, "handle_event", a.target, object{"context": a.client.lend(ctx), "event": writeSignal(signal)}, nil)
+	args := object{"context": a.client.lend(ctx), "event": writeSignal(signal)}
+	return a.client.callBack(ctx, "handle_event", a.target, args, nil)
 }
 
 func (a *custom) answer(ctx *agent.Context, hook string, args object) (agent.Output, error) {
@@ -94,7 +100,8 @@ func (a *custom) Interrupt() (result agent.InterruptResult, err error) {
 		return result, err
 	}
 	// In the order of agent.Reaction.
-	result.Reaction = agent.Reaction(max(0, slices.Index([]string{"acknowledged", "paused", "interrupted", "task_terminated", "ignored"}, answer.Reaction)))
+	reactions := []string{"acknowledged", "paused", "interrupted", "task_terminated", "ignored"}
+	result.Reaction = agent.Reaction(max(0, slices.Index(reactions, answer.Reaction)))
 	result.Partial, err = answer.Partial.read()
 	return result, err
 }

@@ -9,8 +9,9 @@
 // A request is a [request]: an op, its args, and where it happens. The first on each socket, and
 // the first after the environment has changed, also holds a [site]. Every reply has a type:
 //
-//	result    ends the call, with a value, an error {kind, message}, or both for partial work
+//	result    ends the call, with a value, an error {kind, message, status}, or both for partial work
 //	text      pieces of the answer, if the request said stream
+//	event     a tool call, its result, reasoning or a partial value, if that stream is of events
 //	notice    a line that deserves attention
 //	print     text for stdout or stderr
 //	progress  the state of a long job, as one line
@@ -28,7 +29,7 @@
 //
 // Agents that a model backs are not kept here; their definition comes with each call. What must be
 // kept, such as a store in memory, a runner or a context, has a handle, which the client frees by
-// listing it in the release of a later request.
+// listing it in the release of a later request. So has the record of a run, until its trace is read.
 //
 // # Callbacks
 //

@@ -35,7 +35,8 @@ func (n *Namespace) Define(ctx context.Context, code string) ([]string, error) {
 func (n *Namespace) Register(ctx context.Context, code string) ([]string, error) {
 	names, err := n.adopt(ctx, "define", code)
 	if err == nil && len(names) == 0 {
-		err = agent.InvalidArgument.Errorf("this cell defines no function; write one with def, and say in its docstring what it does")
+		err = agent.InvalidArgument.Errorf(
+			"this cell defines no function; write one with def, and say in its docstring what it does")
 	}
 	return names, err
 }

@@ -19,7 +19,8 @@ func startRunner(ctx context.Context, x *call, args struct {
 		if c.ID == "" {
 			return nil, agent.InvalidArgument.Errorf("an agent needs an id")
 		}
-		a = &custom{Base: agent.Base{AgentID: c.ID, AgentName: c.Name, Can: c.Capabilities}, client: x.client, target: c.Target}
+		base := agent.Base{AgentID: c.ID, AgentName: c.Name, Can: c.Capabilities}
+		a = &custom{Base: base, client: x.client, target: c.Target}
 	} else {
 		ref, err := x.resolve(args.Agent)
 		if err != nil {
@@ -33,7 +34,8 @@ func startRunner(ctx context.Context, x *call, args struct {
 			return x.hold("", runner), nil
 		}
 		if ref.Spec == nil {
-			return nil, agent.InvalidArgument.Errorf("agent %s is running already, with a context of its own", runner.Agent().ID())
+			return nil, agent.InvalidArgument.Errorf(
+				"agent %s is running already, with a context of its own", runner.Agent().ID())
 		}
 		a = runner.Agent()
 	}
@@ -91,9 +93,11 @@ func driveRunner(ctx context.Context, x *call, args struct {
 		return nil, err
 	case args.Do == "send":
 		x.runner.Store(runner)
-		return x.outcome(x.Kernel.Send(ctx, x.caller, runner, agent.Message{Type: args.Type, Sender: args.Sender, Content: body}))
+		message := agent.Message{Type: args.Type, Sender: args.Sender, Content: body}
+		return x.outcome(x.Kernel.Send(ctx, x.caller, runner, message))
 	case args.Do == "notify":
-		return nil, runner.Notify(ctx, agent.Signal{Type: args.Type, Data: args.Content.Value, Source: args.Sender, Time: time.Now()})
+		signal := agent.Signal{Type: args.Type, Data: args.Content.Value, Source: args.Sender, Time: time.Now()}
+		return nil, runner.Notify(ctx, signal)
 	}
 	return nil, agent.InvalidArgument.Errorf("a runner cannot %.40q", args.Do)
 }

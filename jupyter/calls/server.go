@@ -14,7 +14,7 @@ import (
 )
 
 // Version is the version of the call protocol. Both ends must have the same.
-const Version = 2
+const Version = 3
 
 // Server implements [protocol.CallHandler].
 type Server struct {
@@ -42,7 +42,7 @@ type Host interface {
 	Stuck(ctx context.Context)
 }
 
-// site is what a socket's requests have in common.
+// site is the client and the environment of all requests on one socket.
 type site struct {
 	Client string   `json:"client"`
 	Env    env.Vars `json:"env"`
@@ -66,8 +66,11 @@ type request struct {
 	Release []string `json:"release"`
 	Relay   bool     `json:"relay"`
 	// Loop identifies the event loop of an async call.
-	Loop   uint64 `json:"loop"`
-	Stream bool   `json:"stream"`
+	Loop uint64 `json:"loop"`
+	// Stream is "", "text", "events" or "typed events".
+	Stream string `json:"stream"`
+	// Record is a new handle, under which the call's run is to be kept.
+	Record string `json:"record"`
 }
 
 // Call implements [protocol.CallHandler].
@@ -123,8 +126,9 @@ func (s *Server) greet(ctx context.Context, x *call) {
 		Namespace bool
 	}
 	if json.Unmarshal(x.Args, &hello) != nil || hello.Version != Version {
-		x.finish(nil, agent.ConfigError.Errorf("the mofa package speaks version %d of the call protocol, and this kernel (MoFA %s) speaks %d; install the same release of both",
-			hello.Version, kernel.Version, Version))
+		const text = "the mofa package speaks version %d of the call protocol, and this kernel (MoFA %s) speaks %d; " +
+			"install the same release of both"
+		x.finish(nil, agent.ConfigError.Errorf(text, hello.Version, kernel.Version, Version))
 		return
 	}
 	c := newClient(ctx, s, x)
@@ -139,7 +143,8 @@ func (s *Server) greet(ctx context.Context, x *call) {
 		s.mu.Unlock()
 		c.releaseAll()
 	})
-	if c.hosted = hello.Namespace && s.Host != nil; c.hosted {
+	c.hosted = hello.Namespace && s.Host != nil
+	if c.hosted {
 		s.Host.Joined(&Namespace{c})
 	}
 	line, cell := magic.Names()

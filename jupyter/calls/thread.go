@@ -17,21 +17,19 @@ func (t thread) take(ctx context.Context) (leave func(), err error) {
 	}
 }
 
-// turnKey holds, below a plain function, the thread on which that function has the turn.
-type turnKey struct{}
-
-func (t thread) inside(ctx context.Context) context.Context {
-	return context.WithValue(ctx, turnKey{}, t)
+// inside returns a context for the work of a plain function, which holds its thread meanwhile.
+func (c *client) inside(ctx context.Context) context.Context {
+	return context.WithValue(ctx, positionKey{c}, position{c.position(ctx).call, c.threadFor(ctx)})
 }
 
-// share gives a new async call, which starts below above, the thread of the others on its event loop.
-// Those that a plain function makes share one apart, since it has the turn while it waits for them.
+// share gives a new async call the thread of the other calls on its event loop. Calls made inside a plain
+// function share a separate thread, since that function holds its own while it waits for them.
 // The caller holds c.mu.
 func (c *client) share(above context.Context, x *call) {
 	if x.Loop == 0 {
 		return
 	}
-	x.below, _ = above.Value(turnKey{}).(thread)
+	x.below = c.position(above).thread
 	for _, other := range c.calls {
 		if other.Loop == x.Loop && other.below == x.below {
 			x.thread = other.thread
@@ -41,7 +39,7 @@ func (c *client) share(above context.Context, x *call) {
 }
 
 // threadFor returns the thread for a function under ctx: that of the call which has led here, or else
-// the one for all that no call of the client has caused.
+// the client's default one.
 func (c *client) threadFor(ctx context.Context) thread {
 	if x := c.origin(ctx); x != nil {
 		return x.thread

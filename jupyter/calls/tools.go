@@ -41,7 +41,8 @@ func (r returned) result() (result tool.Result, err error) {
 		return result, errors.New(r.Unsendable)
 	}
 	if len(r.Binaries) > maxImages {
-		return result, fmt.Errorf("it holds %d images or binary values, and the limit is %d", len(r.Binaries), maxImages)
+		const text = "it holds %d images or binary values, and the limit is %d"
+		return result, fmt.Errorf(text, len(r.Binaries), maxImages)
 	}
 	for i, data := range r.Binaries {
 		part, err := tool.ResultOf(fmt.Sprintf("binary value %d", i+1), agent.Binary(data))
@@ -70,10 +71,11 @@ func (f function) tool(c *client, whole *atomic.Pointer[json.RawMessage]) *tool.
 			}
 		}
 		if !f.Async {
-			ctx = c.threadFor(ctx).inside(ctx)
+			ctx = c.inside(ctx)
 		}
 		var got returned
-		if err := c.callBack(ctx, "tool", f.Target, args, &got); err != nil {
+		request := object{"arguments": args, "caller": c.describeCaller(ctx)}
+		if err := c.callBack(ctx, "tool", f.Target, request, &got); err != nil {
 			return tool.Result{}, err
 		}
 		result, err := got.result()
@@ -92,6 +94,19 @@ func (f function) tool(c *client, whole *atomic.Pointer[json.RawMessage]) *tool.
 		return result, nil
 	}
 	return t
+}
+
+// describeCaller returns the fields of Python's ToolContext for a tool that runs under ctx.
+func (c *client) describeCaller(ctx context.Context) object {
+	fields := object{}
+	if caller := kernel.CallerOf(ctx); caller != nil {
+		fields["tenant"], fields["user"] = orNull(caller.Tenant), orNull(caller.User)
+	}
+	// A call with no history has no session, even if it is made from inside one.
+	if x := c.origin(ctx); x == nil || x.Op != "ask" && x.Op != "map" {
+		fields["session"] = orNull(agent.NewContext(ctx, "").SessionID)
+	}
+	return fields
 }
 
 // tell gives the user a notice. The rows of a map show no events, so for one of the client's own it

@@ -24,11 +24,11 @@ import (
 
 const (
 	// exitTime is how long Python gets to close its files.
-	exitTime = 2 * time.Second
-	lost     = "Its variables are gone, and its %%tool cells must be run again."
+	exitTime  = 2 * time.Second
+	lostState = "Its variables are gone, and its %%tool cells must be run again."
 )
 
-// child is one life of ipykernel. It implements [calls.Host].
+// child is one ipykernel process. It implements [calls.Host].
 type child struct {
 	process   *proc.Child
 	dir       string       // holds its private files
@@ -39,12 +39,12 @@ type child struct {
 	life context.Context
 	end  func()
 	gone chan struct{}
-	// mourned says that the user has been told of its end.
-	mourned atomic.Bool
+	// exitReported says that the user has been told of its end.
+	exitReported atomic.Bool
 	// turn is held while a cell runs.
 	turn chan struct{}
-	// seat has started the child, whose environment follows it.
-	seat *kernel.ClientState
+	// starter is the client that started the child. The child's environment follows that client's.
+	starter *kernel.ClientState
 
 	mu      sync.Mutex
 	env     env.Vars
@@ -80,8 +80,8 @@ func (c *child) shutDown() {
 	c.awaitEnd()
 }
 
-func (c *child) obituary() string {
-	return fmt.Sprintf("Python has ended (%s). %s", c.process.Wait(), lost)
+func (c *child) exitMessage() string {
+	return fmt.Sprintf("Python has ended (%s). %s", c.process.Wait(), lostState)
 }
 
 func (c *child) Joined(namespace *calls.Namespace) { c.namespace.Store(namespace) }
@@ -98,10 +98,10 @@ func (c *child) note(ctx context.Context, running bool) {
 	c.latest, c.running = ctx, running
 }
 
-// Refresh passes on the variables that the child's seat has set since.
+// Refresh passes on the variables that the child's starter has set since it began.
 func (c *child) Refresh(ctx context.Context) error {
 	namespace, vars := c.namespace.Load(), tool.EnvironmentOf(ctx).Env
-	if kernel.CallerOf(ctx).ClientState != c.seat || namespace.Waits(ctx) || ctx.Value(insideKey{}) != nil {
+	if kernel.CallerOf(ctx).ClientState != c.starter || namespace.Waits(ctx) || ctx.Value(insideKey{}) != nil {
 		return nil
 	}
 	changed := env.Vars{}
@@ -157,7 +157,7 @@ func (c *child) run(ctx context.Context, code string) error {
 	if !unwatch() {
 		<-watched
 		if reply != nil { // else the cell may still be queued, and must find the file
-			_ = os.Remove(c.stopFile(id)) // it goes with the folder otherwise
+			_ = os.Remove(c.stopFile(id)) // if this fails, it is removed with the folder
 		}
 	}
 	return c.outcome(ctx, reply, err)
@@ -180,9 +180,9 @@ func (c *child) outcome(ctx context.Context, reply *protocol.ExecuteReply, err e
 	case ctx.Err() != nil && (err != nil || isInterrupt(reply.Error)):
 		return agent.ErrInterrupted
 	case errors.Is(err, protocol.ErrDisconnected):
-		c.mourned.Store(true)
+		c.exitReported.Store(true)
 		c.awaitEnd()
-		return agent.RuntimeError.Errorf("%s The next use starts another.", c.obituary())
+		return agent.RuntimeError.Errorf("%s The next use starts another.", c.exitMessage())
 	case err != nil:
 		return err
 	case reply.Error != nil:
@@ -196,7 +196,7 @@ func (c *child) outcome(ctx context.Context, reply *protocol.ExecuteReply, err e
 	return nil
 }
 
-// awaitEnd gives a child that is on its way out the time to end by itself.
+// awaitEnd gives an exiting child time to end by itself, and then kills it.
 func (c *child) awaitEnd() {
 	select {
 	case <-c.gone:

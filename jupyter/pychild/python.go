@@ -50,8 +50,8 @@ func (p *Python) ready(ctx context.Context) (*child, error) {
 	if old != nil && old.alive() {
 		return old, old.Refresh(ctx)
 	}
-	if old != nil && !old.mourned.Swap(true) {
-		agent.Emit(ctx, agent.Notice(old.obituary()+" This is a new one."))
+	if old != nil && !old.exitReported.Swap(true) {
+		agent.Emit(ctx, agent.Notice(old.exitMessage()+" This is a new one."))
 	}
 	c, err := start(ctx, p.Kernel)
 	p.mu.Lock()
@@ -78,7 +78,7 @@ func (p *Python) Close() {
 // Running implements [python.Interpreter]. A child whose death is still to be reported counts.
 func (p *Python) Running() bool {
 	c := p.latest()
-	return c != nil && !c.mourned.Load()
+	return c != nil && !c.exitReported.Load()
 }
 
 // Run implements [python.Interpreter].
@@ -161,7 +161,7 @@ func (p *Python) Inspect(ctx context.Context, code string, cursor int) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTime)
 	defer cancel()
-	data, _, _ := c.client.Inspect(ctx, code, cursor) // no help is all that a failure means here
+	data, _, _ := c.client.Inspect(ctx, code, cursor) // a failure only means that there is no help
 	text, _ := data["text/plain"].(string)
 	return text
 }

@@ -50,7 +50,7 @@ func start(ctx context.Context, k *kernel.Kernel) (*child, error) {
 	}
 	site := tool.EnvironmentOf(ctx)
 	c := &child{
-		seat: kernel.CallerOf(ctx).ClientState, env: site.Env, latest: ctx,
+		starter: kernel.CallerOf(ctx).ClientState, env: site.Env, latest: ctx,
 		dir: dir, log: clip.New(0, logSize, site.Secrets),
 		turn: make(chan struct{}, 1), gone: make(chan struct{}),
 	}
@@ -107,7 +107,8 @@ func (c *child) launch(
 		Dir:  site.Dir, Env: vars, Scratch: dir, Output: c.log,
 	})
 	if err != nil {
-		return info, agent.ConfigError.Errorf("cannot start Python: %w; name one that has ipykernel in MOFA_PYTHON", err)
+		return info, agent.ConfigError.Errorf(
+			"cannot start Python: %w; name one that has ipykernel in MOFA_PYTHON", err)
 	}
 	return info, nil
 }
@@ -122,8 +123,10 @@ func (c *child) join(ctx context.Context, dir string, info protocol.ConnectionIn
 	}
 	context.AfterFunc(c.life, func() { c.client.Close() })
 	// An installed mofa package comes first; the copy in dir serves a Python that has none.
-	code := fmt.Sprintf("import sys; sys.path.append(%s); import mofa._child; mofa._child.join(%s)", agent.Encode(dir), agent.Encode(filepath.Join(dir, "mofa.json")))
-	reply, err := c.client.Execute(ctx, fmt.Sprintf("exec(%s, {})", agent.Encode(code)), protocol.ExecuteOptions{Silent: true})
+	code := fmt.Sprintf("import sys; sys.path.append(%s); import mofa._child; mofa._child.join(%s)",
+		agent.Encode(dir), agent.Encode(filepath.Join(dir, "mofa.json")))
+	code = fmt.Sprintf("exec(%s, {})", agent.Encode(code))
+	reply, err := c.client.Execute(ctx, code, protocol.ExecuteOptions{Silent: true})
 	if err == nil && reply.Error != nil {
 		return reply.Error
 	}
@@ -135,7 +138,9 @@ func explain(ctx context.Context, python, output string, err error) error {
 	case ctx.Err() != nil:
 		return agent.ErrInterrupted
 	case strings.Contains(output, "No module named ipykernel"):
-		return agent.ConfigError.Errorf("%s has no ipykernel; run %[1]s -m pip install ipykernel, or name another Python in MOFA_PYTHON", python)
+		return agent.ConfigError.Errorf(
+			"%s has no ipykernel; run %[1]s -m pip install ipykernel, or name another Python in MOFA_PYTHON", python)
 	}
-	return agent.RuntimeError.Errorf("%s did not start as a kernel: %s", python, strings.TrimSpace(err.Error()+"\n"+output))
+	reason := strings.TrimSpace(err.Error() + "\n" + output)
+	return agent.RuntimeError.Errorf("%s did not start as a kernel: %s", python, reason)
 }

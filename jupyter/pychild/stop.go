@@ -24,7 +24,7 @@ func (c *child) sendInterrupt() {
 // python/mofa/_ipython/stops.py looks for this file before it runs one.
 func (c *child) stopFile(id string) string { return filepath.Join(c.dir, id+".stopped") }
 
-// interrupt stops the request of a context that has ended, and returns once there is no use in waiting.
+// interrupt stops the request of a context that has ended, and returns once it finishes or is given up.
 func (c *child) interrupt(ctx context.Context, id string, finished <-chan struct{}) {
 	_ = os.WriteFile(c.stopFile(id), nil, 0o600) // without it, the signal still stops a cell that has begun
 	c.sendInterrupt()
@@ -32,8 +32,7 @@ func (c *child) interrupt(ctx context.Context, id string, finished <-chan struct
 	select {
 	case <-finished:
 	case <-overdue:
-		agent.Emit(ctx, agent.Notice("Python is still running code that is past its deadline, and later cells "+
-			"wait for it. Pressing Stop twice in a %%python cell restarts Python, without its variables."))
+		agent.Emit(ctx, calls.Overdue)
 	case <-aborted:
 		if agent.StoppedTwice(ctx) {
 			c.Stuck(ctx)
@@ -50,12 +49,12 @@ func (c *child) Stuck(ctx context.Context) {
 	if c.client.Ping(patience) == nil {
 		return
 	}
-	if !c.mourned.Load() {
+	if !c.exitReported.Load() {
 		agent.Emit(ctx, agent.Notice(
-			"Python did not stop when it was interrupted, so it was ended, and restarts at its next use. "+lost))
+			"Python did not stop when it was interrupted, so it was ended, and restarts at its next use. "+lostState))
 	}
-	if agent.Listening(ctx) { // else the cell has ended, and the next use of Python gives the news
-		c.mourned.Store(true)
+	if agent.Listening(ctx) { // else the cell has ended, and the next use of Python reports it
+		c.exitReported.Store(true)
 	}
 	c.kill()
 }

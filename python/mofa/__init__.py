@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._api.agents import BaseAgent, get_agent, publish
+    from ._api.agents import BaseAgent
     from ._api.builder import LLMAgent, LLMAgentBuilder, LLMConfig, LLMProviderType, new_llm_agent_builder
     from ._api.connect import connect, disconnect, execute, is_dora_available
     from ._api.context import AgentContext, AgentEvent, Subscription
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._api.map import MapResult, MapResults
     from ._api.runner import AgentRunner, AgentRunnerBuilder, RunnerStats, run_agents
     from ._api.sessions import ChatMessage, ChatRole, Session, SessionManager, SessionMessageInfo
+    from ._api.shared import get_agent, publish
     from ._api.streams import Stream
     from ._api.teams import ReActAgent, ReActConfig, ReActConfigBuilder, Team
     from ._api.tools import FfiToolCallback, FfiToolResult, ToolInfo, ToolRegistry
@@ -40,10 +41,17 @@ if TYPE_CHECKING:
         AgentState,
         InterruptResult,
     )
+    from ._values.events import Done, Event, Partial, Reasoning, Text, ToolCall, ToolResult
     from ._values.outputs import AgentOutput, AgentOutputInfo, ReasoningStep, TokenUsageInfo, ToolUsageRecord
+    from ._values.results import RunResult, Trace
+    from ._values.tool_context import ToolContext
 else:
     _EXPORTS = {
-        "_api.agents": "BaseAgent get_agent publish",
+        "_api.agents": "BaseAgent",
+        "_api.shared": "get_agent publish",
+        "_values.events": "Done Event Partial Reasoning Text ToolCall ToolResult",
+        "_values.results": "RunResult Trace",
+        "_values.tool_context": "ToolContext",
         "_api.builder": "LLMAgent LLMAgentBuilder LLMConfig LLMProviderType new_llm_agent_builder",
         "_api.connect": "connect disconnect execute is_dora_available",
         "_api.context": "AgentContext AgentEvent Subscription",
@@ -94,6 +102,8 @@ __all__ = [
     "ChatMessage",
     "ChatRole",
     "ConfigError",
+    "Done",
+    "Event",
     "FfiToolCallback",
     "FfiToolResult",
     "InterruptResult",
@@ -108,10 +118,13 @@ __all__ = [
     "MapResults",
     "MoFaError",
     "MoFaWarning",
+    "Partial",
     "ReActAgent",
     "ReActConfig",
     "ReActConfigBuilder",
+    "Reasoning",
     "ReasoningStep",
+    "RunResult",
     "RunnerStats",
     "Session",
     "SessionError",
@@ -120,11 +133,16 @@ __all__ = [
     "Stream",
     "Subscription",
     "Team",
+    "Text",
     "TokenUsageInfo",
+    "ToolCall",
+    "ToolContext",
     "ToolError",
     "ToolInfo",
     "ToolRegistry",
+    "ToolResult",
     "ToolUsageRecord",
+    "Trace",
     "connect",
     "disconnect",
     "execute",

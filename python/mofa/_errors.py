@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from types import FrameType
 from typing import Any, ClassVar
 
@@ -24,6 +25,14 @@ class MoFaError(Exception):
     partial: Any = None
     #: The lines of a traceback, when Python code in the kernel has failed.
     traceback: list[str] | None = None
+    #: The HTTP status with which a provider refused the request, if one did.
+    status: int | None = None
+    _trace: Callable[[], dict[str, Any]] | None = None
+
+    @property
+    def trace(self) -> dict[str, Any] | None:
+        """The steps of the run that failed, as in a result, or None if no run had begun."""
+        return None if self._trace is None else self._trace()
 
     @property
     def message(self) -> str:

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ._api.agents import BaseAgent
-from ._api.builder import LLMAgent, LLMAgentBuilder
+from ._api.builder import LLMAgent
 from ._api.connect import execute, is_dora_available
 from ._api.runner import AgentRunner
 from ._errors import ConfigError, InvalidArgument, MoFaError
@@ -52,12 +52,7 @@ def _load_agent(options: argparse.Namespace) -> BaseAgent:
         return LLMAgent.from_config_file(options.agent)
     if options.agent:
         return _import_agent(options.agent)
-    builder = LLMAgentBuilder().set_id("dora")
-    if options.model is not None:
-        builder.set_model(options.model)
-    if options.system is not None:
-        builder.set_system_prompt(options.system)
-    return builder.build()
+    return LLMAgent(options.model, id="dora", system=options.system)
 
 
 def _prompts(array: Any) -> list[str]:

@@ -143,7 +143,6 @@ def test_slips_are_refused_before_any_request(builder, fake):
         "no JSON Schema": lambda: agent.ask("who", schema={"name": "string"}),
         "pass a dataclass": lambda: agent.ask("who", schema={"name": str}),
         "template must be of type str, not list": lambda: agent.map("{{text}}", ["a"]),
-        "LLMAgentBuilder": lambda: LLMAgent("a-model"),
     }
     for message, slip in slips.items():
         with pytest.raises(MoFaError.InvalidArgument, match=message):

@@ -1,28 +1,30 @@
-"""What every agent can do: answer, chat, stream and map."""
+"""What every agent can do: run, ask, chat, stream and map."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from .._errors import InvalidArgument, MoFaError, RuntimeError
+from .._errors import InvalidArgument, RuntimeError
 from .._json import Json
-from .._transport.link import Link, current, state
+from .._transport.link import Link, current
+from .._values.attachments import write_attachments
+from .._values.results import RunResult, output_of
+from .call import Call, Item
+from .options import AskOptions, MapOptions, Path, RunOptions, check_keywords
 from .sessions import ChatMessage, ChatRole, Memory, Place, check_name
 from .shape import Shape
-from .streams import Stream, output_of, read_partial
-from .tools import Tool, ToolLike
+from .streams import Stream
 
 if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+    from .._values.events import Event
     from .._values.outputs import AgentOutputInfo
     from .map import MapResults
 
 T = TypeVar("T")
-Path = str | os.PathLike[str]
-Paths = Path | Sequence[Path]
-#: A JSON Schema, its short form such as "name, age int", or the name of a .json file.
-Schema = Json | str
+Rows = Iterable[Any] | Path
 
 
 class BaseAgent:
@@ -32,12 +34,15 @@ class BaseAgent:
     #: Whether the agent still answers after `run_agents` has shut its runner down.
     _outlives_runner = False
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:  # so that a subclass need not call __init__
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:  # so that a subclass need not call __init__
         agent = super().__new__(cls)
         agent._place = Place(Memory(), session="chat")
         return agent
 
+    #: Where `chat` keeps its history.
     _place: Place
+    #: The store of the sessions that `run` names.
+    _store: Memory | str = ""
 
     def _reference(self, link: Link) -> Json:
         """Return how the kernel finds this agent."""
@@ -55,98 +60,134 @@ class BaseAgent:
         raise NotImplementedError
 
     @overload
-    def ask(self, question: str, *, schema: None = None, attach: Paths = (), fresh: bool = False) -> str: ...
+    def run(self, prompt: str, *, schema: None = None, **options: Unpack[RunOptions]) -> RunResult[str]: ...
     @overload
-    def ask(self, question: str, *, schema: type[T], attach: Paths = (), fresh: bool = False) -> T: ...
+    def run(self, prompt: str, *, schema: type[T], **options: Unpack[RunOptions]) -> RunResult[T]: ...
     @overload
-    def ask(self, question: str, *, schema: Schema, attach: Paths = (), fresh: bool = False) -> Any: ...
-    def ask(self, question: str, *, schema: Any = None, attach: Paths = (), fresh: bool = False) -> Any:
-        """Answer a question with no history, and add none.
+    def run(self, prompt: str, *, schema: object, **options: Unpack[RunOptions]) -> RunResult[Any]: ...
+    def run(self, prompt: str, *, schema: object = None, **options: Unpack[RunOptions]) -> RunResult[Any]:
+        """Answer a prompt, and return the answer with its tool calls, usage, cost and trace.
 
-        With a schema (a dataclass, a Pydantic model or a JSON Schema) the answer is of that type.
-        `attach` names text files, images and PDFs. `fresh` asks the model even under replay.
+        With `session`, the prompt follows that stored conversation of `user` and `tenant`, and is added
+        to it. Without one there is no history. `context` is any object, for the tools' `ToolContext`.
+        With a schema (a dataclass, a Pydantic model or a JSON Schema) the result's value is of that type.
+        `attach` takes paths, bytes and pictures. `fresh` asks the model even under replay.
         """
-        return self._answer("ask", question, schema, attach, fresh)
+        return self._prepare_run(prompt, schema, options).result()
 
     @overload
-    def chat(self, message: str, *, schema: None = None, attach: Paths = (), fresh: bool = False) -> str: ...
+    async def run_async(
+        self, prompt: str, *, schema: None = None, **options: Unpack[RunOptions]
+    ) -> RunResult[str]: ...
     @overload
-    def chat(self, message: str, *, schema: type[T], attach: Paths = (), fresh: bool = False) -> T: ...
+    async def run_async(
+        self, prompt: str, *, schema: type[T], **options: Unpack[RunOptions]
+    ) -> RunResult[T]: ...
     @overload
-    def chat(self, message: str, *, schema: Schema, attach: Paths = (), fresh: bool = False) -> Any: ...
-    def chat(self, message: str, *, schema: Any = None, attach: Paths = (), fresh: bool = False) -> Any:
-        """Like `ask`, but after the history, to which the turn is added."""
-        return self._answer("chat", message, schema, attach, fresh)
+    async def run_async(
+        self, prompt: str, *, schema: object, **options: Unpack[RunOptions]
+    ) -> RunResult[Any]: ...
+    async def run_async(
+        self, prompt: str, *, schema: object = None, **options: Unpack[RunOptions]
+    ) -> RunResult[Any]:
+        """Like `run`. Cancelling the task cancels the request."""
+        return await self._prepare_run(prompt, schema, options).result_async()
 
+    @overload
+    def events(
+        self, prompt: str, *, schema: None = None, **options: Unpack[RunOptions]
+    ) -> Stream[Event[str]]: ...
+    @overload
+    def events(self, prompt: str, *, schema: type[T], **options: Unpack[RunOptions]) -> Stream[Event[T]]: ...
+    @overload
+    def events(self, prompt: str, *, schema: object, **options: Unpack[RunOptions]) -> Stream[Event[Any]]: ...
+    def events(
+        self, prompt: str, *, schema: object = None, **options: Unpack[RunOptions]
+    ) -> Stream[Event[Any]]:
+        """Like `run`, as events for `for` or `async for`. Leaving the loop cancels the request."""
+        from .._values.events import read_event  # which loads dataclasses, a slow import
+
+        kind = "events" if schema is None else "typed events"
+        return Stream(self, kind, lambda: self._prepare_run(prompt, schema, options), read_event)
+
+    @overload
+    def ask(self, question: str, *, schema: None = None, **options: Unpack[AskOptions]) -> str: ...
+    @overload
+    def ask(self, question: str, *, schema: type[T], **options: Unpack[AskOptions]) -> T: ...
+    @overload
+    def ask(self, question: str, *, schema: object, **options: Unpack[AskOptions]) -> Any: ...
+    def ask(self, question: str, *, schema: object = None, **options: Unpack[AskOptions]) -> Any:
+        """Answer a question with no history, and add none. It returns what `run` has as `value`."""
+        return self._remember(self._prepare("ask", question, schema, options).result())
+
+    @overload
+    def chat(self, message: str, *, schema: None = None, **options: Unpack[AskOptions]) -> str: ...
+    @overload
+    def chat(self, message: str, *, schema: type[T], **options: Unpack[AskOptions]) -> T: ...
+    @overload
+    def chat(self, message: str, *, schema: object, **options: Unpack[AskOptions]) -> Any: ...
+    def chat(self, message: str, *, schema: object = None, **options: Unpack[AskOptions]) -> Any:
+        """Like `ask`, but after the agent's own history, to which the turn is added."""
+        return self._remember(self._prepare("chat", message, schema, options).result())
+
+    @overload
     async def ask_async(
-        self, question: str, *, schema: Any = None, attach: Paths = (), fresh: bool = False
-    ) -> Any:
+        self, question: str, *, schema: None = None, **options: Unpack[AskOptions]
+    ) -> str: ...
+    @overload
+    async def ask_async(self, question: str, *, schema: type[T], **options: Unpack[AskOptions]) -> T: ...
+    @overload
+    async def ask_async(self, question: str, *, schema: object, **options: Unpack[AskOptions]) -> Any: ...
+    async def ask_async(self, question: str, *, schema: object = None, **options: Unpack[AskOptions]) -> Any:
         """Like `ask`. Cancelling the task cancels the request."""
-        return await self._answer_async("ask", question, schema, attach, fresh)
+        return self._remember(await self._prepare("ask", question, schema, options).result_async())
 
+    @overload
     async def chat_async(
-        self, message: str, *, schema: Any = None, attach: Paths = (), fresh: bool = False
-    ) -> Any:
+        self, message: str, *, schema: None = None, **options: Unpack[AskOptions]
+    ) -> str: ...
+    @overload
+    async def chat_async(self, message: str, *, schema: type[T], **options: Unpack[AskOptions]) -> T: ...
+    @overload
+    async def chat_async(self, message: str, *, schema: object, **options: Unpack[AskOptions]) -> Any: ...
+    async def chat_async(self, message: str, *, schema: object = None, **options: Unpack[AskOptions]) -> Any:
         """Like `chat`. Cancelling the task cancels the request."""
-        return await self._answer_async("chat", message, schema, attach, fresh)
+        return self._remember(await self._prepare("chat", message, schema, options).result_async())
 
-    def ask_stream(self, question: str, *, attach: Paths = (), fresh: bool = False) -> Stream:
+    def ask_stream(self, question: str, **options: Unpack[AskOptions]) -> Stream[str]:
         """Like `ask`, in pieces, for `for` or `async for`. Leaving the loop cancels the request."""
-        return Stream(self, self._remember, lambda: self._prepare("ask", question, None, attach, fresh))
+        return Stream(self, "text", lambda: self._prepare("ask", question, None, options), self._read_piece)
 
-    def chat_stream(self, message: str, *, attach: Paths = (), fresh: bool = False) -> Stream:
+    def chat_stream(self, message: str, **options: Unpack[AskOptions]) -> Stream[str]:
         """Like `chat`, in pieces, for `for` or `async for`. Leaving the loop cancels the request."""
-        return Stream(self, self._remember, lambda: self._prepare("chat", message, None, attach, fresh))
+        return Stream(self, "text", lambda: self._prepare("chat", message, None, options), self._read_piece)
 
+    @overload
     def map(
-        self,
-        rows: Iterable[Any] | Path,
-        template: str | None = None,
-        *,
-        schema: Any = None,
-        attach: Paths = (),
-        fresh: bool = False,
-        model: str | Sequence[str] | None = None,
-        system: str | None = None,
-        temperature: float | None = None,
-        max_tokens: int | None = None,
-        concurrency: int | None = None,
-        limit: int | None = None,
-        repeat: int | None = None,
-        budget: int | None = None,
-        expect: str | None = None,
-        min_pass: float | None = None,
-        out: Path | None = None,
-        force: bool = False,
-        encoding: str | None = None,
-        sheet: str | None = None,
-        no_header: bool = False,
-    ) -> MapResults:
+        self, rows: Rows, template: str | None = None, *, schema: None = None, **options: Unpack[MapOptions]
+    ) -> MapResults[str]: ...
+    @overload
+    def map(
+        self, rows: Rows, template: str | None = None, *, schema: type[T], **options: Unpack[MapOptions]
+    ) -> MapResults[T]: ...
+    @overload
+    def map(
+        self, rows: Rows, template: str | None = None, *, schema: object, **options: Unpack[MapOptions]
+    ) -> MapResults[Any]: ...
+    def map(
+        self, rows: Rows, template: str | None = None, *, schema: object = None, **options: Unpack[MapOptions]
+    ) -> MapResults[Any]:
         """Answer a template with {{column}} for each of some strings, dicts, a DataFrame or a file.
 
         The keywords are the flags of %%map. A row's failure is in its result. Answers are kept as
         they arrive, so running it again asks only for the rows that are left.
         """
-        from .map import run_map
+        from .map import run_map  # which loads dataclasses, a slow import
 
+        check_keywords(options, MapOptions)
         link, shape = current(), _shape_of(schema)
-        job = self._task(link, shape, attach, fresh) | {
-            "template": template,
-            "models": [model] if isinstance(model, str) else model and list(model),
-            "system": system,
-            "temperature": temperature,
-            "max_tokens": max_tokens,
-            "concurrency": concurrency,
-            "limit": limit,
-            "repeat": repeat,
-            "budget": budget,
-            "expect": expect,
-            "min_pass": min_pass,
-            "out": out and os.fspath(out),
-            "force": force,
-            "read": {"encoding": encoding, "sheet": sheet, "no_header": no_header},
-        }
-        return run_map(link, job, self._place.where(link, writes=False), rows, shape)
+        job = self._task(link, shape, options) | {"template": template}
+        return run_map(link, job, self._place.where(link, writes=False), rows, shape, options)
 
     def get_history(self) -> list[ChatMessage]:
         """Return the conversation, oldest first, without the system prompt and the tool traffic."""
@@ -159,115 +200,54 @@ class BaseAgent:
         self._place.do("hide")
 
     def get_last_output(self) -> AgentOutputInfo:
-        """Return the last answer, with its tools, steps, tokens and time."""
+        """Return the last answer of `ask` or `chat`, with its tools, steps, tokens and time."""
         if self._last is None:
             raise RuntimeError("this agent has not answered yet; call ask or chat first")
         return output_of(self._last).info()
 
-    def _task(self, link: Link, shape: Shape | None, attach: Paths, fresh: bool) -> Json:
-        task: Json = {"agent": self._reference(link), "fresh": fresh}
-        if attach:
-            paths = [attach] if isinstance(attach, (str, os.PathLike)) else attach
-            task["attach"] = [os.fspath(path) for path in paths]
+    def _task(self, link: Link, shape: Shape | None, options: AskOptions) -> Json:
+        task: Json = {"agent": self._reference(link)}
+        if options:
+            task["attach"], task["fresh"] = write_attachments(options.get("attach")), options.get("fresh")
+            task["read"] = {name: options.get(name) for name in ("encoding", "sheet", "no_header")}
         return task if shape is None else task | shape.describe()
 
-    def _prepare(
-        self, op: str, text: str, shape: Shape | None, attach: Paths, fresh: bool
-    ) -> tuple[Link, str, Json, Json]:
+    def _prepare(self, op: str, text: str, schema: object, options: AskOptions) -> Call:
+        check_keywords(options, AskOptions)
+        return self._call(op, text, schema, options, self._place)
+
+    def _prepare_run(self, text: str, schema: object, options: RunOptions) -> Call:
+        check_keywords(options, RunOptions)
+        tenant = check_name("tenant", options["tenant"]) if "tenant" in options else self._place.tenant
+        user = check_name("user", options["user"]) if "user" in options else self._place.user
+        if (session := options.get("session")) is None:
+            op, place = "ask", self._place._replace(tenant=tenant, user=user)
+        else:
+            op, place = "chat", Place(self._store, tenant, user).of(session)
+        return self._call(op, text, schema, options, place, options.get("context"))
+
+    def _call(
+        self, op: str, text: str, schema: object, options: AskOptions, place: Place, context: object = None
+    ) -> Call:
         if not isinstance(text, str):
             raise InvalidArgument(f"a prompt is text, not {type(text).__name__}")
-        if not (attach or text.strip()):
+        link, shape = current(), _shape_of(schema)
+        task = self._task(link, shape, options)
+        if not (task.get("attach") or text.strip()):
             raise InvalidArgument("the prompt is empty")
-        link = current()
-        task = self._task(link, shape, attach, fresh)
         task["input"] = {"form": "text", "value": text}
-        return link, op, task, self._place.where(link, writes=op == "chat")
+        return Call(self, link, op, task, place.where(link, writes=op == "chat"), shape, context)
 
-    def _answer(self, op: str, text: str, schema: Any, attach: Paths, fresh: bool) -> Any:
-        shape = _shape_of(schema)
-        link, op, task, where = self._prepare(op, text, shape, attach, fresh)
-        try:
-            return self._finish(link.call(op, task, where), shape)
-        except MoFaError as error:
-            read_partial(error)
-            raise
+    def _remember(self, result: RunResult[T]) -> T:
+        """Keep a result for `get_last_output`, and return its value."""
+        self._last = result._wire
+        return result.value
 
-    async def _answer_async(self, op: str, text: str, schema: Any, attach: Paths, fresh: bool) -> Any:
-        shape = _shape_of(schema)
-        link, op, task, where = self._prepare(op, text, shape, attach, fresh)
-        try:
-            (output,), *_ = [item async for item in link.exchange_async(op, task, where)]
-        except MoFaError as error:
-            read_partial(error)
-            raise
-        return self._finish(output, shape)
-
-    def _remember(self, output: Json) -> None:
-        self._last = output
-
-    def _finish(self, output: Json, shape: Shape | None) -> Any:
-        self._last = output
-        if shape is not None:
-            return shape.read(output["value"])
-        return output["value"] if output["form"] == "text" else output_of(output).to_text()
+    def _read_piece(self, item: Item) -> str | None:
+        if isinstance(item, RunResult):
+            self._remember(item)
+        return item if isinstance(item, str) else None
 
 
-def _shape_of(schema: Any) -> Shape | None:
+def _shape_of(schema: object) -> Shape | None:
     return None if schema is None else Shape(schema)
-
-
-class KernelAgent(BaseAgent):
-    """An agent of the kernel, as it is defined at the time of each call."""
-
-    def __init__(self, agent_id: str, name: str, session: str) -> None:
-        self._id, self._name, self._place = agent_id, name, Place("", session=session)
-
-    def agent_id(self) -> str:
-        return self._id
-
-    def name(self) -> str:
-        return self._name
-
-    def _reference(self, link: Link) -> Json:
-        return {"name": self._id}
-
-    def __repr__(self) -> str:
-        return f"<agent {self._id!r} of the kernel>"
-
-
-def get_agent(name: str | None = None, session: str | None = None) -> KernelAgent:
-    """Return an agent of the kernel, which chats in `session`. Both default to the current one."""
-    found = current().call("agent.find", name or "")
-    return KernelAgent(found["id"], found["name"], "" if session is None else check_name("session", session))
-
-
-P = TypeVar("P", bound=BaseAgent | ToolLike)
-
-
-def publish(item: P) -> P:
-    """Make an agent or a tool one of the kernel, for `%agent use` and `%tool add`, and return it.
-
-    Its code runs in this process, for as long as that lives.
-    """
-    link = current()
-    if isinstance(item, BaseAgent):
-        agent = item
-
-        def send(link: Link) -> Any:
-            return link.call("agent.publish", agent._reference(link))
-
-        state.published["agent", send(link)] = send
-    else:
-        keep_tool(Tool(item), link)
-    return item
-
-
-def keep_tool(tool: Tool, link: Link | None = None) -> None:
-    """Keep a tool alive and give it to every later kernel, and now to that of `link`."""
-
-    def send(link: Link) -> None:
-        link.call("tool.publish", tool.describe())
-
-    if link is not None:
-        send(link)
-    state.published["tool", tool.name] = send

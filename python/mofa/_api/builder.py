@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import os
 import uuid
+from collections.abc import Iterable
 from enum import Enum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from .._errors import InvalidArgument
 from .._json import Json
 from .._transport.link import current
-from .agents import Path
 from .defined import AnyTool, DefinedAgent, Definition
+from .options import AgentOptions, Path, check_keywords, write_settings
 from .sessions import Memory, Place, SessionManager, check_name
 from .tools import ToolRegistry
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class LLMProviderType(Enum):
@@ -57,20 +62,58 @@ def settings_of(config: LLMConfig) -> Json:
 
 
 class LLMAgent(DefinedAgent):
-    """An agent that a model backs. Make one with `LLMAgentBuilder`, or from a config."""
+    """An agent that a model backs. One object can serve any number of calls and users at once."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        tools: Iterable[AnyTool] | ToolRegistry = (),
+        session_manager: SessionManager | None = None,
+        **settings: Unpack[AgentOptions],
+    ) -> None:
+        """Check the settings, without making a request. What is left out comes from the environment.
+
+        `model` is PROVIDER:NAME. A tool is a function, a callback, an agent, or the name of one of the
+        kernel's. With `session_manager`, sessions are kept in its store in place of the kernel's.
+        """
+        check_keywords(settings, AgentOptions)
+        definition = Definition(write_settings({"model": model, **settings}))
+        if isinstance(tools, ToolRegistry):
+            definition.registry = tools
+        elif isinstance(tools, str) or not isinstance(tools, Iterable):
+            raise InvalidArgument("tools is a list; put a single one in brackets")
+        else:
+            for tool in tools:
+                definition.add_tool(tool)
+        self._set_up(definition, session_manager)
+
+    def _set_up(
+        self,
+        definition: Definition,
+        manager: SessionManager | None = None,
+        session: str | None = None,
+        owners: dict[str, str] | None = None,
+    ) -> None:
+        """Take a definition and a place for the history, and have the kernel check them."""
+        super().__init__(definition.copy(id=definition.spec.get("id") or str(uuid.uuid4())))
+        place = manager._place if manager else Place(Memory() if session is None else "")
+        self._place = place._replace(**owners or {}).of(session or self.agent_id())
+        self._store = place.store if manager else ""
+        self._check()
 
     @classmethod
     def from_config(cls, config: LLMConfig, agent_id: str | None = None, name: str | None = None) -> LLMAgent:
-        agent = cls(Definition({"id": agent_id or str(uuid.uuid4()), "name": name, **settings_of(config)}))
-        agent._check()
+        agent = cls.__new__(cls)
+        agent._set_up(Definition({"id": agent_id, "name": name, **settings_of(config)}))
         return agent
 
     @classmethod
     def from_config_file(cls, config_path: Path) -> LLMAgent:
         """Read an agent.yml."""
         read = current().call("agent.read", os.fspath(config_path))
-        agent = cls(Definition(read["spec"], read["members"] or ()))
-        agent._check()
+        agent = cls.__new__(cls)
+        agent._set_up(Definition(read["spec"], read["members"] or ()))
         return agent
 
 
@@ -169,11 +212,8 @@ class LLMAgentBuilder:
 
     def build(self) -> LLMAgent:
         """Return a new agent, or raise ConfigError. It makes no request."""
-        agent = LLMAgent(self._definition.copy(id=self._definition.spec.get("id") or str(uuid.uuid4())))
-        place = self._manager._place if self._manager else Place(Memory() if self._session is None else "")
-        session = agent.agent_id() if self._session is None else self._session
-        agent._place = place._replace(**self._owners).of(session)
-        agent._check()
+        agent = LLMAgent.__new__(LLMAgent)
+        agent._set_up(self._definition, self._manager, self._session, self._owners)
         return agent
 
     def __repr__(self) -> str:

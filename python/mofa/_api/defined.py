@@ -75,9 +75,7 @@ class DefinedAgent(BaseAgent):
     _runner: AgentRunner | None = None
     _outlives_runner = True
 
-    def __init__(self, definition: Definition | None = None) -> None:
-        if not isinstance(definition, Definition):
-            raise InvalidArgument('make an agent with LLMAgentBuilder().set_model("NAME").build()')
+    def __init__(self, definition: Definition) -> None:
         self._definition = definition
 
     def agent_id(self) -> str:

@@ -4,32 +4,37 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 from .._errors import InvalidArgument, MoFaError
 from .._json import Json
 from .._transport.link import Link
 from .._transport.screen import end_progress
 from .._values.frames import is_frame, is_pandas
+from .._values.generics import Value
 from .._values.outputs import TokenUsageInfo, read_usage
 from .._values.plain import to_rows
+from .options import AskOptions, MapOptions, write_settings
 from .shape import Shape
 
 
 @dataclass
-class MapResult:
-    """One row's answer. `value` is that answer in the schema's type, or with no schema its text."""
+class MapResult(Generic[Value]):
+    """One row's answer. `value` is that answer in the schema's type, or with no schema its text.
+
+    It is None if the row has an error.
+    """
 
     index: int
     content: str
-    value: Any
+    value: Value | None
     error: str | None
     token_usage: TokenUsageInfo | None
     model: str
     replayed: bool
 
 
-class MapResults(list[MapResult]):
+class MapResults(list[MapResult[Value]]):
     """The results in the order of the rows, and within a row by model and repeat."""
 
     #: The run in a sentence or two.
@@ -44,7 +49,7 @@ class MapResults(list[MapResult]):
         self._indices = [result["index"] for result in report["results"]]
         super().__init__(self._read(result, shape) for result in report["results"])
 
-    def _read(self, result: Json, shape: Shape | None) -> MapResult:
+    def _read(self, result: Json, shape: Shape | None) -> MapResult[Value]:
         error, value = result.get("error"), None
         try:
             if error is None:
@@ -70,7 +75,18 @@ class MapResults(list[MapResult]):
         return f"<MapResults: {self.summary}>"
 
 
-def run_map(link: Link, job: Json, where: Json, rows: Any, shape: Shape | None) -> MapResults:
+def _write_options(options: MapOptions) -> Json:
+    in_task = (*AskOptions.__annotations__, "no_header")
+    written = write_settings({name: value for name, value in options.items() if name not in in_task})
+    model = written.pop("model", None)
+    return written | {"models": [model] if isinstance(model, str) else model}
+
+
+def run_map(
+    link: Link, job: Json, where: Json, rows: Any, shape: Shape | None, options: MapOptions
+) -> MapResults:
+    """Run a job that already has its agent, its template and the options of `ask`."""
+    job |= _write_options(options)
     frame = rows if is_frame(rows) or is_pandas(rows, "Series") else None
     if isinstance(rows, (str, os.PathLike)):
         job["file"] = os.fspath(rows)

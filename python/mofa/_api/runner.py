@@ -13,8 +13,8 @@ from .._transport.link import Handle, Link, current
 from .._values.contract import AgentCapabilities, AgentInput, AgentMessage, AgentState
 from .._values.outputs import AgentOutput, read_output
 from .agents import BaseAgent
+from .call import Call
 from .context import AgentContext, AgentEvent
-from .streams import read_partial
 
 
 class RunnerStats(NamedTuple):
@@ -77,19 +77,19 @@ class AgentRunner(Target):
         """Give the agent an AgentInput, or a string, bytes or a JSON value."""
         link = current()
         task = {"agent": self._reference(link), "input": AgentInput.of(input)._write()}
-        try:
-            output = self._agent._last = link.call("ask", task, self._agent._place.where(link, writes=False))
-        except MoFaError as error:
-            read_partial(error)
-            raise
-        return read_output(output)
+        result = Call(self, link, "ask", task, self._agent._place.where(link, writes=False)).result()
+        self._agent._remember(result)
+        return read_output(result._wire)
 
     execute = run
 
     def send(self, message: AgentMessage) -> AgentOutput:
         """Give the agent a message, and return its reply."""
         content = AgentInput.of(message.content)._write()
-        return read_output(self._do("send", type=message.type, sender=message.sender_id, content=content))
+        link = current()
+        task = {**self._reference(link), "do": "send", "type": message.type, "sender": message.sender_id}
+        where = self._agent._place.where(link, writes=False)
+        return read_output(Call(self, link, "runner", task | {"content": content}, where).result()._wire)
 
     def notify(self, event: AgentEvent) -> None:
         """Give the agent an event, which needs no reply."""

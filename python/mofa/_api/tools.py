@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from .._errors import InvalidArgument, ToolError, warn
 from .._json import Json, dumps
+from .._transport import jobs
 from .._transport.jobs import Failure, Target, settle
 from .._transport.link import current
 from .._values.plain import MAX_ITEMS, Unsendable, to_plain
+from .._values.tool_context import ToolContext
 
 
 class FfiToolResult(NamedTuple):
@@ -71,7 +73,7 @@ class Tool(Target):
     def _read_function(self, function: Callable[..., Any], name: str | None) -> None:
         import inspect
 
-        from .._values.hints import Schemas, hints_of, is_field, read_docstring, with_field
+        from .._values.hints import Schemas, hints_of, is_field, is_tool_context, read_docstring, with_field
 
         bound = getattr(function, "keywords", {})  # of a functools.partial
         plain = getattr(function, "func", function)
@@ -87,11 +89,13 @@ class Tool(Target):
         code = type(plain).__call__ if is_object else plain
         self.is_async = inspect.iscoroutinefunction(code) or inspect.isasyncgenfunction(code)
         hints = hints_of(code)
+        self._positional = {p.name: p.default for p in parameters if p.kind is p.POSITIONAL_ONLY}
+        self.description, notes = read_docstring(inspect.getdoc(plain) or "", [p.name for p in parameters])
+        self._contexts = [p.name for p in parameters if is_tool_context(hints.get(p.name, Any), p.annotation)]
+        parameters = [p for p in parameters if p.name not in self._contexts]
         self._hints = {p.name: with_field(hints.get(p.name, Any), p.default) for p in parameters}
         fields = {p.name: p.default for p in parameters if is_field(p.default)}
         self._fields = {name: field for name, field in fields.items() if not field.is_required()}
-        self._positional = {p.name: p.default for p in parameters if p.kind is p.POSITIONAL_ONLY}
-        self.description, notes = read_docstring(inspect.getdoc(plain) or "", [p.name for p in parameters])
         schemas, properties = Schemas(), {}
         for p in parameters:
             described = {"description": notes[p.name]} if p.name in notes else {}
@@ -117,7 +121,10 @@ class Tool(Target):
 
     def answer(self, op: str, args: Json) -> Json:
         source = self._source
-        value = _execute(source, args) if isinstance(source, FfiToolCallback) else self._call(source, args)
+        if isinstance(source, FfiToolCallback):
+            value = _execute(source, args["arguments"])
+        else:
+            value = self._call(source, args["arguments"], args["caller"])
         binaries: list[bytes] = []
         try:
             value = to_plain(value, binaries)
@@ -125,7 +132,7 @@ class Tool(Target):
             return {"unsendable": error.message}
         return {"value": value, "binaries": [b2a_base64(data, newline=False).decode() for data in binaries]}
 
-    def _call(self, function: Callable[..., Any], args: Json) -> object:
+    def _call(self, function: Callable[..., Any], args: Json, caller: Json) -> object:
         from .._values.convert import convert, explain
 
         values = {name: field.get_default(call_default_factory=True) for name, field in self._fields.items()}
@@ -134,6 +141,9 @@ class Tool(Target):
                 values[name] = convert(self._hints.get(name), value)
             except (TypeError, ValueError) as error:
                 raise Failure(f"invalid arguments: {name}: {explain(error)}") from error
+        for name in self._contexts:  # after the model's arguments, so that it cannot supply one
+            job = jobs.current.get()
+            values[name] = ToolContext(job and job.context, **caller)
         first = [values.pop(name, default) for name, default in self._positional.items()]
         result = settle(function(*first, **values))
         return settle(_gather(result)) if isinstance(result, AsyncIterator) else result

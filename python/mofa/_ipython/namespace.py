@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from .._api.agents import keep_tool
+from .._api.shared import keep_tool
 from .._api.tools import FfiToolCallback, Tool
 from .._errors import InvalidArgument, warn
 from .._json import Json

@@ -22,6 +22,8 @@ from .screen import read_line
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
+    from typing_extensions import Self
+
 Perform = Callable[[Json], object]
 
 _LOOP_THREAD = "mofa-async"
@@ -33,7 +35,7 @@ _numbers = itertools.count(1)
 class Target:
     """An object that the kernel can call back, by its number, for as long as it lives."""
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:  # also when it is unpickled
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:  # also when it is unpickled
         target = super().__new__(cls)
         target.number = next(_numbers)
         # WeakValueDictionary has a finalizer written in Python, which would swallow a Ctrl-C.
@@ -77,6 +79,8 @@ class Job:
         self.cancelled = False
         #: The event loop of the async call that caused the job.
         self.loop: AbstractEventLoop | None = None
+        #: The user's `context` object of the call that caused the job.
+        self.context: object = None
         self.lock = threading.Lock()
         #: Interrupts the job's code, if that is possible.
         self.halt: Callable[[], object] | None = None
@@ -136,7 +140,7 @@ class Jobs:
 
     def _run(self, callback: Json, loop: AbstractEventLoop | None, perform: Perform) -> BaseException | None:
         job = self._job(callback["id"])
-        job.loop, outer = loop, current.get()
+        job.loop, job.context, outer = loop, callback.get("context"), current.get()
         try:
             current.set(job)
             if threading.current_thread() is threading.main_thread():
@@ -202,7 +206,7 @@ def perform_callback(callback: Json) -> object:
 
 def _describe_error(error: BaseException) -> Json:
     if isinstance(error, MoFaError):
-        return {"kind": error.kind, "message": error.message}
+        return {"kind": error.kind, "message": error.message, "status": error.status}
     if isinstance(error, Failure):
         return {"message": str(error)}
     import traceback

@@ -21,7 +21,7 @@ from .screen import can_ask, show
 if TYPE_CHECKING:
     from .wire import Channel
 
-VERSION = 2
+VERSION = 3
 _HELLO_SECONDS = 10
 #: How long an interrupted call may take to store what it has done. A tool gets 3 s to clean up.
 _DRAIN_SECONDS = 4
@@ -71,15 +71,17 @@ class Link:
     def is_alive(self) -> bool:
         return not (self.endpoint.lost or (self.kernel is not None and self.kernel.has_ended()))
 
-    def call(self, op: str, args: object = None, where: Json | None = None) -> Any:
-        """Run an operation of the kernel, and return its value."""
+    def call(self, op: str, args: object = None, where: Json | None = None, context: object = None) -> Any:
+        """Run an operation of the kernel, and return its value. `context` goes to its callbacks' jobs."""
         try:
-            next(self.exchange(op, args, where))
+            next(self.exchange(op, args, where, context))
         except StopIteration as end:
             return end.value
 
-    def exchange(self, op: str, args: object, where: Json | None) -> Generator[str, None, Any]:
-        """Like `call`, but yield the pieces of the answer if `where` says stream."""
+    def exchange(
+        self, op: str, args: object, where: Json | None, context: object
+    ) -> Generator[str | Json, None, Any]:
+        """Like `call`, but yield text and events if `where` says stream."""
         try:
             channel = self._idle.pop()
         except IndexError:
@@ -95,8 +97,10 @@ class Link:
                     break
                 if kind == "text":
                     yield reply["text"]
+                elif kind == "event":
+                    yield reply
                 elif kind == "callback":
-                    cause = self.jobs.run(reply) or cause
+                    cause = self.jobs.run(reply | {"context": context}) or cause
                 else:
                     show(reply)
         except BaseException:
@@ -127,14 +131,16 @@ class Link:
                         continue
                     if reply["type"] == "left":
                         return
-                    if reply["type"] not in ("text", "result", "callback"):
+                    if reply["type"] not in ("text", "event", "result", "callback"):
                         show(reply)
             except KeyboardInterrupt:
                 self.post("stop", {"call": call_id, "force": True})
                 raise
 
-    async def exchange_async(self, op: str, args: object, where: Json) -> AsyncGenerator[Any, None]:
-        """Yield the pieces of the answer if `where` says stream, and last, in a tuple, the value."""
+    async def exchange_async(
+        self, op: str, args: object, where: Json, context: object
+    ) -> AsyncGenerator[Any, None]:
+        """Yield text and events if `where` says stream, and last, in a tuple, the value."""
         import asyncio
 
         loop, call_id, ended = asyncio.get_running_loop(), self.new_id(), False
@@ -149,8 +155,10 @@ class Link:
                     return
                 if reply["type"] == "text":
                     yield reply["text"]
+                elif reply["type"] == "event":
+                    yield reply
                 elif reply["type"] == "callback":
-                    self.jobs.start(reply, loop)
+                    self.jobs.start(reply | {"context": context}, loop)
                 else:
                     show(reply)
             self.endpoint.check()
@@ -233,6 +241,7 @@ def _value_of(reply: Json, cause: BaseException | None = None) -> Any:
         return reply["value"]
     error = KINDS[failure["kind"]](failure["message"])
     error.partial, error.traceback = reply["value"], failure.get("traceback")
+    error.status = failure.get("status")
     raise error from cause if cause is not None and str(cause) in str(error) else None
 
 

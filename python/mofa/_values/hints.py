@@ -18,6 +18,7 @@ from uuid import UUID
 
 from .._json import Json
 from .plain import to_plain
+from .tool_context import ToolContext
 
 SIMPLE = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 TIMES = {datetime.datetime: "date-time", datetime.date: "date", datetime.time: "time"}
@@ -56,6 +57,19 @@ def _resolve(hint: object, scope: Json) -> Any:
         return typing.get_type_hints(holder, scope, include_extras=True)["hint"]
     except (NameError, TypeError):
         return Any
+
+
+def is_tool_context(hint: Any, annotation: object) -> bool:
+    """Report whether a parameter takes a ToolContext. `annotation` is its hint as it was written."""
+    if hint is Any:  # as when the name is imported only for type checkers
+        return isinstance(annotation, str) and _TOOL_CONTEXT.match(annotation) is not None
+    origin = get_origin(hint) or hint
+    if origin is Annotated or origin in UNIONS:
+        return any(is_tool_context(arg, None) for arg in get_args(hint))
+    return origin is ToolContext
+
+
+_TOOL_CONTEXT = re.compile(r"""['"]?((\w+\.)?(Optional|Annotated)\[|None *\| *)*(\w+\.)?ToolContext\b""")
 
 
 def is_field(default: object) -> bool:

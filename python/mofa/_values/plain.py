@@ -13,6 +13,7 @@ from typing import Any
 
 from .._errors import InvalidArgument
 from . import frames
+from .pictures import picture_of
 
 #: How many items are read from an iterator, which may have no end.
 MAX_ITEMS = 1_000_000
@@ -101,8 +102,6 @@ class _Writer:
 
     def _write_binary(self, value: object) -> str | None:
         """Return the mark that stands for a picture or for bytes, or None for any other value."""
-        from .pictures import picture_of
-
         if (data := value if isinstance(value, bytes) else picture_of(value)) is None:
             return None
         if self._binaries is None:

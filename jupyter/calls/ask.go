@@ -1,0 +1,122 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"mofa/kernel"
+	"mofa/kernel/agent"
+	"mofa/kernel/attachment"
+	"mofa/kernel/table"
+)
+
+// task is what ask, chat and map have in common.
+type task struct {
+	Agent  reference
+	Input  content
+	Attach []attached
+	// Schema is a JSON Schema, its short form or a file.
+	Schema string
+	// Check is the client's object that validates answers against the user's type, or 0.
+	Check int
+	Fresh bool
+	// Read says how to read the files.
+	Read table.Options
+}
+
+// attached is the path of a file, or else its data.
+type attached struct {
+	Path string
+	Data []byte
+}
+
+func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) {
+	p = kernel.Prompt{Session: x.Session, Fresh: t.Fresh}
+	if p.Agent, err = x.resolve(t.Agent); err != nil {
+		return p, err
+	}
+	x.runner.Store(p.Agent.Runner)
+	if p.Input.Content, err = t.Input.read(); err != nil {
+		return p, err
+	}
+	if p.Input.Attachments, err = x.attach(ctx, t.Attach, t.Read); err != nil {
+		return p, err
+	}
+	if t.Check != 0 {
+		p.Input.Check = x.checkBy(t.Check)
+	}
+	p.Input.Schema, err = x.Kernel.Files(x.caller).Schema(t.Schema)
+	return p, err
+}
+
+// attach reads files in the order given. One that has no path is named by its place in that order.
+func (x *call) attach(ctx context.Context, files []attached, options table.Options) ([]agent.Attachment, error) {
+	var paths []string
+	var unnamed [][]byte
+	for _, file := range files {
+		if file.Data == nil {
+			paths = append(paths, file.Path)
+		} else {
+			unnamed = append(unnamed, file.Data)
+		}
+	}
+	read, err := x.Kernel.Files(x.caller).Attach(ctx, paths, options, unnamed...)
+	if err != nil || unnamed == nil {
+		return read, err
+	}
+	fromPaths, fromData := read[:len(paths)], read[len(paths):]
+	ordered := make([]agent.Attachment, len(files))
+	for i, file := range files {
+		if file.Data == nil {
+			ordered[i], fromPaths = fromPaths[0], fromPaths[1:]
+		} else {
+			ordered[i], fromData = fromData[0], fromData[1:]
+			ordered[i].Name = fmt.Sprintf("attachment-%d%s", i+1, attachment.Extension(file.Data))
+		}
+	}
+	return ordered, nil
+}
+
+// checkBy returns a check that one of the client's objects makes.
+func (c *client) checkBy(target int) agent.Check {
+	return func(ctx context.Context, answer json.RawMessage) (refusal string, err error) {
+		err = c.callBack(ctx, "check", target, answer, &refusal)
+		return refusal, err
+	}
+}
+
+func ask(ctx context.Context, x *call, t task) (any, error) {
+	p, err := x.prompt(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	answer := x.Kernel.Ask
+	if x.Op == "chat" {
+		answer = x.Kernel.Chat
+	}
+	return x.outcome(answer(ctx, x.caller, p))
+}
+
+// outcome is a [kernel.Result] as it travels.
+type outcome struct {
+	output
+	// Recorded says that the run began, so that it has a trace.
+	Recorded bool        `json:"recorded"`
+	RunUsage agent.Usage `json:"run_usage,omitzero"`
+	Cost     *float64    `json:"cost,omitempty"`
+}
+
+// outcome returns a result for the client, beside its error too, and keeps its record.
+func (x *call) outcome(result kernel.Result, err error) (any, error) {
+	if err != nil && result.Run == nil {
+		return nil, err
+	}
+	o := outcome{output: writeOutput(kernel.Public(x.Kernel, x.caller, result.Output))}
+	if result.Run != nil {
+		total := result.Run.Totals()[0]
+		o.Recorded, o.RunUsage, o.Cost = true, total.Usage, total.Cost
+		x.keepRecord(result.Run)
+	}
+	return o, err
+}

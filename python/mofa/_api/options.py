@@ -1,0 +1,85 @@
+"""The keywords that agents and their calls take. Each is declared once, here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from .._json import Json
+from .._values.plain import to_plain
+
+Path = str | os.PathLike[str]
+
+
+class Settings(TypedDict, total=False):
+    """What shapes a request, for an agent or for one `map`. Each goes to the kernel under its name."""
+
+    system: str | None
+    temperature: float | None
+    max_tokens: int | None
+    reasoning: str | None
+    tool_choice: str | None
+    options: Mapping[str, Any] | None
+    headers: Mapping[str, str] | None
+    fallback: str | Sequence[str] | None
+
+
+class AgentOptions(Settings, total=False):
+    id: str | None
+    name: str | None
+    description: str | None
+    tags: Sequence[str] | None
+    api_key: str | None
+    base_url: str | None
+    max_iterations: int | None
+    window: int | None
+    budget: int | None
+
+
+class AskOptions(TypedDict, total=False):
+    #: A path, the bytes of a file or a picture, or a list of those.
+    attach: object
+    encoding: str | None
+    sheet: str | None
+    fresh: bool
+
+
+class RunOptions(AskOptions, total=False):
+    session: str | None
+    user: str
+    tenant: str
+    context: object
+
+
+class MapOptions(AskOptions, Settings, total=False):
+    model: str | Sequence[str] | None
+    concurrency: int | None
+    limit: int | None
+    repeat: int | None
+    budget: int | None
+    expect: str | None
+    min_pass: float | None
+    out: Path | None
+    force: bool
+    no_header: bool
+
+
+def check_keywords(given: Mapping[str, object], allowed: type) -> None:
+    """Raise TypeError for a keyword that one of the classes above does not declare."""
+    known = allowed.__annotations__
+    for name in given:
+        if name not in known:
+            from difflib import get_close_matches
+
+            close = get_close_matches(name, known, 1)
+            advice = f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known)}"
+            raise TypeError(f"unexpected keyword argument {name!r}; {advice}")
+
+
+def write_settings(given: Mapping[str, object]) -> Json:
+    """Return a copy of some settings as JSON, without those that are None."""
+    written = {name: to_plain(value) for name, value in given.items() if value is not None}
+    if isinstance(written.get("fallback"), str):
+        written["fallback"] = [written["fallback"]]
+    return written

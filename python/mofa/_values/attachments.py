@@ -1,0 +1,36 @@
+"""What `attach` takes, as it is sent to the kernel."""
+
+from __future__ import annotations
+
+import io
+import os
+from binascii import b2a_base64
+from collections.abc import Iterable
+
+from .._errors import InvalidArgument
+from .._json import Json
+from .pictures import picture_of
+
+
+def write_attachments(attach: object) -> list[Json]:
+    """Return the path or the data of one attachment, or of each of several."""
+    if attach is None:
+        return []
+    if isinstance(attach, Iterable) and not isinstance(
+        attach, (str, bytes, bytearray, memoryview, io.IOBase)
+    ):
+        return [_write(one) for one in attach]
+    return [_write(attach)]
+
+
+def _write(one: object) -> Json:
+    if isinstance(one, (str, os.PathLike)):
+        return {"path": os.fspath(one)}
+    if isinstance(one, io.BytesIO):
+        one = one.getvalue()
+    data = bytes(one) if isinstance(one, (bytes, bytearray, memoryview)) else picture_of(one)
+    if data is None:
+        raise InvalidArgument(f"an attachment is a path, bytes or a picture, not {type(one).__name__}")
+    if not data:
+        raise InvalidArgument("an attachment has no bytes")
+    return {"data": b2a_base64(data, newline=False).decode()}

@@ -1,0 +1,75 @@
+"""The result of one run, and its trace."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic
+
+from .._json import Json
+from .generics import Value
+
+if TYPE_CHECKING:
+    from .outputs import AgentOutput, TokenUsageInfo, ToolUsageRecord
+
+
+def output_of(wire: Json) -> AgentOutput:
+    from .outputs import read_output  # dataclasses are slow to import, and most scripts need none
+
+    return read_output(wire)
+
+
+def text_of(wire: Json) -> str:
+    return str(wire["value"]) if wire["form"] == "text" else output_of(wire).to_text()
+
+
+class Trace(dict[str, Any]):
+    """A run's steps, as `%trace --json` gives them. It prints as a tree, and is a waterfall in a notebook."""
+
+    def __init__(self, steps: Json, display: Json) -> None:
+        super().__init__(steps)
+        self._display = display
+
+    def __repr__(self) -> str:
+        return str(self._display["text/plain"])
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Json:
+        return self._display
+
+
+class RunResult(Generic[Value]):
+    """What came of one call of `run`."""
+
+    #: The answer as text, which for a typed answer is its JSON.
+    text: str
+    #: The answer in the schema's type, or with no schema its text.
+    value: Value
+    #: What the run's requests cost in US dollars, or None if a price is unknown. Replay is free.
+    cost: float | None
+
+    def __init__(self, wire: Json, text: str, value: Value, trace: Callable[[], Trace]) -> None:
+        self.text, self.value, self.cost = text, value, wire.get("cost")
+        self._wire, self._trace = wire, trace
+
+    @property
+    def tools(self) -> list[ToolUsageRecord]:
+        """The tool calls, in order."""
+        return output_of(self._wire).tools_used
+
+    @property
+    def usage(self) -> TokenUsageInfo:
+        """The tokens of all the run's requests."""
+        from .outputs import TokenUsageInfo, read_usage
+
+        # An agent written in Python may make no request through MoFA, and report its own count.
+        return read_usage(self._wire.get("run_usage") or self._wire.get("usage")) or TokenUsageInfo()
+
+    @property
+    def trace(self) -> Trace:
+        """Every step of the run. It is fetched from the kernel when it is first read."""
+        return self._trace()
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<RunResult {self.value!r}>"
