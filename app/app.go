@@ -28,7 +28,8 @@ import (
 // kernel, a REPL and a command line for them, in which prompts go to the first.
 func Main(agents ...agent.Agent) {
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
-	a := &app{agents: agents, Terminal: repl.Terminal{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Env: env.Parse(os.Environ())}}
+	terminal := repl.Terminal{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Env: env.Parse(os.Environ())}
+	a := &app{agents: agents, Terminal: terminal}
 	err := a.dispatch(ctx, os.Args[1:])
 	if err != nil {
 		a.Report(err)
@@ -76,7 +77,9 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 }
 
 // withKernel runs work on a new kernel for this process's own user, and closes the kernel after it.
-func (a *app) withKernel(ctx context.Context, seat *kernel.ClientState, work func(*kernel.Kernel, kernel.Caller) error) (err error) {
+func (a *app) withKernel(
+	ctx context.Context, seat *kernel.ClientState, work func(*kernel.Kernel, kernel.Caller) error,
+) (err error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return agent.IoError.Errorf("the working directory is gone: %w", err)

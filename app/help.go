@@ -48,7 +48,8 @@ func allCommands() (names, summaries []string) {
 
 func unknownCommand(name string) error {
 	names, _ := allCommands()
-	return agent.InvalidArgument.Errorf("there is no command %.40q%s; mofa help lists them, and mofa ask sends a prompt", name, magic.Suggest(name, names))
+	const text = "there is no command %.40q%s; mofa help lists them, and mofa ask sends a prompt"
+	return agent.InvalidArgument.Errorf(text, name, magic.Suggest(name, names))
 }
 
 func (a *app) help(_ context.Context, args []string) error {

@@ -47,7 +47,8 @@ func (a *app) install(_ context.Context, args []string) error {
 		return agent.InvalidArgument.Errorf("%q cannot name a kernel", name)
 	case sysPrefix:
 		if prefix = a.pythonPrefix(binary); prefix == "" {
-			return agent.ConfigError.Errorf("no Python environment is active; activate one, or name its folder with --prefix")
+			const text = "no Python environment is active; activate one, or name its folder with --prefix"
+			return agent.ConfigError.Errorf(text)
 		}
 	}
 	data := filepath.Join(prefix, "share", "jupyter")

@@ -17,11 +17,13 @@ import (
 
 func (a *app) serveKernel(ctx context.Context, args []string) error {
 	var file string
-	if err := parseFlags("kernel", args, func(flags *pflag.FlagSet) { flags.StringVarP(&file, "connection-file", "f", "", "") }); err != nil {
+	declare := func(flags *pflag.FlagSet) { flags.StringVarP(&file, "connection-file", "f", "", "") }
+	if err := parseFlags("kernel", args, declare); err != nil {
 		return err
 	}
 	if file == "" {
-		return agent.InvalidArgument.Errorf("mofa kernel needs -f CONNECTION_FILE; Jupyter runs it so after mofa install")
+		const text = "mofa kernel needs -f CONNECTION_FILE; Jupyter runs it so after mofa install"
+		return agent.InvalidArgument.Errorf(text)
 	}
 	a.collectLessOften()
 	interrupts := make(chan os.Signal, 1)
@@ -40,7 +42,8 @@ func (a *app) serveKernel(ctx context.Context, args []string) error {
 		}
 	}()
 	parent, _ := strconv.Atoi(a.Env["JPY_PARENT_PID"]) // without one, nothing is watched
-	return a.withKernel(ctx, kernel.NewClientState(calls.NotebookPath(a.Env, ".")), func(k *kernel.Kernel, c kernel.Caller) error {
+	state := kernel.NewClientState(calls.NotebookPath(a.Env, "."))
+	return a.withKernel(ctx, state, func(k *kernel.Kernel, c kernel.Caller) error {
 		handler := &jupyter.Handler{CallHandler: &calls.Server{Kernel: k, Owner: &c}, Kernel: k, Caller: c}
 		return server.Serve(protocol.WatchParent(ctx, parent), handler)
 	})

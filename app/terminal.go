@@ -128,7 +128,8 @@ func (a *app) cellsOf(invocation *magic.Invocation, folder workspace.Folder) (ce
 	}
 	switch {
 	case file == "" && cells == nil:
-		return nil, agent.InvalidArgument.Errorf("there is nothing to run; give -e CELL, a notebook, or - for standard input")
+		const text = "there is nothing to run; give -e CELL, a notebook, or - for standard input"
+		return nil, agent.InvalidArgument.Errorf(text)
 	case invocation.Encoding() != "" && (file == "" || attachment.IsNotebook(file)):
 		return nil, agent.InvalidArgument.Errorf("--encoding is for a file that is one cell, or - for standard input")
 	case file == "":

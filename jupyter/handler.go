@@ -27,7 +27,8 @@ func (h *Handler) Info() protocol.KernelInfo {
 		Implementation: "mofa", Version: kernel.Version,
 		Banner: "MoFA " + kernel.Version + ". A cell is a prompt; %help lists the magics.",
 		Language: protocol.LanguageInfo{
-			Name: "mofa", Version: kernel.Version, MIMEType: "text/x-mofa", FileExtension: ".mofa", PygmentsLexer: "text",
+			Name: "mofa", Version: kernel.Version,
+			MIMEType: "text/x-mofa", FileExtension: ".mofa", PygmentsLexer: "text",
 		},
 	}
 }
@@ -41,7 +42,10 @@ func (h *Handler) Execute(ctx context.Context, cell *protocol.Execution) (err er
 	// Of the front ends that send no cell id, the console ignores updates and nbclient needs none.
 	view := render.New(cell, cell.CellID != "")
 	c := h.Caller
-	c.Cell = &kernel.Cell{Cell: notebook.Cell{ID: cell.CellID, Source: cell.Code, Tags: cell.Tags}, Deleted: cell.DeletedCells}
+	c.Cell = &kernel.Cell{
+		Cell:    notebook.Cell{ID: cell.CellID, Source: cell.Code, Tags: cell.Tags},
+		Deleted: cell.DeletedCells,
+	}
 	if cell.AllowStdin {
 		c.Ask = func(asking context.Context, prompt string, hidden bool) (string, error) {
 			view.Flush()

@@ -73,7 +73,8 @@ func (k *Kernel) SaveAgent(ctx context.Context, c *Caller, to workspace.Destinat
 	}
 	file := saved.YAML()
 	if k.Secrets(c).Holds(string(file)) {
-		const text = "the settings of %s hold a secret, so nothing was written; take it out, or in a header write ${NAME}"
+		const text = "the settings of %s hold a secret, so nothing was written; " +
+			"take it out, or in a header write ${NAME}"
 		return agent.InvalidArgument.Errorf(text, saved.ID)
 	}
 	return k.Files(c).WriteFile(ctx, to, file)
@@ -86,8 +87,10 @@ func (k *Kernel) portable(ctx context.Context, c *Caller, ref spec.Ref) (*spec.A
 		return nil, err
 	}
 	d := Definition(runner)
-	if d == nil || len(d.OwnTools)+len(d.Helpers) > 0 || slices.ContainsFunc(d.Members, func(m spec.Ref) bool { return m.Name == "" }) {
-		return nil, agent.InvalidArgument.Errorf("agent %s holds code of its own, which a file cannot", runner.Agent().ID())
+	inline := func(m spec.Ref) bool { return m.Name == "" }
+	if d == nil || len(d.OwnTools)+len(d.Helpers) > 0 || slices.ContainsFunc(d.Members, inline) {
+		const text = "agent %s holds code of its own, which a file cannot"
+		return nil, agent.InvalidArgument.Errorf(text, runner.Agent().ID())
 	}
 	saved, vars := *d, c.Vars()
 	if _, err := k.Models().Open(d.Choice, vars); err != nil && d.BaseURL != "" {
@@ -113,7 +116,8 @@ func (k *Kernel) portable(ctx context.Context, c *Caller, ref spec.Ref) (*spec.A
 			return nil, err
 		}
 		if id := callee.Agent().ID(); Definition(callee) == nil {
-			agent.Emit(ctx, agent.Notice("The file only names "+id+", which is a custom agent; whoever loads it needs that one too."))
+			const text = "The file only names %s, which is a custom agent; whoever loads it needs that one too."
+			agent.Emit(ctx, agent.Notice(fmt.Sprintf(text, id)))
 		} else if saved.Resolve(spec.Ref{Name: id}).Spec == nil {
 			own, err := k.portable(ctx, c, ref)
 			if err != nil {

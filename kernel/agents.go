@@ -104,7 +104,8 @@ func (k *Kernel) Runner(c *Caller, ref spec.Ref) (*agent.Runner, error) {
 	if runner := k.agents.Get(id); runner != nil {
 		return runner, nil
 	}
-	return nil, agent.InvalidArgument.Errorf("there is no agent %s; the agents are: %s. Define one with %%agent new %[1]s", id, strings.Join(k.AgentIDs(), ", "))
+	const text = "there is no agent %s; the agents are: %s. Define one with %%agent new %[1]s"
+	return nil, agent.InvalidArgument.Errorf(text, id, strings.Join(k.AgentIDs(), ", "))
 }
 
 // FindAgents returns the agents that meet the requirements, best first.
@@ -161,13 +162,15 @@ func (k *Kernel) Validate(c *Caller, definition *spec.Agent) error {
 func (k *Kernel) edited(c *Caller, runner *agent.Runner, edit Edit) (*spec.Agent, error) {
 	old := Definition(runner)
 	if old == nil {
-		return nil, agent.InvalidArgument.Errorf("%s is a custom agent, with no model or tools to set here; change its code instead", runner.Agent().ID())
+		const text = "%s is a custom agent, with no model or tools to set here; change its code instead"
+		return nil, agent.InvalidArgument.Errorf(text, runner.Agent().ID())
 	}
 	changed := k.apply(c, old, edit)
 	intended := *old
 	edit(&intended)
 	if len(changed.Headers) < len(intended.Headers) {
-		k.boundaries(c).Notify(agent.Notice("The agent's headers were for its old address, and are not sent to the new one."))
+		const text = "The agent's headers were for its old address, and are not sent to the new one."
+		k.boundaries(c).Notify(agent.Notice(text))
 	}
 	return changed, k.check(c, changed)
 }
@@ -210,7 +213,8 @@ func (k *Kernel) check(c *Caller, definition *spec.Agent) error {
 	definition.NoteKey(k.Secrets(c), c.Vars())
 	definition.Headers.NoteKeys(k.Secrets(c), c.Vars())
 	if path := k.pathTo(definition.ID, definition, map[string]bool{}); path != nil {
-		return agent.InvalidArgument.Errorf("agent %s would call itself (%[1]s → %s)", definition.ID, strings.Join(path, " → "))
+		const text = "agent %s would call itself (%[1]s → %s)"
+		return agent.InvalidArgument.Errorf(text, definition.ID, strings.Join(path, " → "))
 	}
 	if _, err := k.members(c, definition); err != nil {
 		return err
@@ -254,5 +258,8 @@ func (k *Kernel) callees(d *spec.Agent) (refs []spec.Ref) {
 // agentNamed reports whether the name of one of a definition's tools means an agent, and which.
 func (k *Kernel) agentNamed(d *spec.Agent, name string) (ref spec.Ref, isAgent bool) {
 	ref = d.Resolve(spec.Ref{Name: name})
-	return ref, ref != spec.Ref{Name: name} || k.tools.Get(name) == nil && len(k.ServerTools(name)) == 0 && k.agents.Get(name) != nil
+	if ref != (spec.Ref{Name: name}) {
+		return ref, true
+	}
+	return ref, k.tools.Get(name) == nil && len(k.ServerTools(name)) == 0 && k.agents.Get(name) != nil
 }

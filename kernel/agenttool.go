@@ -28,7 +28,8 @@ func agentTool(runner *agent.Runner) *tool.Tool {
 	}
 	return &tool.Tool{
 		Name: toolName(runner.Agent().ID()), Description: description, Source: "agent",
-		Schema:  json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string","description":"The whole task. The agent sees nothing else."}},"required":["prompt"]}`),
+		Schema: json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string",` +
+			`"description":"The whole task. The agent sees nothing else."}},"required":["prompt"]}`),
 		Timeout: -1, // its own requests and tools have deadlines, and it may wait for an approval
 		Run: func(ctx context.Context, args json.RawMessage) (tool.Result, error) {
 			var task struct{ Prompt string }
@@ -36,7 +37,8 @@ func agentTool(runner *agent.Runner) *tool.Tool {
 				return tool.Result{}, err
 			}
 			in := agent.TextInput(task.Prompt)
-			out, err := run.Call(agent.Without(ctx, agent.IsSpeech), runner, in, func(ctx context.Context) (agent.Output, error) {
+			quiet := agent.Without(ctx, agent.IsSpeech)
+			out, err := run.Call(quiet, runner, in, func(ctx context.Context) (agent.Output, error) {
 				return runner.Run(ctx, in)
 			})
 			result, unreadable := tool.ResultOf("the answer", out.Content)

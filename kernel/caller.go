@@ -79,7 +79,8 @@ func NewClientState(notebookPath string) *ClientState {
 		stem, notebookPath = unnamed, ""
 	}
 	return &ClientState{
-		id: uuid.NewString(), path: notebookPath, policy: tool.NewPolicy(), notebook: notebook.New(notebookPath, newName(stem)),
+		id: uuid.NewString(), path: notebookPath, policy: tool.NewPolicy(),
+		notebook:  notebook.New(notebookPath, newName(stem)),
 		revisions: map[string]*revisions{}, fileAgents: map[string]*agent.Runner{},
 	}
 }

@@ -63,5 +63,6 @@ func (c *Caller) cellID() string {
 
 func (k *Kernel) storeRef(c *Caller) notebook.StoreRef {
 	sessions := k.Sessions(c)
-	return notebook.StoreRef{Scope: sessions.Scope, Store: func() (session.Store, error) { return k.Sessions(c).Store() }}
+	store := func() (session.Store, error) { return k.Sessions(c).Store() }
+	return notebook.StoreRef{Scope: sessions.Scope, Store: store}
 }

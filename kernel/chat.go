@@ -34,12 +34,16 @@ func (k *Kernel) Chat(ctx context.Context, c *Caller, p Prompt) (Result, error) 
 	}
 	t.warnOfChanges(ctx, turns)
 
-	transcript, record, err := t.answer(agent.WithSessionID(ctx, t.sessions.Key(p.Session).Name), session.Messages(turns), p.Input)
+	inSession := agent.WithSessionID(ctx, t.sessions.Key(p.Session).Name)
+	transcript, record, err := t.answer(inSession, session.Messages(turns), p.Input)
 	result, seen := Result{transcript.Output, record}, len(turns)
 	if transcript.Messages == nil {
-		transcript.Messages, transcript.Effects, seen = llm.NewTranscript(p.Input).Messages, len(transcript.Tools) > 0, -1
+		transcript.Messages = llm.NewTranscript(p.Input).Messages
+		transcript.Effects = len(transcript.Tools) > 0
+		seen = -1
 		if transcript.Content != nil {
-			transcript.Messages = append(transcript.Messages, &llm.Message{Role: llm.Assistant, Content: transcript.Text()})
+			answer := &llm.Message{Role: llm.Assistant, Content: transcript.Text()}
+			transcript.Messages = append(transcript.Messages, answer)
 		}
 	}
 	turn := t.turn(transcript, record)
@@ -93,7 +97,8 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 		return 0, cmp.Or(t.keep(ctx, record, err), err)
 	}
 	transcript := llm.NewTranscript(in)
-	transcript.Output, transcript.Messages = out, append(transcript.Messages, &llm.Message{Role: llm.Assistant, Content: out.Text()})
+	transcript.Output = out
+	transcript.Messages = append(transcript.Messages, &llm.Message{Role: llm.Assistant, Content: out.Text()})
 	turn := t.turn(transcript, record)
 	turn.Covers = session.Covered(turns)
 	return len(turns), t.addTurn(ctx, s, turn, record)

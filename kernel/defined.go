@@ -31,7 +31,8 @@ type defined struct {
 }
 
 func (k *Kernel) start(definition *spec.Agent) *agent.Runner {
-	d := &defined{Base: agent.Base{AgentID: definition.ID, AgentName: definition.Name}, kernel: k, budget: &run.Budget{}}
+	base := agent.Base{AgentID: definition.ID, AgentName: definition.Name}
+	d := &defined{Base: base, kernel: k, budget: &run.Budget{}}
 	_ = d.RegisterPlugin(depthLimit{}) // it is the first
 	d.redefine(definition)
 	runner, _ := agent.NewRunner(context.Background(), d) // its Initialize does nothing
@@ -85,7 +86,8 @@ func (d *defined) Capabilities() agent.Capabilities {
 func (d *defined) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error) {
 	h, _ := run.Host[*host](ctx)
 	if h == nil || h.recorder == nil {
-		return agent.Output{}, agent.RuntimeError.Errorf("agent %s needs a caller; run it with Kernel.Ask or Kernel.Chat", d.Name())
+		const text = "agent %s needs a caller; run it with Kernel.Ask or Kernel.Chat"
+		return agent.Output{}, agent.RuntimeError.Errorf(text, d.Name())
 	}
 	k, c, definition := d.kernel, h.caller, d.definition.Load()
 	if hasModel(definition) {
@@ -126,7 +128,9 @@ func (k *Kernel) open(c *Caller, d *spec.Agent, last session.Setup) (llm.Model, 
 }
 
 func (k *Kernel) chooser(c *Caller) session.Chooser {
-	chooser := session.Chooser{Source: k.Models(), Vars: c.Vars(), Author: c.id, FollowsDefault: c.Cell != nil, Secrets: k.Secrets(c)}
+	chooser := session.Chooser{
+		Source: k.Models(), Vars: c.Vars(), Author: c.id, FollowsDefault: c.Cell != nil, Secrets: k.Secrets(c),
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	chooser.NamedDefault = c.namedModel
@@ -135,7 +139,8 @@ func (k *Kernel) chooser(c *Caller) session.Chooser {
 
 // converse has the agent that a definition describes answer on a model.
 func (k *Kernel) converse(
-	ctx context.Context, c *Caller, d *spec.Agent, model llm.Model, setup session.Setup, history []*llm.Message, in agent.Input,
+	ctx context.Context, c *Caller, d *spec.Agent, model llm.Model, setup session.Setup,
+	history []*llm.Message, in agent.Input,
 ) (llm.Transcript, error) {
 	tools, err := k.toolsOf(c, d)
 	if err != nil {

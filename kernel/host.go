@@ -34,7 +34,8 @@ func CallerOf(ctx context.Context) *Caller {
 func (h *host) Environment() *tool.Environment {
 	c, b := h.caller, h.kernel.boundaries(h.caller)
 	return &tool.Environment{
-		Dir: c.Dir, Env: c.Vars(), Secrets: b.Secrets, Policy: c.policy, Ask: c.Ask, Hooks: []tool.Hook{tool.MaskHook(b)},
+		Dir: c.Dir, Env: c.Vars(), Secrets: b.Secrets, Policy: c.policy, Ask: c.Ask,
+		Hooks: []tool.Hook{tool.MaskHook(b)},
 	}
 }
 

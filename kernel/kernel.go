@@ -79,7 +79,9 @@ func (k *Kernel) Close() error {
 
 // Stream is how a front end runs operations for a caller, who serves this one stream. It yields their
 // events and their error. Those and the questions to the caller have every secret masked.
-func (k *Kernel) Stream(ctx context.Context, c *Caller, work func(context.Context) error) iter.Seq2[agent.Event, error] {
+func (k *Kernel) Stream(
+	ctx context.Context, c *Caller, work func(context.Context) error,
+) iter.Seq2[agent.Event, error] {
 	return agent.Stream(ctx, func(ctx context.Context) error {
 		b := secret.NewBoundaries(k.secretsOf(c))
 		if above := CallerOf(ctx); above != nil { // a tool may hand this operation's answer to another model

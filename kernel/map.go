@@ -64,7 +64,9 @@ func (t *task) variant() (batch.Variant, error) {
 	parts, err := t.describe(t.runner, t.definition, t.setup, &v.HoldsCode)
 	shared := llm.Request{Schema: t.Input.Schema, Messages: llm.NewTranscript(t.Input).Messages}
 	v.Fingerprint = llm.Hash(append(parts, shared.Hash())...)
-	v.Ask = func(ctx context.Context, prompt string, r *replay.Recorder, throttled func()) (agent.Output, *run.Record, error) {
+	v.Ask = func(
+		ctx context.Context, prompt string, r *replay.Recorder, throttled func(),
+	) (agent.Output, *run.Record, error) {
 		row, in := *t, t.Input
 		row.recorder, row.throttled, in.Content = r, throttled, agent.Text(prompt)
 		transcript, record, err := row.answer(ctx, nil, in)

@@ -33,7 +33,8 @@ func (k *Kernel) Preview(ctx context.Context, c *Caller, name string) (Preview, 
 	}
 	model := &noteTaker{Model: t.model}
 	ctx, _ = run.Start(run.WithHost(ctx, &host{kernel: k, caller: c}), run.Agent, "", nil) // with no recorder
-	if _, err := k.converse(ctx, c, t.definition, model, t.setup, session.Messages(turns), agent.Input{}); model.request == nil {
+	history := session.Messages(turns)
+	if _, err := k.converse(ctx, c, t.definition, model, t.setup, history, agent.Input{}); model.request == nil {
 		return preview, err
 	}
 	model.request.Messages = model.request.Messages[:len(model.request.Messages)-1]

@@ -75,7 +75,8 @@ type task struct {
 // prepare checks a prompt, and finds its agent.
 func (k *Kernel) prepare(c *Caller, p Prompt) (t *task, err error) {
 	if size := len(p.Input.Text()); size > llm.MaxPrompt {
-		return nil, agent.InvalidArgument.Errorf("the prompt has %d bytes, and the limit is %d MiB", size, llm.MaxPrompt>>20)
+		const text = "the prompt has %d bytes, and the limit is %d MiB"
+		return nil, agent.InvalidArgument.Errorf(text, size, llm.MaxPrompt>>20)
 	}
 	_, badSchema := llm.NewOutputSchema(p.Input)
 	if err := cmp.Or(session.CheckName(p.Session), python.CheckName(p.Into), badSchema); err != nil {
@@ -142,7 +143,9 @@ func (t *task) record(
 
 // answer takes an input through the agent's runner, and shows the answer. An agent that no single model
 // backs gets no history, and its transcript has no messages.
-func (t *task) answer(ctx context.Context, history []*llm.Message, in agent.Input) (llm.Transcript, *run.Record, error) {
+func (t *task) answer(
+	ctx context.Context, history []*llm.Message, in agent.Input,
+) (llm.Transcript, *run.Record, error) {
 	var transcript llm.Transcript
 	var fault string
 	handle := t.runner.Agent().Execute
@@ -153,14 +156,17 @@ func (t *task) answer(ctx context.Context, history []*llm.Message, in agent.Inpu
 		}
 	}
 	out, record, err := t.record(ctx, run.Agent, in, func(ctx context.Context) (agent.Output, error) {
-		out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) { return t.runner.Do(ctx, in, handle) })
+		out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) {
+			return t.runner.Do(ctx, in, handle)
+		})
 		if err != nil || t.model != nil || in.Schema == nil {
 			return out, err
 		}
 		schema, _ := llm.NewOutputSchema(in) // it has been checked
 		var content agent.Content
 		if content, fault, err = schema.Read(ctx, out.Text()); fault != "" {
-			err = agent.RuntimeError.Errorf("the answer of %s does not fit the schema: %s", t.runner.Agent().Name(), fault)
+			const text = "the answer of %s does not fit the schema: %s"
+			err = agent.RuntimeError.Errorf(text, t.runner.Agent().Name(), fault)
 		} else if err == nil {
 			out.Content = content
 		}

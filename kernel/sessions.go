@@ -124,7 +124,8 @@ func (k *Kernel) recorder(c *Caller, sessions *session.Manager, name string, fre
 		return nil, err
 	}
 	if fresh && setting.Mode == replay.Only {
-		return nil, agent.ConfigError.Errorf("--fresh asks the model, which replay only forbids; drop the flag, or use %%replay on")
+		const text = "--fresh asks the model, which replay only forbids; drop the flag, or use %%replay on"
+		return nil, agent.ConfigError.Errorf(text)
 	}
 	r := &replay.Recorder{
 		Setting: setting, Files: &k.recordings, Sessions: sessions, Session: sessions.Key(name).Name, Fresh: fresh,

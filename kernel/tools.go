@@ -36,7 +36,8 @@ func (k *Kernel) Tool(name string) (*tool.Tool, error) {
 	if t := k.tools.Get(name); t != nil {
 		return t, nil
 	}
-	return nil, agent.ToolError.Errorf("there is no tool %s; the tools are: %s", name, strings.Join(tool.Names(k.tools.List()), ", "))
+	const text = "there is no tool %s; the tools are: %s"
+	return nil, agent.ToolError.Errorf(text, name, strings.Join(tool.Names(k.tools.List()), ", "))
 }
 
 // GiveTools gives the current agent tools, the tools of MCP servers, other agents as tools, or
@@ -92,14 +93,15 @@ func (k *Kernel) give(c *Caller, names []string) error {
 
 // TakeTools takes tools from the current agent. One that it does not have is no error.
 func (k *Kernel) TakeTools(c *Caller, names ...string) error {
+	named := func(name string) bool { return slices.Contains(names, name) }
 	return k.EditAgent(c, "", func(a *spec.Agent) {
 		var kept []string
 		for _, name := range a.Tools {
 			tools, _ := k.toolsNamed(a, name)
 			switch each := tool.Names(tools); {
-			case slices.Contains(names, name) || slices.Contains(names, strings.TrimPrefix(name, serverSource)):
-			case slices.ContainsFunc(each, func(one string) bool { return slices.Contains(names, one) }): // one of a server's
-				kept = append(kept, slices.DeleteFunc(each, func(one string) bool { return slices.Contains(names, one) })...)
+			case named(name) || named(strings.TrimPrefix(name, serverSource)):
+			case slices.ContainsFunc(each, named): // one tool of a server
+				kept = append(kept, slices.DeleteFunc(each, named)...)
 			default:
 				kept = append(kept, name)
 			}
@@ -142,7 +144,8 @@ func (s *ClientState) Rule(t *tool.Tool) tool.Rule { return s.policy.Rule(t) }
 func (k *Kernel) CallTool(ctx context.Context, t *tool.Tool, arguments string) (agent.ToolUse, error) {
 	var value any
 	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(arguments), "{}")), &value); err != nil {
-		return agent.ToolUse{}, agent.InvalidArgument.Errorf(`the arguments of %s must be JSON, such as {"name": "value"}: %w`, t.Name, err)
+		const text = `the arguments of %s must be JSON, such as {"name": "value"}: %w`
+		return agent.ToolUse{}, agent.InvalidArgument.Errorf(text, t.Name, err)
 	}
 	ctx = tool.Unannounced(ctx)
 	batch, err := tool.RunAll(ctx, []*tool.Tool{t}, []tool.Call{{ID: "call", Name: t.Name, Arguments: arguments}})

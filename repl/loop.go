@@ -85,9 +85,11 @@ func greeting(screen *output, shell Shell) string {
 		text += textfmt.Dot + "session " + textfmt.Line(session)
 	}
 	if model == "" {
-		text += "\n" + screen.paint(yellow, "No model yet: set MOFA_MODEL or a provider's key, or try %agent set -m echo")
+		const hint = "No model yet: set MOFA_MODEL or a provider's key, or try %agent set -m echo"
+		text += "\n" + screen.paint(yellow, hint)
 	}
-	return text + "\n" + screen.paint(faint, "Type a prompt or %help. Alt-Enter: new line. Ctrl-C: stop. Ctrl-D: leave.")
+	const keys = "Type a prompt or %help. Alt-Enter: new line. Ctrl-C: stop. Ctrl-D: leave."
+	return text + "\n" + screen.paint(faint, keys)
 }
 
 func prompt(screen *output, shell Shell) string {

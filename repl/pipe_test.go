@@ -48,27 +48,38 @@ func TestOnlyResultsGoToOut(t *testing.T) {
 		out, err string
 	}{
 		"raw": {
-			[]agent.Event{agent.Delta("**a**\x1b[1m\r"), agent.Reasoning("hm"), agent.Notice("wait\x1b[2J"), agent.Delta("\xffb"), agent.Done{}},
+			[]agent.Event{
+				agent.Delta("**a**\x1b[1m\r"), agent.Reasoning("hm"), agent.Notice("wait\x1b[2J"), agent.Delta("\xffb"),
+				agent.Done{},
+			},
 			"**a**\x1b[1m\r\xffb\n", "wait\n",
 		},
 		"tool": {
-			[]agent.Event{agent.Delta("a"), agent.ToolCall{ID: "1", Name: "f", Input: []byte(`{"x":1}`)}, agent.ToolUse{ID: "1", Output: "2"}, agent.Delta("b\n")},
+			[]agent.Event{
+				agent.Delta("a"), agent.ToolCall{ID: "1", Name: "f", Input: []byte(`{"x":1}`)},
+				agent.ToolUse{ID: "1", Output: "2"}, agent.Delta("b\n"),
+			},
 			"a\n\nb\n", "● f 1\n  → 2 · <1 ms\n",
 		},
 		"replayed team": {
-			[]agent.Event{agent.Speaker{Name: "x"}, agent.Remark("r\x1b"), agent.Remark("[2Js"), agent.Delta("a"), agent.Done{Agent: "t", Turns: -1, Replayed: true}},
+			[]agent.Event{
+				agent.Speaker{Name: "x"}, agent.Remark("r\x1b"), agent.Remark("[2Js"), agent.Delta("a"),
+				agent.Done{Agent: "t", Turns: -1, Replayed: true},
+			},
 			"a\n", "── x ──\nrs\nreplayed · t · <1 ms\n",
 		},
 		"commands": {
 			[]agent.Event{
-				agent.Info("ok"), agent.Progress{Done: 1, Total: 2}, agent.Progress{Done: 2, Total: 2}, agent.Data(`[1]`), agent.Document("# d"),
+				agent.Info("ok"), agent.Progress{Done: 1, Total: 2}, agent.Progress{Done: 2, Total: 2},
+				agent.Data(`[1]`), agent.Document("# d"),
 				agent.Table{Columns: []string{"c"}, Rows: [][]any{{1}}}, agent.Table{Empty: "none"},
 			},
 			"[\n  1\n]\n# d\nc\n1\n", "ok\n2/2\nnone\n",
 		},
 		"python": {
 			[]agent.Event{
-				agent.Print{Stream: "stdout", Text: "a"}, agent.Print{Stream: "stderr", Text: "e\n"}, agent.Print{Stream: "stdout", Text: "b\n"},
+				agent.Print{Stream: "stdout", Text: "a"}, agent.Print{Stream: "stderr", Text: "e\n"},
+				agent.Print{Stream: "stdout", Text: "b\n"},
 				agent.Display{Data: map[string]any{"text/plain": "3"}},
 			},
 			"ab\n3\n", "e\n",
@@ -84,7 +95,8 @@ func TestOnlyResultsGoToOut(t *testing.T) {
 			}
 			return io.ErrNoProgress
 		}))
-		if out, log := written(terminal.Out), written(terminal.Err); out != c.out || log != c.err || !errors.Is(err, io.ErrNoProgress) {
+		out, log := written(terminal.Out), written(terminal.Err)
+		if out != c.out || log != c.err || !errors.Is(err, io.ErrNoProgress) {
 			t.Errorf("%s: got %q, %q and %v; want %q and %q", name, out, log, err, c.out, c.err)
 		}
 	}
@@ -125,10 +137,12 @@ func TestFailedWriteIsAnError(t *testing.T) {
 
 func TestReport(t *testing.T) {
 	for want, err := range map[string]error{
-		"":                    nil,
-		"LLMError: no\n":      agent.LLMError.Errorf("no\x1b[2J"),
-		"Interrupted.\n":      agent.ErrInterrupted,
-		"line 1\nOops: bad\n": &agent.Exception{Name: "Oops", Value: "bad", Traceback: []string{"line 1", "\x1b[31mOops\x1b[0m: bad"}},
+		"":               nil,
+		"LLMError: no\n": agent.LLMError.Errorf("no\x1b[2J"),
+		"Interrupted.\n": agent.ErrInterrupted,
+		"line 1\nOops: bad\n": &agent.Exception{
+			Name: "Oops", Value: "bad", Traceback: []string{"line 1", "\x1b[31mOops\x1b[0m: bad"},
+		},
 		"line 2\nOops: bad\n": &agent.Exception{Name: "Oops", Value: "bad", Traceback: []string{"line 2"}},
 	} {
 		terminal := redirected(t)
@@ -146,7 +160,8 @@ func TestHistoryIsPrivateAndBounded(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := second.load(); err != nil || !slices.Equal(second.entries, first.entries[len(first.entries)-maxEntries:]) {
+	err := second.load()
+	if err != nil || !slices.Equal(second.entries, first.entries[len(first.entries)-maxEntries:]) {
 		t.Errorf("read back %d entries, and %v", len(second.entries), err)
 	}
 	if info := must(os.Stat(path)); info.Mode().Perm() != 0o600 || info.Size() > 18*maxEntries {
@@ -158,7 +173,12 @@ func TestErasingASessionTakesItsCellsOutOfTheHistory(t *testing.T) {
 	home := t.TempDir()
 	h := &history{path: historyPath(home)}
 	must(0, os.WriteFile(h.path, []byte("\"hi\"\n\"high\"\n\"%chat my old illness\""), 0o600)) // lines with no session
-	for _, entry := range [][2]string{{"%ask aside", "private"}, {"elsewhere", "other"}, {"%chat --session private my old illness", "other"}} {
+	entries := [][2]string{
+		{"%ask aside", "private"},
+		{"elsewhere", "other"},
+		{"%chat --session private my old illness", "other"},
+	}
+	for _, entry := range entries {
 		must(0, h.add(entry[0], entry[1]))
 	}
 	erased := &session.Session{Name: "private"}

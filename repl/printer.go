@@ -91,7 +91,8 @@ func (p *printer) showWhole(event agent.Event) {
 	case agent.ToolCall:
 		p.endPassage()
 		name := textfmt.Line(event.Name)
-		p.note("", "● "+p.err.paint(bold, name)+" "+p.err.paint(faint, textfmt.Call(event.Input, width-textfmt.Width(name)-3)))
+		arguments := textfmt.Call(event.Input, width-textfmt.Width(name)-3)
+		p.note("", "● "+p.err.paint(bold, name)+" "+p.err.paint(faint, arguments))
 		p.lastCall = event.ID
 	case agent.ToolUse:
 		start, took, style := "  → ", textfmt.Dot+textfmt.Duration(event.Duration), faint
@@ -117,7 +118,8 @@ func (p *printer) showWhole(event agent.Event) {
 		p.endPassage()
 		p.previous = none
 		if footer := textfmt.Footer(event); event.Replayed {
-			p.note("", p.err.paint(yellow, textfmt.Replayed)+p.err.paint(faint, strings.TrimPrefix(footer, textfmt.Replayed)))
+			rest := strings.TrimPrefix(footer, textfmt.Replayed)
+			p.note("", p.err.paint(yellow, textfmt.Replayed)+p.err.paint(faint, rest))
 		} else if p.err.terminal {
 			p.note(faint, footer)
 		}

@@ -34,7 +34,9 @@ func TestMain(m *testing.M) {
 	case "loop":
 		terminal.Report(terminal.Loop(context.Background(), testShell{}, terminal.Env["REPL_HISTORY"]))
 	default:
-		terminal.Report(terminal.Once(context.Background(), func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error] {
+		terminal.Report(terminal.Once(context.Background(), func(
+			ctx context.Context, ask tool.Asker,
+		) iter.Seq2[agent.Event, error] {
 			return testShell{}.Run(ctx, cell, ask)
 		}))
 	}
@@ -105,7 +107,9 @@ func start(t *testing.T, mode string, vars ...string) *user {
 	_ = pty.Setsize(master, &pty.Winsize{Rows: 24, Cols: 80})
 	u := &user{t: t, cmd: exec.Command(os.Args[0]), pty: master, history: filepath.Join(t.TempDir(), "history")}
 	u.cooked = must(term.GetState(int(master.Fd())))
-	u.cmd.Env = append([]string{"TERM=xterm", "INPUTRC=/dev/null", "REPL_TEST=" + mode, "REPL_HISTORY=" + filepath.Dir(u.history)}, vars...)
+	u.cmd.Env = append([]string{
+		"TERM=xterm", "INPUTRC=/dev/null", "REPL_TEST=" + mode, "REPL_HISTORY=" + filepath.Dir(u.history),
+	}, vars...)
 	u.cmd.Stdout, u.cmd.Stderr = tty, tty
 	if u.cmd.Stdin = tty; mode != "loop" {
 		u.cmd.Stdin = strings.NewReader("piped\n")

@@ -26,7 +26,9 @@ type Terminal struct {
 // Once shows one piece of work, and returns its error without printing it. Each Ctrl-C presses
 // Stop. The asker is nil when nobody can be asked. If the reader of Out leaves, the work is
 // stopped and there is no error.
-func (t Terminal) Once(ctx context.Context, work func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error]) (panicked error) {
+func (t Terminal) Once(
+	ctx context.Context, work func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error],
+) (panicked error) {
 	defer agent.Recover(&panicked)
 	ctx, stop, release := agent.WithStop(ctx)
 	defer release()

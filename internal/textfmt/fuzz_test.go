@@ -15,7 +15,8 @@ func FuzzCleaner(f *testing.F) {
 		for piece := range slices.Chunk(text, 1+int(step)) {
 			got += cleaner.Next(string(piece))
 		}
-		if whole := Clean(string(text)); got != whole || !utf8.ValidString(got) || strings.ContainsFunc(got, isControl) {
+		whole := Clean(string(text))
+		if got != whole || !utf8.ValidString(got) || strings.ContainsFunc(got, isControl) {
 			t.Errorf("got %q in pieces, and %q whole", got, whole)
 		}
 	})

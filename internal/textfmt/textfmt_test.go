@@ -30,7 +30,9 @@ func TestClean(t *testing.T) {
 
 func TestCleanerIgnoresSplitsAndLeavesNoControl(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	parts := []string{"\x1b", "[", "]", "P", "\\", "\a", "1;", "m", "\n", "\r", "\xc2", "\x9b", "\xe4", "中", "😀", "a", " "}
+	parts := []string{
+		"\x1b", "[", "]", "P", "\\", "\a", "1;", "m", "\n", "\r", "\xc2", "\x9b", "\xe4", "中", "😀", "a", " ",
+	}
 	for range 20000 {
 		var text, got string
 		for range random.IntN(12) {
@@ -87,7 +89,8 @@ func TestTable(t *testing.T) {
 }
 
 func TestBarsSurviveOddValues(t *testing.T) {
-	got := Bars([]string{"a", "b", "c", "d", "e"}, agent.Series{Values: []float64{4, 1, math.NaN(), math.Inf(1)}, Texts: []string{"$4"}})
+	series := agent.Series{Values: []float64{4, 1, math.NaN(), math.Inf(1)}, Texts: []string{"$4"}}
+	got := Bars([]string{"a", "b", "c", "d", "e"}, series)
 	want := []Bar{{"a", "$4", 1}, {"b", "1", 0.25}, {"c", "NaN", 0}, {"d", "+Inf", 0}, {"e", "", 0}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -15,7 +15,9 @@ func Trace(trace agent.Trace, width int) string {
 	for i, branch := range Branches(trace.Rows) {
 		row := trace.Rows[i]
 		step := branch + row.Kind + " " + Line(row.Name)
-		lines = append(lines, [...]string{strconv.Itoa(row.ID), step, Duration(row.Duration), row.Tokens, row.Cost, Line(row.Note)})
+		lines = append(lines, [...]string{
+			strconv.Itoa(row.ID), step, Duration(row.Duration), row.Tokens, row.Cost, Line(row.Note),
+		})
 	}
 	var widths [note]int
 	for _, line := range lines {

@@ -20,7 +20,8 @@ const (
 	noticeStyle = "border-left:3px solid #d9a03c;padding:2px 8px;white-space:pre-wrap"
 	foldStyle   = "border-left:3px solid rgba(128,128,128,0.35);padding:1px 8px;font-size:0.93em"
 	proseStyle  = "opacity:0.75;margin:4px 0;white-space:pre-wrap"
-	codeStyle   = "margin:0;padding:4px 8px;max-height:24em;overflow:auto;white-space:pre-wrap;background-color:rgba(128,128,128,0.1)"
+	codeStyle   = "margin:0;padding:4px 8px;max-height:24em;overflow:auto;white-space:pre-wrap;" +
+		"background-color:rgba(128,128,128,0.1)"
 	badgeStyle  = "border:1px solid #d9a03c;border-radius:8px;padding:0 6px"
 	failedStyle = "color:#e5534b"
 )
@@ -79,7 +80,8 @@ func speakerBundle(name string) bundle {
 }
 
 func fold(summary, body, text string) bundle {
-	return htmlBundle(foldStyle, `<details><summary style="cursor:pointer">`+summary+"</summary>"+body+"</details>", text)
+	markup := `<details><summary style="cursor:pointer">` + summary + "</summary>" + body + "</details>"
+	return htmlBundle(foldStyle, markup, text)
 }
 
 // thinkingBundle shows the end of reasoning that is still arriving.
@@ -99,7 +101,8 @@ func stepBundle(step agent.Step) bundle { return proseFold(textfmt.StepName(step
 
 func proseFold(name, text string) bundle {
 	text = strings.TrimSpace(textfmt.Clean(text))
-	return fold(escape(name)+" "+faint(textfmt.Brief(text, 2*summaryWidth-20)), element("div", proseStyle, text), name+": "+text)
+	summary := escape(name) + " " + faint(textfmt.Brief(text, 2*summaryWidth-20))
+	return fold(summary, element("div", proseStyle, text), name+": "+text)
 }
 
 // describeCall returns the start of each part of a tool's fold.
@@ -143,7 +146,8 @@ func toolBundle(use agent.ToolUse) bundle {
 
 func progressBundle(p agent.Progress) bundle {
 	text := textfmt.Progress(p)
-	bar := fmt.Sprintf(`<progress value="%d" max="%d" style="width:16em;vertical-align:middle"></progress> `, p.Done, max(p.Total, 1))
+	bar := fmt.Sprintf(`<progress value="%d" max="%d" style="width:16em;vertical-align:middle"></progress> `,
+		p.Done, max(p.Total, 1))
 	return htmlBundle("font-size:0.93em", bar+escape(text), text)
 }
 
@@ -171,7 +175,8 @@ func tableBundle(table agent.Table) bundle {
 	}
 	b.WriteString("</tbody></table>")
 	if len(table.Rows) > maxRows {
-		b.WriteString(element("div", quietStyle, "The first "+textfmt.Number(maxRows)+" of "+textfmt.Count(len(table.Rows), "row")+"."))
+		note := "The first " + textfmt.Number(maxRows) + " of " + textfmt.Count(len(table.Rows), "row") + "."
+		b.WriteString(element("div", quietStyle, note))
 	}
 	return htmlBundle("overflow-x:auto", b.String(), text)
 }

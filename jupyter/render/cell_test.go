@@ -101,7 +101,8 @@ func TestEveryFrontEndGetsEachOutputOnce(t *testing.T) {
 			for _, event := range []agent.Event{
 				agent.Reasoning("hm"), agent.Delta("before"), agent.ToolCall{ID: "1", Name: "f", Input: input},
 				agent.Print{Stream: "stdout", Text: "1"}, agent.Print{Stream: "stdout", Text: "2"},
-				agent.Display{Data: bundle{"text/plain": "plot"}}, agent.ToolUse{ID: "1", Name: "f", Input: input, Output: "2"},
+				agent.Display{Data: bundle{"text/plain": "plot"}},
+				agent.ToolUse{ID: "1", Name: "f", Input: input, Output: "2"},
 				agent.Delta("after"),
 			} {
 				c.Show(event)
@@ -177,10 +178,16 @@ func TestTextStaysText(t *testing.T) {
 		events := []agent.Event{
 			agent.Speaker{Name: bad}, agent.Reasoning(bad), agent.Info(bad), agent.Notice(bad), agent.Document(bad),
 			agent.ToolCall{ID: "open", Name: bad, Input: []byte(bad)}, agent.Step{Type: bad, Content: bad},
-			agent.ToolUse{Name: bad, Input: []byte(`{"<script>":"<script>"}`), Output: bad, Error: bad, Images: []agent.Attachment{{Name: bad, MediaType: bad}}},
+			agent.ToolUse{
+				Name: bad, Input: []byte(`{"<script>":"<script>"}`), Output: bad, Error: bad,
+				Images: []agent.Attachment{{Name: bad, MediaType: bad}},
+			},
 			agent.Done{Agent: bad, Model: bad, Replayed: true}, agent.Table{Empty: bad},
 			agent.Table{Columns: []string{bad}, Rows: [][]any{{bad}}},
-			agent.Chart{Labels: []string{bad}, Series: []agent.Series{{Name: bad, Values: []float64{1}, Texts: []string{bad}}}},
+			agent.Chart{
+				Labels: []string{bad},
+				Series: []agent.Series{{Name: bad, Values: []float64{1}, Texts: []string{bad}}},
+			},
 		}
 		for _, event := range events {
 			c.Show(event)

@@ -38,7 +38,9 @@ func chartBundle(chart agent.Chart) bundle {
 	width, height := labelWidth+min(len(panels), 2)*panelWidth, (len(panels)+1)/2*panelHeight
 
 	var b strings.Builder
-	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="system-ui,sans-serif" font-size="13" fill="%s">`, width, height, ink)
+	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
+		`font-family="system-ui,sans-serif" font-size="13" fill="%s">`,
+		width, height, ink)
 	write := func(x, y int, attributes, text string) {
 		text = strings.NewReplacer("\ufffe", "", "\uffff", "").Replace(text) // XML has no such characters
 		fmt.Fprintf(&b, `<text x="%d" y="%d"%s>%s</text>`, x, y+15, attributes, escape(text))
@@ -52,7 +54,8 @@ func chartBundle(chart agent.Chart) bundle {
 				write(x-gap, y, ` text-anchor="end"`, bar.Label)
 			}
 			length := max(1, int(bar.Share*barLength))
-			fmt.Fprintf(&b, `<rect x="%d" y="%d" width="%d" height="%d" rx="2" fill="%s"/>`, x, y+3, length, rowHeight-6, colour)
+			fmt.Fprintf(&b, `<rect x="%d" y="%d" width="%d" height="%d" rx="2" fill="%s"/>`,
+				x, y+3, length, rowHeight-6, colour)
 			write(x+length+gap, y, "", bar.Text)
 		}
 	}

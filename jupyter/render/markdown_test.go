@@ -82,8 +82,10 @@ func TestNothingLiveSurvives(t *testing.T) {
 	link := regexp.MustCompile(`href="([^"]*)"`)
 	parts := []string{
 		"\n", "\n", "\n\n", " ", "  ", "    ", "\t", "> ", "- ", "2. ", "```", "\n```\n", "~~~", "`", "``", "$", "$$",
-		`\`, `\(`, `\)`, `\[`, `\]`, `\begin{a}`, `\end{a}`, "{", "}", "<img src=x>", "<", "!", "[", "]", "![a]", "[a]", "(", ")",
-		"(http://e/x)", "(javascript:x)", "\n\n[a]: ", ":", "javascript:x", "javascript&colon;x", "http://e/", "|", "|a|b|\n|-|-|\n", "*", `"`, "a",
+		`\`, `\(`, `\)`, `\[`, `\]`, `\begin{a}`, `\end{a}`, "{", "}",
+		"<img src=x>", "<", "!", "[", "]", "![a]", "[a]", "(", ")",
+		"(http://e/x)", "(javascript:x)", "\n\n[a]: ", ":", "javascript:x", "javascript&colon;x",
+		"http://e/", "|", "|a|b|\n|-|-|\n", "*", `"`, "a",
 	}
 	isLive := func(markdown string) bool {
 		page := show(markdown)

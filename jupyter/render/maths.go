@@ -48,7 +48,8 @@ func formulaLength(text, end string) int {
 		switch c := text[i]; {
 		case c == end[0] && depth == 0 && strings.HasPrefix(rest, end):
 			return i
-		case c == '$' || c == '`' || strings.HasPrefix(rest, "\n\n") || strings.HasPrefix(rest, `\[`) || strings.HasPrefix(rest, `\(`):
+		case c == '$' || c == '`' || strings.HasPrefix(rest, "\n\n") ||
+			strings.HasPrefix(rest, `\[`) || strings.HasPrefix(rest, `\(`):
 			return -1
 		case c == '\\':
 			i++

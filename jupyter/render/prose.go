@@ -69,7 +69,8 @@ func rewrite(text string) (safe string, length int) {
 		if strings.HasPrefix(text[bangs:], "[]") {
 			return safe + "[image", bangs + 1
 		}
-		if label, _, _ := strings.Cut(ahead(text[bangs:], maxSpan), "]"); bangs == 1 && isImage(text[bangs+len(label):]) {
+		label, _, _ := strings.Cut(ahead(text[bangs:], maxSpan), "]")
+		if bangs == 1 && isImage(text[bangs+len(label):]) {
 			return "", 1
 		}
 		return safe + "&#33;", bangs
@@ -128,7 +129,8 @@ func codeSpan(text string) (safe string, length int) {
 	if length == 0 {
 		return literal(text[:ticks]), ticks
 	}
-	harmless := ticks < 3 && !strings.Contains(code, "<") && !strings.Contains(code, `\begin`) && !mangledByMaths(code) &&
+	harmless := ticks < 3 && !mangledByMaths(code) &&
+		!strings.Contains(code, "<") && !strings.Contains(code, `\begin`) &&
 		!strings.Contains(code, "![") && !strings.Contains(code, "](") && !strings.Contains(code, "]:")
 	if harmless {
 		return text[:length], length
@@ -170,7 +172,8 @@ func safeDefinition(text string) bool {
 
 func isWebAddress(address string) bool {
 	scheme, _, found := strings.Cut(address, ":")
-	return found && (strings.EqualFold(scheme, "https") || strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "mailto"))
+	return found && (strings.EqualFold(scheme, "https") || strings.EqualFold(scheme, "http") ||
+		strings.EqualFold(scheme, "mailto"))
 }
 
 // safeAddress accepts the web, and paths in which no scheme can hide.

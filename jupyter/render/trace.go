@@ -29,7 +29,8 @@ func traceBundle(trace agent.Trace) bundle {
 			colour, nameStyle = failedColour, nameStyle+";"+failedStyle
 		}
 		step := fmt.Sprintf(`<span style="padding-left:%.1fem">%s %s %s</span>`, 1.1*float64(row.Depth),
-			faint(fmt.Sprint(row.ID, " ", row.Kind)), element("span", nameStyle, textfmt.Line(row.Name)), faint(row.Note))
+			faint(fmt.Sprint(row.ID, " ", row.Kind)),
+			element("span", nameStyle, textfmt.Line(row.Name)), faint(row.Note))
 		length := min(max(100*row.Duration.Seconds()/whole, 0.8), 100)
 		bar := fmt.Sprintf(`<span style="display:inline-block;height:0.8em;border-radius:2px;background-color:%s;`+
 			`margin-left:%.1f%%;width:%.1f%%"></span>`, colour, min(100*row.Start.Seconds()/whole, 100-length), length)
@@ -44,7 +45,8 @@ func traceBundle(trace agent.Trace) bundle {
 	}
 	if len(trace.Rows) > maxRows {
 		const note = "These are the first %s of %s steps; --json has them all."
-		markup.WriteString(element("div", quietStyle, fmt.Sprintf(note, textfmt.Number(maxRows), textfmt.Number(len(trace.Rows)))))
+		shown := fmt.Sprintf(note, textfmt.Number(maxRows), textfmt.Number(len(trace.Rows)))
+		markup.WriteString(element("div", quietStyle, shown))
 	}
 	return htmlBundle("font-size:0.93em", markup.String(), textfmt.Trace(trace, 0))
 }

@@ -30,7 +30,10 @@ type Layout struct {
 
 // NewLayout returns the layout of a job. schema and expect, which names a column, may be empty.
 func NewLayout(inputs, models []string, repeat int, schema json.RawMessage, expect string) (*Layout, error) {
-	l := &Layout{Columns: slices.Clone(inputs), Models: models, inputs: len(inputs), repeated: repeat > 1, fields: fieldsOf(schema), expect: -1}
+	l := &Layout{
+		Columns: slices.Clone(inputs), Models: models, inputs: len(inputs), repeated: repeat > 1,
+		fields: fieldsOf(schema), expect: -1,
+	}
 	var added []string
 	if len(models) > 1 {
 		added = append(added, "model")
@@ -66,7 +69,8 @@ func (l *Layout) judgeBy(inputs []string, expect string) (err error) {
 	case len(l.fields) == 1:
 		l.judged = l.fields[0]
 	case len(l.fields) > 1:
-		return agent.InvalidArgument.Errorf("--expect %s could mean any of the schema's fields (%s); give the one to check the name %[1]s", expect, strings.Join(l.fields, ", "))
+		const text = "--expect %s could mean any of the schema's fields (%s); give the one to check the name %[1]s"
+		return agent.InvalidArgument.Errorf(text, expect, strings.Join(l.fields, ", "))
 	}
 	return nil
 }

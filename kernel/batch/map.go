@@ -51,7 +51,8 @@ func (o Options) Check() error {
 	case !(o.MinPass >= 0 && o.MinPass <= 1):
 		return agent.InvalidArgument.Errorf("--min-pass (min_pass) is a rate from 0 to 1, not %v", o.MinPass)
 	case o.MinPass > 0 && o.Expect == "":
-		return agent.InvalidArgument.Errorf("--min-pass (min_pass) needs --expect COLUMN, the column of the right answers")
+		const text = "--min-pass (min_pass) needs --expect COLUMN, the column of the right answers"
+		return agent.InvalidArgument.Errorf(text)
 	}
 	return nil
 }
@@ -75,7 +76,9 @@ type Variant struct {
 	HoldsCode bool
 	// Ask answers a prompt as a run of its own, which it does not keep. throttled is to be called when
 	// a provider asks for less.
-	Ask func(ctx context.Context, prompt string, recorder *replay.Recorder, throttled func()) (agent.Output, *run.Record, error)
+	Ask func(
+		ctx context.Context, prompt string, recorder *replay.Recorder, throttled func(),
+	) (agent.Output, *run.Record, error)
 	// Price, when set, returns what some usage costs today, or nil.
 	Price func(agent.Usage) *float64
 }

@@ -65,7 +65,8 @@ func (o *mapOutputs) openFile(ctx context.Context) error {
 		return err
 	}
 	o.note.job, o.note.rows = o.job(), o.Limit
-	_, _ = fmt.Sscanf(o.file.Note, fileNoteFormat, &o.old.job, &o.old.rows, &o.old.answers) // any other file has no rows to keep
+	// Any other file has no rows to keep.
+	_, _ = fmt.Sscanf(o.file.Note, fileNoteFormat, &o.old.job, &o.old.rows, &o.old.answers)
 	o.old.rows = min(o.old.rows, o.Rows.Len())
 	if o.old.job != o.note.job && o.old.rows > o.Limit && !o.Force {
 		problem := fmt.Sprintf("%s has %d rows from another template, schema or model, and --limit would leave %d",
@@ -112,7 +113,9 @@ func (o *mapOutputs) commit(ctx context.Context, report *Report) error {
 	switch {
 	case o.file == nil:
 	case (o.gaps || o.note.rows < o.old.rows) && o.note.answers < o.old.answers && !o.Force:
-		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s was left as it is, since it has %d answers and this run would leave %d; --force overwrites it.",
+		const text = "%s was left as it is, since it has %d answers and this run would leave %d; " +
+			"--force overwrites it."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(text,
 			o.Out, o.old.answers, o.note.answers)))
 	default:
 		if err := o.file.Finish(fmt.Sprintf(fileNoteFormat, o.note.job, o.note.rows, o.note.answers)); err != nil {

@@ -56,7 +56,8 @@ func (s Score) PassRate() float64 { return float64(s.Passed) / float64(max(1, s.
 
 // NewReport returns an empty report.
 func NewReport(layout *Layout, mask func(string) string) *Report {
-	r := &Report{layout: layout, mask: mask, Counts: map[Origin]int{}, Head: agent.Table{Columns: layout.Columns, Empty: "The table has no rows."}}
+	head := agent.Table{Columns: layout.Columns, Empty: "The table has no rows."}
+	r := &Report{layout: layout, mask: mask, Counts: map[Origin]int{}, Head: head}
 	r.Failures.Columns = []string{"row", "model", "prompt", "expected", "got"}
 	for _, model := range layout.Models {
 		r.Scores = append(r.Scores, Score{Model: model, Cost: new(0.0)})
@@ -97,7 +98,9 @@ func (r *Report) Add(task Task, result Result, row table.Row) {
 	if passed {
 		score.Passed++
 	} else if len(r.Failures.Rows) < shownRows {
-		r.Failures.Rows = append(r.Failures.Rows, []any{task.Index + 1, score.Model, session.Excerpt(r.mask(task.Prompt), 80), want, session.Excerpt(got, 200)})
+		r.Failures.Rows = append(r.Failures.Rows, []any{
+			task.Index + 1, score.Model, session.Excerpt(r.mask(task.Prompt), 80), want, session.Excerpt(got, 200),
+		})
 	}
 }
 
@@ -161,11 +164,13 @@ func (r *Report) Check() error {
 		if r.RerunsTools {
 			again += ", but runs the tools of every row"
 		}
-		return agent.RuntimeError.Errorf("%d of %d failed; %s. The first was %s", r.Failed, r.Tasks(), again, r.firstError)
+		const text = "%d of %d failed; %s. The first was %s"
+		return agent.RuntimeError.Errorf(text, r.Failed, r.Tasks(), again, r.firstError)
 	}
 	for _, score := range r.Scores {
 		if score.PassRate() < r.minPass-1e-9 {
-			return agent.RuntimeError.Errorf("%s passed %s, and --min-pass is %s", score.Model, Percent(score.PassRate()), Percent(r.minPass))
+			const text = "%s passed %s, and --min-pass is %s"
+			return agent.RuntimeError.Errorf(text, score.Model, Percent(score.PassRate()), Percent(r.minPass))
 		}
 	}
 	return nil
@@ -174,15 +179,22 @@ func (r *Report) Check() error {
 // Comparison returns the scores as a table and as a chart.
 func (r *Report) Comparison() (agent.Table, agent.Chart) {
 	scores := agent.Table{Columns: []string{"model", "passed", "pass rate", "tokens", "cost", "mean latency"}}
-	chart := agent.Chart{Series: []agent.Series{{Name: "pass rate", Full: 1}, {Name: "tokens"}, {Name: "cost"}, {Name: "mean latency"}}}
+	chart := agent.Chart{Series: []agent.Series{
+		{Name: "pass rate", Full: 1}, {Name: "tokens"}, {Name: "cost"}, {Name: "mean latency"},
+	}}
 	for _, s := range r.Scores {
 		latency, cost := s.Seconds/float64(max(1, s.Tasks)), 0.0
 		if s.Cost != nil {
 			cost = *s.Cost
 		}
 		values := []float64{s.PassRate(), float64(s.Usage.Total()), cost, latency}
-		texts := []string{Percent(s.PassRate()), fmt.Sprint(s.Usage.Total()), textfmt.Dollars(s.Cost), fmt.Sprintf("%.0f ms", latency*1000)}
-		scores.Rows = append(scores.Rows, []any{s.Model, fmt.Sprintf("%d of %d", s.Passed, s.Tasks), texts[0], s.Usage.Total(), texts[2], texts[3]})
+		texts := []string{
+			Percent(s.PassRate()), fmt.Sprint(s.Usage.Total()), textfmt.Dollars(s.Cost),
+			fmt.Sprintf("%.0f ms", latency*1000),
+		}
+		scores.Rows = append(scores.Rows, []any{
+			s.Model, fmt.Sprintf("%d of %d", s.Passed, s.Tasks), texts[0], s.Usage.Total(), texts[2], texts[3],
+		})
 		chart.Labels = append(chart.Labels, s.Model)
 		for i := range chart.Series {
 			series := &chart.Series[i]

@@ -46,7 +46,8 @@ func (m *mapping) begin() error {
 		return err
 	}
 	var earlier progress
-	m.resumes = json.Unmarshal([]byte(stored), &earlier) == nil && (!m.Recorder.Fresh || earlier.Fresh && !earlier.AllAsked)
+	readable := json.Unmarshal([]byte(stored), &earlier) == nil
+	m.resumes = readable && (!m.Recorder.Fresh || earlier.Fresh && !earlier.AllAsked)
 	m.progress = progress{Began: time.Now(), Fresh: m.Recorder.Fresh}
 	if m.resumes {
 		m.progress = earlier
@@ -74,7 +75,8 @@ func (m *mapping) end(report *Report) error {
 
 // keyOf identifies a row of this unfinished map.
 func (m *mapping) keyOf(task Task) run.Key {
-	return run.Key{Request: llm.Hash(m.fact, fmt.Sprint(m.progress.Began.UnixNano(), task.Model), task.Prompt), Slot: slotOf(task)}
+	hash := llm.Hash(m.fact, fmt.Sprint(m.progress.Began.UnixNano(), task.Model), task.Prompt)
+	return run.Key{Request: hash, Slot: slotOf(task)}
 }
 
 // kept returns the result that the unfinished map has for a task, or nil.

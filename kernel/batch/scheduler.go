@@ -124,7 +124,10 @@ func (j *scheduler) tasks(yield func(Task)) error {
 		sum := maphash.String(seed, prompt)
 		for model := range j.Models {
 			for repeat := range j.Repeat {
-				yield(Task{Row: row, Index: index, Model: model, Repeat: repeat, Prompt: prompt, Occurrence: int(occurrences[sum])})
+				yield(Task{
+					Row: row, Index: index, Model: model, Repeat: repeat, Prompt: prompt,
+					Occurrence: int(occurrences[sum]),
+				})
 			}
 		}
 		occurrences[sum]++

@@ -59,7 +59,9 @@ func NewTemplate(text string, rows table.Source, variable func(string) (json.Raw
 		}
 	}
 	if len(t.cells) == 0 {
-		return nil, agent.InvalidArgument.Errorf("the template names no column, so every row would get the same prompt; write one as {{name}}. The columns are: %s", strings.Join(columns, ", "))
+		const text = "the template names no column, so every row would get the same prompt; " +
+			"write one as {{name}}. The columns are: %s"
+		return nil, agent.InvalidArgument.Errorf(text, strings.Join(columns, ", "))
 	}
 	return t, nil
 }
@@ -111,5 +113,6 @@ func Column(columns []string, name string) (int, error) {
 	if i := slices.IndexFunc(columns, alike); i >= 0 && !slices.ContainsFunc(columns[i+1:], alike) {
 		return i, nil
 	}
-	return 0, agent.InvalidArgument.Errorf("there is no column %s; the columns are: %s", name, strings.Join(columns, ", "))
+	const text = "there is no column %s; the columns are: %s"
+	return 0, agent.InvalidArgument.Errorf(text, name, strings.Join(columns, ", "))
 }

@@ -17,19 +17,26 @@ func agentCommand() command {
 	settings, asJSON := slices.Concat(modelFlags, traitFlags), []flag{jsonFlag}
 	return command{"agent", "Define and choose agents.", []form{
 		{doc: "Show the current agent.", flags: asJSON, run: showAgent},
-		{verb: "new", args: "NAME", doc: "Define an agent, in place of any of that name, and use it.", flags: settings, run: newAgent},
+		{verb: "new", args: "NAME", doc: "Define an agent, in place of any of that name, and use it.",
+			flags: settings, run: newAgent},
 		{args: "NAME", doc: "The same as new.", body: "the system prompt", flags: settings, run: newAgent},
-		{verb: "use", args: "AGENT", doc: "Send prompts to this agent.", run: func(x *call) error { return useAgent(x, x.arg(0)) }},
+		{verb: "use", args: "AGENT", doc: "Send prompts to this agent.",
+			run: func(x *call) error { return useAgent(x, x.arg(0)) }},
 		{verb: "set", args: "[AGENT]", doc: "Change an agent's settings.", flags: settings, run: setAgent},
-		{verb: "unset", args: "SETTING…", doc: "Take settings of the current agent back to their defaults.", run: unsetAgent},
+		{verb: "unset", args: "SETTING…", doc: "Take settings of the current agent back to their defaults.",
+			run: unsetAgent},
 		{verb: "list", doc: "List the agents.", flags: asJSON, run: listAgents},
-		{verb: "find", doc: "List the agents that have all of these tags.", flags: []flag{traitFlags[slices.IndexFunc(traitFlags, named("tag"))], jsonFlag}, run: listAgents},
+		{verb: "find", doc: "List the agents that have all of these tags.",
+			flags: []flag{traitFlags[slices.IndexFunc(traitFlags, named("tag"))], jsonFlag}, run: listAgents},
 		{verb: "show", args: "[AGENT]", doc: "Show an agent's settings.", flags: asJSON, run: showAgent},
-		{verb: "pause", args: "[AGENT]", doc: "Make an agent refuse prompts.", run: onRunner("Paused", (*agent.Runner).Pause)},
-		{verb: "resume", args: "[AGENT]", doc: "Make it take prompts again.", run: onRunner("Resumed", (*agent.Runner).Resume)},
+		{verb: "pause", args: "[AGENT]", doc: "Make an agent refuse prompts.",
+			run: onRunner("Paused", (*agent.Runner).Pause)},
+		{verb: "resume", args: "[AGENT]", doc: "Make it take prompts again.",
+			run: onRunner("Resumed", (*agent.Runner).Resume)},
 		{verb: "rm", args: "AGENT", doc: "Remove an agent.", run: removeAgent},
 		{verb: "load", args: "FILE", doc: "Define an agent from an agent.yml, and use it.", run: loadAgent},
-		{verb: "save", args: "FILE", doc: "Write the current agent as an agent.yml, without its key.", flags: []flag{forceFlag}, run: saveAgent},
+		{verb: "save", args: "FILE", doc: "Write the current agent as an agent.yml, without its key.",
+			flags: []flag{forceFlag}, run: saveAgent},
 	}}
 }
 
@@ -105,13 +112,19 @@ func settingNames() (names []string) {
 }
 
 func listAgents(x *call) error {
-	t := agent.Table{Columns: []string{"name", "current", "type", "model", "tools", "tags", "state"}, Empty: "No agent has those tags."}
+	t := agent.Table{
+		Columns: []string{"name", "current", "type", "model", "tools", "tags", "state"},
+		Empty:   "No agent has those tags.",
+	}
 	for _, runner := range x.k.FindAgents(agent.Requirements{Tags: x.list("tag")}) {
 		a, kind, model, tools := runner.Agent(), "custom", "", ""
 		if d := kernel.Definition(runner); d != nil {
 			kind, model, tools = d.Kind(), d.Model, strings.Join(d.Tools, ", ")
 		}
-		t.Rows = append(t.Rows, []any{a.ID(), x.mark(a.ID() == x.c.Agent()), kind, model, tools, strings.Join(a.Capabilities().Tags, ", "), string(runner.State())})
+		tags := strings.Join(a.Capabilities().Tags, ", ")
+		t.Rows = append(t.Rows, []any{
+			a.ID(), x.mark(a.ID() == x.c.Agent()), kind, model, tools, tags, string(runner.State()),
+		})
 	}
 	return x.show(t)
 }

@@ -140,7 +140,10 @@ func TestTurnsFromElsewhereAreLeftAlone(t *testing.T) {
 
 func TestASecondRunAllGoesAsTheFirst(t *testing.T) {
 	u := newUser(t)
-	cells := []string{"%replay on", "count", "%session new other\n%agent new x -s Hush", "count 2", "%session fork f", "%ask count", "count 3"}
+	cells := []string{
+		"%replay on", "count", "%session new other\n%agent new x -s Hush", "count 2", "%session fork f", "%ask count",
+		"count 3",
+	}
 	var answers [2]string
 	for round, want := range []int{4, 0} {
 		for _, source := range cells {
@@ -194,7 +197,8 @@ func TestChatsOfOneCellRunSideBySide(t *testing.T) {
 	for i := range 50 {
 		chats.Go(func() {
 			must(0, u.k.RunCell(&u.c, func() error {
-				_, err := u.k.Chat(t.Context(), &u.c, kernel.Prompt{Session: fmt.Sprint(u.c.Session(), i), Input: agent.TextInput("hi")})
+				prompt := kernel.Prompt{Session: fmt.Sprint(u.c.Session(), i), Input: agent.TextInput("hi")}
+				_, err := u.k.Chat(t.Context(), &u.c, prompt)
 				return err
 			}))
 		})

@@ -21,21 +21,25 @@ var (
 	encodingFlag = option("encoding", "", "NAME", "The encoding of text that is not UTF-8, such as windows-1252.")
 	promptFlags  = []flag{
 		agentFlag, sessionFlag,
-		option("attach", "a", "FILE", "Attach a text file, an image, a PDF, a workbook or a notebook. May be repeated.").repeated(),
+		option("attach", "a", "FILE",
+			"Attach a text file, an image, a PDF, a workbook or a notebook. May be repeated.").repeated(),
 		encodingFlag,
 		option("sheet", "", "NAME", "The sheet to read of a workbook."),
-		option("schema", "", "SCHEMA", "Answer in JSON of this shape: JSON Schema, a .json file, or 'name, age int, label bug|other'."),
+		option("schema", "", "SCHEMA",
+			"Answer in JSON of this shape: JSON Schema, a .json file, or 'name, age int, label bug|other'."),
 		option("into", "", "VARIABLE", "Put the answer in a variable, for {{name}} and for Python."),
 		toggle("fresh", "", "Ask the model even if there is a kept answer."),
 	}
 )
 
 func chatCommand() command {
-	return promptCommand("chat", "Send a prompt, with flags that last this cell.", slices.Concat(promptFlags, modelFlags), (*kernel.Kernel).Chat)
+	flags := slices.Concat(promptFlags, modelFlags)
+	return promptCommand("chat", "Send a prompt, with flags that last this cell.", flags, (*kernel.Kernel).Chat)
 }
 
 func askCommand() command {
-	return promptCommand("ask", "Send a prompt that neither reads nor adds to the history.", askFlags(), (*kernel.Kernel).Ask)
+	return promptCommand("ask", "Send a prompt that neither reads nor adds to the history.",
+		askFlags(), (*kernel.Kernel).Ask)
 }
 
 // askFlags are those of a prompt that has no history.
@@ -56,7 +60,8 @@ func promptCommand(name, summary string, flags []flag, answer operation) command
 				return agent.InvalidArgument.Errorf("%s needs a prompt, as an argument or piped in", name)
 			}
 			if len(x.values) > 0 || x.form.body != "" {
-				return agent.InvalidArgument.Errorf("%s needs a prompt. Its flags last one cell; %%agent set makes them last", name)
+				const text = "%s needs a prompt. Its flags last one cell; %%agent set makes them last"
+				return agent.InvalidArgument.Errorf(text, name)
 			}
 			return showStatus(x)
 		}
@@ -72,8 +77,11 @@ func promptCommand(name, summary string, flags []flag, answer operation) command
 		return err
 	}
 	return command{name, summary, []form{
-		{args: "[TEXT]", doc: "Flags come first. The text is sent as typed, with each {{name}} that names a variable filled in.", flags: flags, subcommand: true, run: run},
-		{args: "[TEXT]", doc: "The same, for a prompt of many lines, or one that starts with %.", body: "the prompt", flags: flags, run: run},
+		{args: "[TEXT]",
+			doc:   "Flags come first. The text is sent as typed, with each {{name}} that names a variable filled in.",
+			flags: flags, subcommand: true, run: run},
+		{args: "[TEXT]", doc: "The same, for a prompt of many lines, or one that starts with %.",
+			body: "the prompt", flags: flags, run: run},
 	}}
 }
 

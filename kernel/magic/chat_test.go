@@ -105,7 +105,8 @@ func TestAnInterruptedTurnStaysValid(t *testing.T) {
 	u.fails("slow 1000 20", agent.RuntimeError, "interrupted")
 	u.run("%tool add shell\n%tool allow shell")
 	stopAt[agent.ToolCall](u)
-	u.fails("call shell {\"command\":\"sleep 60\"}\ncall shell {\"command\":\"true\"}", agent.RuntimeError, "interrupted")
+	u.fails("call shell {\"command\":\"sleep 60\"}\ncall shell {\"command\":\"true\"}",
+		agent.RuntimeError, "interrupted")
 	u.equal(u.run("hi").done.Turns, 2)
 	u.holds(u.run("%session context").rest, "not started")
 }
@@ -151,7 +152,8 @@ func TestAttachmentsStayWithTheTurn(t *testing.T) {
 func TestKeysStayOutOfSight(t *testing.T) {
 	u := newUser(t)
 	const typed = "abcd-9876-wxyz"
-	u.equal(magic.Redact(u.k, &u.c, "%env MY_TOKEN = "+typed+"\n%env A=b\n"+apiKey), "%env MY_TOKEN=[hidden]\n%env A=b\n[hidden]")
+	redacted := magic.Redact(u.k, &u.c, "%env MY_TOKEN = "+typed+"\n%env A=b\n"+apiKey)
+	u.equal(redacted, "%env MY_TOKEN=[hidden]\n%env A=b\n[hidden]")
 	u.write("notes.txt", "key "+apiKey)
 	all := u.run("%env MY_TOKEN=" + typed + "\n%env\n%tool add read_file\n%chat -a notes.txt my key is " + typed)
 	shownText := all.answer + all.rest + u.run(`call read_file {"path":"notes.txt"}`).answer
@@ -170,7 +172,9 @@ func TestKeysStayOutOfSight(t *testing.T) {
 
 func TestAKeyGoesOnlyWhereItBelongs(t *testing.T) {
 	u, other := newUser(t), newFake(t)
-	u.c.Env = u.c.Env.With(env.Vars{"WORK": "work-key-12345", "DEEPSEEK_BASE_URL": u.URL + "/v1", "DEEPSEEK_API_KEY": "deep-key-12345"})
+	u.c.Env = u.c.Env.With(env.Vars{
+		"WORK": "work-key-12345", "DEEPSEEK_BASE_URL": u.URL + "/v1", "DEEPSEEK_API_KEY": "deep-key-12345",
+	})
 	u.run("%ask --base-url " + other.URL + "/v1 hi")
 	u.holds(fmt.Sprint(other.requests()[0].Headers), "!"+apiKey)
 	u.run("%agent new w -m openai:x --api-key-env WORK --base-url "+other.URL+"/v1", "hi", "%chat -m deepseek:d hi")
@@ -180,7 +184,8 @@ func TestAKeyGoesOnlyWhereItBelongs(t *testing.T) {
 
 func TestAgentFiles(t *testing.T) {
 	u := newUser(t)
-	u.run("%%agent a -m openai:x -T calculator --api-key-env OPENAI_API_KEY --tag t\nIt costs $5 in $PATH", "%agent save a.yml\n%agent save a.yml")
+	u.run("%%agent a -m openai:x -T calculator --api-key-env OPENAI_API_KEY --tag t\nIt costs $5 in $PATH",
+		"%agent save a.yml\n%agent save a.yml")
 	u.restart("").run("%agent load a.yml", "hi")
 	u.equal(len(u.sent("s:It costs $5 in $PATH u:hi").Body.Tools), 1)
 	u.holds(u.run("%agent find --tag t --json").answer, `"name":"a"`, "!default")
@@ -218,7 +223,8 @@ func TestUsageNeverCallsAnUnknownPriceZero(t *testing.T) {
 
 func TestParameters(t *testing.T) {
 	u := newUser(t)
-	u.run("topic = 'cats'  # a default\nn: int = 1", "# Parameters\ntopic = (\n  \"caf\\xe9 \\U0001f600 \\\"q\\\"\"\n)\nmore = {\"a\": [True, None, -1.5,],}\n")
+	u.run("topic = 'cats'  # a default\nn: int = 1",
+		"# Parameters\ntopic = (\n  \"caf\\xe9 \\U0001f600 \\\"q\\\"\"\n)\nmore = {\"a\": [True, None, -1.5,],}\n")
 	u.fails("# Parameters\nx = float('nan')", agent.InvalidArgument, "not a literal")
 	u.asked(0)
 	u.run("%ask {{topic}} {{n}} {{more}}")
@@ -232,7 +238,8 @@ func TestParameters(t *testing.T) {
 func TestANamedKeyStaysWithItsAddress(t *testing.T) {
 	u, other := newUser(t), newFake(t)
 	u.c.Env = u.c.Env.With(env.Vars{"DEEPSEEK_BASE_URL": other.URL + "/v1", "DEEPSEEK_API_KEY": "deep-key-12345"})
-	u.run("%agent new a --api-key-env OPENAI_API_KEY", "%ask -m deepseek:d hi", "%agent set -m openai:x", "%ask --base-url "+other.URL+"/v1 hi")
+	u.run("%agent new a --api-key-env OPENAI_API_KEY", "%ask -m deepseek:d hi", "%agent set -m openai:x",
+		"%ask --base-url "+other.URL+"/v1 hi")
 	for _, r := range other.requests() {
 		u.holds(fmt.Sprint(r.Headers), "!"+apiKey)
 	}
@@ -249,8 +256,10 @@ func TestAFlagCountsEvenIfItRepeatsASetting(t *testing.T) {
 
 func TestAKeyInTheWrongPlaceIsNotPassedOn(t *testing.T) {
 	u := newUser(t)
-	u.holds(u.fails("%agent new a --api-key-env sk-pasted-123", agent.InvalidArgument, "not the key").err.Error(), "!pasted")
-	u.fails("%agent new a -m x --base-url http://me:secret@127.0.0.1:1\n%agent save a.yml", agent.ConfigError, "no password")
+	pasted := u.fails("%agent new a --api-key-env sk-pasted-123", agent.InvalidArgument, "not the key").err.Error()
+	u.holds(pasted, "!pasted")
+	u.fails("%agent new a -m x --base-url http://me:secret@127.0.0.1:1\n%agent save a.yml",
+		agent.ConfigError, "no password")
 }
 
 func TestABadToolTimeoutIsAnError(t *testing.T) {
@@ -259,7 +268,10 @@ func TestABadToolTimeoutIsAnError(t *testing.T) {
 
 func TestFlagsMayStandBeforeTheCommand(t *testing.T) {
 	u := newUser(t)
-	for line, want := range map[string]string{"-m ask -c chat hi": "chat[-m ask -c hi]", "--session chat": "[--session chat]", "ask -c": "ask[-c]"} {
+	cases := map[string]string{
+		"-m ask -c chat hi": "chat[-m ask -c hi]", "--session chat": "[--session chat]", "ask -c": "ask[-c]",
+	}
+	for line, want := range cases {
 		u.equal(fmt.Sprint(magic.CutCommand(strings.Fields(line))), want)
 	}
 }

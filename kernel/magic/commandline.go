@@ -56,10 +56,14 @@ func CutCommand(words []string) (name string, rest []string) {
 
 // startCommand is the REPL, for "", or "run". Their flags set the seat up.
 func startCommand(name string) *command {
-	f := form{flags: union(startFlags, modelFlags), subcommand: true, run: setUp, doc: "Open the REPL. With no terminal, standard input is one prompt."}
+	f := form{
+		flags: union(startFlags, modelFlags), subcommand: true, run: setUp,
+		doc: "Open the REPL. With no terminal, standard input is one prompt.",
+	}
 	if name == "run" {
 		f.args, f.flags = "[FILE]", append([]flag{cellFlag, encodingFlag}, f.flags...)
-		f.doc = "Run cells in order: from flags, an .ipynb, a file that is one cell, or - for standard input. It stops at the first error."
+		f.doc = "Run cells in order: from flags, an .ipynb, a file that is one cell, or - for standard input. " +
+			"It stops at the first error."
 	}
 	return &command{name: name, forms: []form{f}}
 }
@@ -72,7 +76,8 @@ func subcommand(name string) *command {
 	cmd.forms = slices.DeleteFunc(slices.Clone(cmd.forms), func(f form) bool { return !f.subcommand })
 	for i := range cmd.forms {
 		f := &cmd.forms[i]
-		f.flags = slices.DeleteFunc(slices.Clone(f.flags), func(one flag) bool { return one.name == "into" }) // no variable outlives the process
+		// No variable outlives the process, so --into is left out.
+		f.flags = slices.DeleteFunc(slices.Clone(f.flags), named("into"))
 		switch f.body = ""; {
 		case name == "map":
 			f.flags = union([]flag{promptFlag}, union(f.flags, startFlags))
@@ -82,7 +87,8 @@ func subcommand(name string) *command {
 		case f.verb == "call":
 			f.flags = union(f.flags, []flag{allowFlag, encodingFlag})
 		case f.verb == "compact" || f.verb == "context":
-			f.flags = union(f.flags, []flag{sessionFlag, continueFlag, agentFlag, modelFlags[slices.IndexFunc(modelFlags, named("model"))]})
+			modelFlag := modelFlags[slices.IndexFunc(modelFlags, named("model"))]
+			f.flags = union(f.flags, []flag{sessionFlag, continueFlag, agentFlag, modelFlag})
 		case f.inSession || name == "usage" || name == "trace":
 			f.flags = union(f.flags, []flag{sessionFlag, continueFlag})
 		}
@@ -122,7 +128,8 @@ func ParseCommandLine(name string, words []string) (*Invocation, error) {
 	if errors.Is(err, ErrHelp) {
 		return nil, err
 	}
-	if err == nil && x.form.inSession && !x.namesSession() && (!strings.Contains(x.form.args, "SESSION") || len(x.args) == 0) {
+	if err == nil && x.form.inSession && !x.namesSession() &&
+		(!strings.Contains(x.form.args, "SESSION") || len(x.args) == 0) {
 		err = errors.New("say which session, with --session NAME or -c")
 	}
 	if err == nil && x.has("session") && x.has("continue") {
@@ -203,7 +210,8 @@ func (inv *Invocation) Run(ctx context.Context, k *kernel.Kernel, c *kernel.Call
 		c.Select(name)
 		if x.form.inSession || x.command.name == "usage" || x.command.name == "trace" {
 			if s, err := x.sessions().Load(name); name != "" && s == nil {
-				return cmp.Or(err, agent.SessionError.Errorf("there is no session %s; mofa session list shows them", name))
+				const text = "there is no session %s; mofa session list shows them"
+				return cmp.Or(err, agent.SessionError.Errorf(text, name))
 			}
 			if err := setUp(x); err != nil {
 				return err

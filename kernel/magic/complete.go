@@ -44,7 +44,9 @@ func locate(cell string, cursor int) (at spot) {
 }
 
 // Complete returns what may replace cell[start:cursor]. Offsets count bytes.
-func Complete(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, cell string, cursor int) (matches []string, start int) {
+func Complete(
+	ctx context.Context, k *kernel.Kernel, c *kernel.Caller, cell string, cursor int,
+) (matches []string, start int) {
 	at := locate(cell, cursor)
 	if python := k.Python(c).Running(); python != nil && at.python > 0 {
 		matches, start = python.Complete(ctx, cell[at.python:], cursor-at.python)
@@ -107,7 +109,8 @@ func (x *call) choices(before, word string) (choices []string) {
 		for _, one := range f.flags {
 			choices = append(choices, "--"+one.name)
 		}
-	} else if args := strings.Fields(f.args); len(args) > 0 && (position < len(args) || strings.Contains(args[len(args)-1], "…")) {
+	} else if args := strings.Fields(f.args); len(args) > 0 &&
+		(position < len(args) || strings.Contains(args[len(args)-1], "…")) {
 		choices = append(choices, x.valuesOf(args[min(position, len(args)-1)], word)...)
 	}
 	return choices
@@ -151,7 +154,9 @@ func (x *call) valuesOf(arg, word string) (values []string) {
 }
 
 // Inspect returns help on what is at the cursor: Markdown for a magic, or plain text from Python.
-func Inspect(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, cell string, cursor int) (help string, markdown bool) {
+func Inspect(
+	ctx context.Context, k *kernel.Kernel, c *kernel.Caller, cell string, cursor int,
+) (help string, markdown bool) {
 	at := locate(cell, cursor)
 	if python := k.Python(c).Running(); python != nil && at.python > 0 {
 		return k.Secrets(c).Mask(python.Inspect(ctx, cell[at.python:], cursor-at.python)), false

@@ -19,9 +19,13 @@ const maxEnvFile = 1 << 20
 
 func envCommand() command {
 	return command{"env", "Set keys and other variables, for this notebook alone.", []form{
-		{args: "[TEXT]", doc: "Set a variable, as NAME=VALUE. Alone, list the names of all variables, never their values.", flags: []flag{jsonFlag}, run: setEnv},
+		{args: "[TEXT]",
+			doc:   "Set a variable, as NAME=VALUE. Alone, list the names of all variables, never their values.",
+			flags: []flag{jsonFlag}, run: setEnv},
 		{verb: "load", args: "[FILE]", doc: "Set the variables in a file, by default .env.", run: loadEnv},
-		{verb: "ask", args: "NAME", doc: "Prompt for a value without showing it, so that no key is saved in the notebook. It does not ask for one that is set.",
+		{verb: "ask", args: "NAME",
+			doc: "Prompt for a value without showing it, so that no key is saved in the notebook. " +
+				"It does not ask for one that is set.",
 			flags: []flag{toggle("again", "", "Ask even if the variable is set.")}, run: askEnv},
 	}}
 }
@@ -62,7 +66,8 @@ func setEnv(x *call) error {
 	x.k.SetVar(x.c, name, value)
 	x.infof("Set %s.", name)
 	if holdsSecret(name, value) && !x.c.Terminal {
-		x.emit(agent.Notice("This cell holds a key, and a notebook saves its cells. %env ask " + name + " or %env load keeps it out."))
+		x.emit(agent.Notice("This cell holds a key, and a notebook saves its cells. " +
+			"%env ask " + name + " or %env load keeps it out."))
 	}
 	return nil
 }
@@ -107,7 +112,8 @@ func askEnv(x *call) error {
 		x.infof("Replay only needs no key, so %s was not asked for; --again asks anyway.", name)
 		return nil
 	case x.c.Ask == nil:
-		return agent.ConfigError.Errorf("there is nobody to ask for %s; set it in the environment, or use %%env load", name)
+		const text = "there is nobody to ask for %s; set it in the environment, or use %%env load"
+		return agent.ConfigError.Errorf(text, name)
 	}
 	value, err := x.c.Ask(x.ctx, name+": ", true)
 	if err != nil {

@@ -86,7 +86,8 @@ type user struct {
 func newUser(t *testing.T) *user {
 	u := &user{T: t, fake: newFake(t)}
 	u.c = kernel.Caller{Dir: t.TempDir(), Env: env.Vars{
-		"MOFA_HOME": t.TempDir(), "OPENAI_BASE_URL": u.URL + "/v1", "OPENAI_API_KEY": apiKey, "OPENAI_MODEL": "m", "MOFA_RETRIES": "0", "PATH": os.Getenv("PATH"),
+		"MOFA_HOME": t.TempDir(), "OPENAI_BASE_URL": u.URL + "/v1", "OPENAI_API_KEY": apiKey,
+		"OPENAI_MODEL": "m", "MOFA_RETRIES": "0", "PATH": os.Getenv("PATH"),
 	}}
 	return u.restart("")
 }

@@ -13,7 +13,8 @@ const introduction = "A cell is a prompt for the current agent, in the current s
 
 func helpCommand() command {
 	return command{"help", "Show this list, or all about one magic.", []form{{
-		args: "[MAGIC]", doc: "Show help. %name? does the same.", run: func(x *call) error { return showHelp(x, x.arg(0)) },
+		args: "[MAGIC]", doc: "Show help. %name? does the same.",
+		run: func(x *call) error { return showHelp(x, x.arg(0)) },
 	}}}
 }
 
@@ -24,7 +25,8 @@ func helpCall(name string) *call {
 
 func showHelp(x *call, name string) error {
 	if name == "" {
-		x.emit(agent.Document(introduction + "\n\n" + overview() + "\n`%help agent` or `%agent?` tells all about one.\n"))
+		const more = "\n`%help agent` or `%agent?` tells all about one.\n"
+		x.emit(agent.Document(introduction + "\n\n" + overview() + more))
 		return nil
 	}
 	cmd := lookUp(strings.TrimLeft(name, "%"))

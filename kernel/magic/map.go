@@ -20,7 +20,8 @@ func mapCommand() command {
 	flags := slices.Concat([]flag{
 		option("out", "", "FILE", "Write the rows to a .csv, .tsv, .json, .jsonl or .xlsx file."),
 		toggle("no-header", "", "The first line is a row. The columns are column_1, column_2 and so on."),
-		count("concurrency", "N", 1, "The most requests at a time. The default is 8, and it backs off under rate limits."),
+		count("concurrency", "N", 1,
+			"The most requests at a time. The default is 8, and it backs off under rate limits."),
 		count("limit", "N", 1, "Ask only for the first rows."),
 		count("budget", "TOKENS", 0, "Stop once this run has spent this many tokens."),
 		option("expect", "", "COLUMN", "Hold each answer to this column, and compare the models."),

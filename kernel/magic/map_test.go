@@ -96,7 +96,8 @@ func TestMapResumesAndNeverMixes(t *testing.T) {
 
 func TestMapCompares(t *testing.T) {
 	u := newUser(t)
-	u.write("t.jsonl", `{"q":"say Bug.","want":"bug"}`+"\n"+`{"q":"say 2.50","want":2.5}`+"\n"+`{"q":"count","want":"x"}`+"\n"+`{"q":"count","want":"x"}`)
+	u.write("t.jsonl", `{"q":"say Bug.","want":"bug"}`+"\n"+`{"q":"say 2.50","want":2.5}`+"\n"+
+		`{"q":"count","want":"x"}`+"\n"+`{"q":"count","want":"x"}`)
 	const cell = "%%map t.jsonl --expect want -m m -m echo --repeat 2 --out o.csv"
 	u.holds(u.run(cell+"\n{{q}}").rest, "openai:m 4 of 8 50%", "echo 0 of 8 0%", "unknown", "did not pass")
 	u.asked(8)
@@ -129,7 +130,9 @@ func TestMapKeepsTheAnswersOfAFinishedFile(t *testing.T) {
 	u.writeRows(5)
 	u.run("%%map t.csv --out o.csv\nrow {{n}}")
 	finished := u.read("o.csv")
-	u.holds(u.fails("%%map t.csv --out o.csv --fresh --budget 1 --concurrency 1\nrow {{n}}", agent.RuntimeError, "budget").rest, "!Wrote")
+	stopped := u.fails("%%map t.csv --out o.csv --fresh --budget 1 --concurrency 1\nrow {{n}}",
+		agent.RuntimeError, "budget").rest
+	u.holds(stopped, "!Wrote")
 	u.holds(u.run("%session clear", "%%map t.csv --out o.csv --limit 1\nrow {{n}}").rest, "left as it is")
 	u.equal(u.read("o.csv"), finished)
 	u.holds(u.run("%%map t.csv --out o.csv --limit 1 --force\nrow {{n}}").rest, "Wrote o.csv")

@@ -73,7 +73,9 @@ func TestTheUserCanMoveASession(t *testing.T) {
 
 func TestAnAddedKeyMovesNoSession(t *testing.T) {
 	u := newUser(t)
-	u.c.Env = env.Vars{"MOFA_HOME": t.TempDir(), "ANTHROPIC_API_KEY": apiKey, "ANTHROPIC_BASE_URL": u.URL, "ANTHROPIC_MODEL": "first"}
+	u.c.Env = env.Vars{
+		"MOFA_HOME": t.TempDir(), "ANTHROPIC_API_KEY": apiKey, "ANTHROPIC_BASE_URL": u.URL, "ANTHROPIC_MODEL": "first",
+	}
 	u.run("hi", "%env OPENAI_BASE_URL="+u.URL+"/v1", "next")
 	u.wentTo("first")
 }
@@ -109,11 +111,13 @@ func TestEchoGivesWayToARealModel(t *testing.T) {
 
 func TestANearMissOfAProviderIsAnError(t *testing.T) {
 	u := newUser(t)
-	for _, model := range []string{"olama:llama3.2", "Olama/llama3.2", "antropic:x", "opneai:x", "gemeni", "lmstudio:x", "ecko"} {
+	misspelt := []string{"olama:llama3.2", "Olama/llama3.2", "antropic:x", "opneai:x", "gemeni", "lmstudio:x", "ecko"}
+	for _, model := range misspelt {
 		u.fails("%ask -m "+model+" hi", agent.ConfigError, "there is no provider")
 	}
 	u.asked(0)
-	for _, model := range []string{"llama3.2:latest", "llava:7b", "gemma:2b", "deepseek-r1:8b", "google/gemma", "openai:olama:x"} {
+	models := []string{"llama3.2:latest", "llava:7b", "gemma:2b", "deepseek-r1:8b", "google/gemma", "openai:olama:x"}
+	for _, model := range models {
 		u.run("%ask -m " + model + " hi")
 	}
 }

@@ -34,7 +34,8 @@ func readParameters(c *kernel.Caller) (parameters []parameter, is bool, err erro
 		return nil, false, nil
 	}
 	if parameters, err = parseParameters(source); err != nil {
-		err = agent.InvalidArgument.Errorf("the parameters cell takes lines of NAME = VALUE, with Python literals: %w", err)
+		const text = "the parameters cell takes lines of NAME = VALUE, with Python literals: %w"
+		err = agent.InvalidArgument.Errorf(text, err)
 	}
 	// What papermill injects always starts with an assignment, where a prompt under that heading does not.
 	return parameters, tagged || len(parameters) > 0 && (err == nil || headed), err

@@ -70,18 +70,24 @@ func parse(cell string) (calls []*call, prompt string, err error) {
 	return calls, skipBlankLines(cell), nil
 }
 
+// ipythonMagics are the magics of IPython that people try here out of habit.
+var ipythonMagics = []string{"pip", "conda", "matplotlib", "load_ext", "time", "timeit", "run", "bash", "writefile"}
+
 func parseLine(h head) (*call, error) {
 	name, wantsHelp := strings.CutSuffix(h.name, "?")
 	cmd := lookUp(name)
 	switch {
-	case cmd == nil && slices.Contains([]string{"pip", "conda", "matplotlib", "load_ext", "time", "timeit", "run", "bash", "writefile"}, name):
-		return nil, agent.InvalidArgument.Errorf("%%%s is a magic of IPython, and this is MoFA; put %%%%python on a line above it", name)
+	case cmd == nil && slices.Contains(ipythonMagics, name):
+		const text = "%%%s is a magic of IPython, and this is MoFA; put %%%%python on a line above it"
+		return nil, agent.InvalidArgument.Errorf(text, name)
 	case cmd == nil:
 		line, _ := Names()
 		for i := range line {
 			line[i] = "%" + line[i]
 		}
-		return nil, agent.InvalidArgument.Errorf("there is no magic %%%.40s%s; %%help lists them. To send this text as a prompt, put %%%%chat on a line above it", name, Suggest("%"+name, line))
+		const text = "there is no magic %%%.40s%s; %%help lists them. " +
+			"To send this text as a prompt, put %%%%chat on a line above it"
+		return nil, agent.InvalidArgument.Errorf(text, name, Suggest("%"+name, line))
 	case wantsHelp:
 		return helpCall(name), nil
 	}
@@ -112,7 +118,9 @@ func unknownVerb(prefix string, cmd *command, verb string) error {
 	if len(cmd.verbs()) == 0 {
 		return agent.InvalidArgument.Errorf("%s%s takes nothing after it; see %%help %[2]s", prefix, cmd.name)
 	}
-	return agent.InvalidArgument.Errorf("%s%s has no verb %.40s%s; its verbs are: %s", prefix, cmd.name, verb, Suggest(verb, cmd.verbs()), strings.Join(cmd.verbs(), ", "))
+	const text = "%s%s has no verb %.40s%s; its verbs are: %s"
+	verbs := cmd.verbs()
+	return agent.InvalidArgument.Errorf(text, prefix, cmd.name, verb, Suggest(verb, verbs), strings.Join(verbs, ", "))
 }
 
 // split breaks a line into words. Where the form takes text as it is typed, that is one word,

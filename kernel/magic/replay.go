@@ -14,19 +14,29 @@ func replayCommand() command {
 			}
 			return x.showFields("replay", string(setting.Mode), "file", setting.File)
 		}},
-		{verb: "on", args: "[FILE]", doc: "Replay from the store and the file, and ask the model for the rest. New answers are added to the file.", run: setReplay},
-		{verb: "only", args: "[FILE]", doc: "Replay from the file, or else from the store, and never ask. This needs no key and no model.", run: setReplay},
+		{verb: "on", args: "[FILE]",
+			doc: "Replay from the store and the file, and ask the model for the rest. " +
+				"New answers are added to the file.",
+			run: setReplay},
+		{verb: "only", args: "[FILE]",
+			doc: "Replay from the file, or else from the store, and never ask. This needs no key and no model.",
+			run: setReplay},
 		{verb: "off", args: "[FILE]", doc: "Always ask the model. Its answers are added to the file.", run: setReplay},
-		{verb: "save", args: "FILE", doc: "Add the answers of this notebook's sessions to a file that can be committed. --force replaces the file.", flags: []flag{forceFlag}, run: func(x *call) error {
-			added, all, err := x.k.SaveRecording(x.ctx, x.c, x.destination(x.arg(0)))
-			if err == nil && added == all {
-				x.infof("Saved %s to %s.", textfmt.Count(added, "answer"), x.arg(0))
-			} else if err == nil {
-				x.infof("Added %s to %s, which now has %d.", textfmt.Count(added, "answer"), x.arg(0), all)
-			}
-			return err
-		}},
+		{verb: "save", args: "FILE",
+			doc: "Add the answers of this notebook's sessions to a file that can be committed. " +
+				"--force replaces the file.",
+			flags: []flag{forceFlag}, run: saveReplay},
 	}}
+}
+
+func saveReplay(x *call) error {
+	added, all, err := x.k.SaveRecording(x.ctx, x.c, x.destination(x.arg(0)))
+	if err == nil && added == all {
+		x.infof("Saved %s to %s.", textfmt.Count(added, "answer"), x.arg(0))
+	} else if err == nil {
+		x.infof("Added %s to %s, which now has %d.", textfmt.Count(added, "answer"), x.arg(0), all)
+	}
+	return err
 }
 
 func setReplay(x *call) error {

@@ -28,7 +28,10 @@ func TestReplayGivesTheNewestAnswerAndSaysSo(t *testing.T) {
 func TestAllThatShapesAReplyIsMatched(t *testing.T) {
 	u := newUser(t)
 	u.write("a.txt", "1")
-	cells := []string{"hi", "-m other hi", "-s Hush hi", "--temperature 0 hi", "--max-tokens 9 hi", "-T calculator hi", "--schema a hi", "-a a.txt hi"}
+	cells := []string{
+		"hi", "-m other hi", "-s Hush hi", "--temperature 0 hi", "--max-tokens 9 hi", "-T calculator hi",
+		"--schema a hi", "-a a.txt hi",
+	}
 	for _, want := range []int{len(cells), 0} {
 		u.run("%replay on")
 		for _, cell := range cells {
@@ -84,7 +87,10 @@ func TestAgentsInMemoryWriteNothing(t *testing.T) {
 func TestAColleagueNeedsOnlyTheFile(t *testing.T) {
 	u := newUser(t)
 	u.write("t.csv", "q\ncount a\ncount b\n")
-	cells := []string{"count", "%chat -T calculator " + sum, "%ask -m openai:x count", "%ask -m openai:x count", "%%map t.csv --into rows\n{{q}}", "%ask {{rows}}"}
+	cells := []string{
+		"count", "%chat -T calculator " + sum, "%ask -m openai:x count", "%ask -m openai:x count",
+		"%%map t.csv --into rows\n{{q}}", "%ask {{rows}}",
+	}
 	runAll := func(first string) (answers string) {
 		u.restart("").run(first)
 		for _, cell := range cells {
@@ -180,7 +186,8 @@ func TestEchoSpoilsNoRecording(t *testing.T) {
 func TestEachModelAndAddressKeepsItsOwnAnswer(t *testing.T) {
 	u := newUser(t)
 	both := func() string {
-		return u.run("%env MOFA_MODEL=openai:a", "%ask count").answer + u.run("%env MOFA_MODEL=openai:b", "%ask count").answer
+		return u.run("%env MOFA_MODEL=openai:a", "%ask count").answer +
+			u.run("%env MOFA_MODEL=openai:b", "%ask count").answer
 	}
 	u.run("%replay on r.jsonl")
 	want := both()

@@ -40,7 +40,8 @@ func TestAnUnfinishedMapResumesOnlyInItsOwnFolderAndSession(t *testing.T) {
 	u := newUser(t)
 	home := u.c.Dir
 	u.writeFiles("first")
-	u.Script(reply{Calls: []fakellm.Call{{Name: "read_file", Arguments: `{"path":"a"}`}}}, reply{Text: "Result: first"}, reply{Status: 401})
+	read := reply{Calls: []fakellm.Call{{Name: "read_file", Arguments: `{"path":"a"}`}}}
+	u.Script(read, reply{Text: "Result: first"}, reply{Status: 401})
 	u.holds(u.mapFiles("").err.Error(), "401")
 	u.writeFiles("second")
 	u.mapFiles(" --session other")
@@ -95,8 +96,11 @@ func TestAWorseRunLeavesAFinishedFileAlone(t *testing.T) {
 	u.run("%%map t.csv --out o.csv\nrow {{n}}")
 	finished := u.read("o.csv")
 	u.Script(reply{Status: 503}, reply{Status: 503})
-	u.holds(u.fails("%%map t.csv --out o.csv --fresh\nrow {{n}}", agent.RuntimeError, "2 of 2 failed").rest, "left as it is")
-	u.holds(u.fails("%%map t.csv --out o.csv --budget 1 --concurrency 1\nedited {{n}}", agent.RuntimeError, "budget").rest, "left as it is")
+	failed := u.fails("%%map t.csv --out o.csv --fresh\nrow {{n}}", agent.RuntimeError, "2 of 2 failed").rest
+	u.holds(failed, "left as it is")
+	stopped := u.fails("%%map t.csv --out o.csv --budget 1 --concurrency 1\nedited {{n}}",
+		agent.RuntimeError, "budget").rest
+	u.holds(stopped, "left as it is")
 	u.equal(u.read("o.csv"), finished)
 }
 

@@ -19,7 +19,8 @@ import (
 func Run(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) iter.Seq2[agent.Event, error] {
 	return k.Stream(ctx, c, func(ctx context.Context) error {
 		if size := len(c.Cell.Source); size > llm.MaxPrompt {
-			return agent.InvalidArgument.Errorf("the cell has %d bytes, and the limit is %d MiB", size, llm.MaxPrompt>>20)
+			const text = "the cell has %d bytes, and the limit is %d MiB"
+			return agent.InvalidArgument.Errorf(text, size, llm.MaxPrompt>>20)
 		}
 		return k.RunCell(c, func() error { return runCell(ctx, k, c) })
 	})

@@ -27,7 +27,8 @@ func (u *user) stored() (all string) {
 func (u *user) setEnv(pairs ...string) { u.c.Env = u.c.Env.With(env.Parse(pairs)) }
 
 func writes(path, content string) reply {
-	return reply{Calls: []fakellm.Call{{Name: "write_file", Arguments: string(agent.Encode(map[string]string{"path": path, "content": content}))}}}
+	arguments := string(agent.Encode(map[string]string{"path": path, "content": content}))
+	return reply{Calls: []fakellm.Call{{Name: "write_file", Arguments: arguments}}}
 }
 
 var readsQuery = reply{Calls: []fakellm.Call{{Name: "read_file", Arguments: `{"path":"q.sql"}`}}}
@@ -52,7 +53,8 @@ func TestAMaskNeverReachesAFile(t *testing.T) {
 	u.write("q.sql", query)
 	const tools = "%session use s\n%tool add read_file write_file\n%tool allow write_file"
 	u.Script(readsQuery, writes("q.sql", "connect with [hidden]"), reply{Text: "done"})
-	u.holds(u.run(tools, "Tidy it.").rest, "The secret in DB_PASS was replaced by [hidden] in what the model was sent.", "was not run")
+	u.holds(u.run(tools, "Tidy it.").rest,
+		"The secret in DB_PASS was replaced by [hidden] in what the model was sent.", "was not run")
 	u.holds(u.requests()[2].String(), "CONNECT WITH [hidden]", "a secret that you are not shown", "not run", "!hunter2")
 	u.Script(writes("q.sql", "connect with [hidden]"), reply{Text: "done"})
 	u.restart("").run(tools, "Try again.")

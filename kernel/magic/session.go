@@ -20,21 +20,32 @@ func sessionCommand() command {
 	asJSON := []flag{jsonFlag}
 	listing := []flag{limitFlag, jsonFlag}
 	forms := []form{
-		{verb: "new", args: "[NAME]", doc: "Start a session, or start it over, which hides its turns.", run: newSession},
+		{verb: "new", args: "[NAME]", doc: "Start a session, or start it over, which hides its turns.",
+			run: newSession},
 		{verb: "use", args: "SESSION", doc: "Continue a session, or start it if there is none.", run: useSession},
 		{verb: "list", doc: "List the sessions.", flags: listing, run: listSessions},
-		{verb: "show", args: "[SESSION]", doc: "Show a session's turns.", flags: []flag{toggle("all", "", "Show hidden turns too."), jsonFlag}, inSession: true, run: showSession},
-		{verb: "context", args: "[SESSION]", doc: "Show exactly what the next request will hold.", flags: asJSON, inSession: true, run: showContext},
-		{verb: "search", args: "TEXT", doc: "Find the turns, in any session, that hold all of these words.", flags: listing, run: searchSessions},
-		{verb: "fork", args: "NAME", doc: "Copy the current session, and continue in the copy.", inSession: true, run: forkSession,
+		{verb: "show", args: "[SESSION]", doc: "Show a session's turns.",
+			flags: []flag{toggle("all", "", "Show hidden turns too."), jsonFlag}, inSession: true, run: showSession},
+		{verb: "context", args: "[SESSION]", doc: "Show exactly what the next request will hold.",
+			flags: asJSON, inSession: true, run: showContext},
+		{verb: "search", args: "TEXT", doc: "Find the turns, in any session, that hold all of these words.",
+			flags: listing, run: searchSessions},
+		{verb: "fork", args: "NAME", doc: "Copy the current session, and continue in the copy.",
+			inSession: true, run: forkSession,
 			flags: []flag{count("at", "N", 1, "Copy it as it stood at this turn, which may be a hidden one.")}},
 		{verb: "undo", doc: "Hide the last turn.", inSession: true, run: undoTurn},
-		{verb: "compact", doc: "Send a summary in place of the older turns, which stay in the store.", inSession: true, run: compactSession,
-			flags: []flag{count("keep", "TURNS", 0, "How many of the latest turns to leave as they are. The default is 2.")}},
-		{verb: "meta", args: "[KEY] [JSON]", doc: "Show the session's metadata, or set an entry.", flags: asJSON, inSession: true, run: sessionMeta},
-		{verb: "clear", args: "[SESSION]", doc: "Erase a session's turns for good, from search and replay too.", inSession: true, run: eraseSession},
+		{verb: "compact", doc: "Send a summary in place of the older turns, which stay in the store.",
+			inSession: true, run: compactSession,
+			flags: []flag{
+				count("keep", "TURNS", 0, "How many of the latest turns to leave as they are. The default is 2."),
+			}},
+		{verb: "meta", args: "[KEY] [JSON]", doc: "Show the session's metadata, or set an entry.",
+			flags: asJSON, inSession: true, run: sessionMeta},
+		{verb: "clear", args: "[SESSION]", doc: "Erase a session's turns for good, from search and replay too.",
+			inSession: true, run: eraseSession},
 		{verb: "rm", args: "SESSION", doc: "Erase a session for good.", run: eraseSession},
-		{verb: "export", args: "FILE", doc: "Write the session as .jsonl, as .md, or as an .ipynb that can be run.", flags: []flag{forceFlag}, inSession: true, run: exportSession},
+		{verb: "export", args: "FILE", doc: "Write the session as .jsonl, as .md, or as an .ipynb that can be run.",
+			flags: []flag{forceFlag}, inSession: true, run: exportSession},
 		{verb: "import", args: "FILE [NAME]", doc: "Read a .jsonl session, and use it.", run: importSession},
 	}
 	for i := range forms {
@@ -50,7 +61,8 @@ func describeSession(x *call) error {
 		return err
 	}
 	summary := s.Summary()
-	return x.showFields("session", s.Name, "turns", summary.Turns, "hidden turns", unlessZero(len(s.Turns)-summary.Turns), "last model", summary.Model)
+	return x.showFields("session", s.Name, "turns", summary.Turns,
+		"hidden turns", unlessZero(len(s.Turns)-summary.Turns), "last model", summary.Model)
 }
 
 func newSession(x *call) error {
@@ -65,7 +77,9 @@ func newSession(x *call) error {
 	}
 	x.c.UseSession(x.ctx, name)
 	if hidden > 0 {
-		x.emit(agent.Notice(fmt.Sprintf("Session %s starts over, which hides %s. %%session show --all has them, and %%session use continues a session.", x.c.Session(), turns(hidden))))
+		const text = "Session %s starts over, which hides %s. " +
+			"%%session show --all has them, and %%session use continues a session."
+		x.emit(agent.Notice(fmt.Sprintf(text, x.c.Session(), turns(hidden))))
 	} else {
 		x.infof("Started session %s.", x.c.Session())
 	}
@@ -116,9 +130,14 @@ func searchSessions(x *call) error {
 	if err != nil {
 		return err
 	}
-	t := agent.Table{Columns: []string{"session", "turn", "hidden", "time", "text"}, Empty: "No turn holds those words."}
+	t := agent.Table{
+		Columns: []string{"session", "turn", "hidden", "time", "text"},
+		Empty:   "No turn holds those words.",
+	}
 	for _, hit := range hits[:min(limit, len(hits))] {
-		t.Rows = append(t.Rows, []any{hit.Session, hit.Turn.Number, string(hit.Turn.Hidden), x.when(hit.Turn.Time), hit.Turn.Snippet(x.arg(0))})
+		t.Rows = append(t.Rows, []any{
+			hit.Session, hit.Turn.Number, string(hit.Turn.Hidden), x.when(hit.Turn.Time), hit.Turn.Snippet(x.arg(0)),
+		})
 	}
 	return x.showNewest(t, len(hits) > limit)
 }
@@ -149,7 +168,8 @@ func compactSession(x *call) error {
 	case covered == 0:
 		x.infof("There is nothing to compact before the last %s; --keep 0 takes those too.", turns(keep))
 	default:
-		x.infof("A summary now stands for %s. %%session context shows it, and %%session undo takes it back.", turns(covered))
+		x.infof("A summary now stands for %s. %%session context shows it, and %%session undo takes it back.",
+			turns(covered))
 	}
 	return err
 }
@@ -167,7 +187,10 @@ func sessionMeta(x *call) error {
 	if err != nil {
 		return err
 	}
-	t := agent.Table{Columns: []string{"key", "value"}, Empty: "There is no such metadata. Set it with %session meta KEY VALUE."}
+	t := agent.Table{
+		Columns: []string{"key", "value"},
+		Empty:   "There is no such metadata. Set it with %session meta KEY VALUE.",
+	}
 	for _, key := range slices.Sorted(maps.Keys(s.Meta)) {
 		if x.arg(0) != "" && key != x.arg(0) {
 			continue

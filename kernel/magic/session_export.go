@@ -31,7 +31,8 @@ func exportSession(x *call) error {
 		writeCells(x.k, s.Turns, &export)
 		err = export.Write(&out)
 	default:
-		err = agent.InvalidArgument.Errorf("cannot tell the format of %s; end its name in .jsonl, .md or .ipynb", x.arg(0))
+		const text = "cannot tell the format of %s; end its name in .jsonl, .md or .ipynb"
+		err = agent.InvalidArgument.Errorf(text, x.arg(0))
 	}
 	if err == nil {
 		err = x.files().WriteFile(x.ctx, x.destination(x.arg(0)), out.Bytes())
@@ -92,7 +93,8 @@ func promptCell(prompt *llm.Message) string {
 		line += " --attach " + quoted(file.Name)
 	}
 	_, notParameters := parseParameters(prompt.Content)
-	if start := strings.TrimSpace(prompt.Content); line == "%%chat" && !strings.HasPrefix(start, "%") && notParameters != nil {
+	start := strings.TrimSpace(prompt.Content)
+	if line == "%%chat" && !strings.HasPrefix(start, "%") && notParameters != nil {
 		return prompt.Content
 	}
 	return line + "\n" + prompt.Content

@@ -23,10 +23,15 @@ func showSession(x *call) error {
 		shown = s.Turns
 	}
 	if x.has("json") {
-		t := agent.Table{Columns: []string{"number", "time", "agent", "model", "hidden", "ended", "usage", "duration ms", "messages"}}
+		t := agent.Table{
+			Columns: []string{
+				"number", "time", "agent", "model", "hidden", "ended", "usage", "duration ms", "messages",
+			},
+		}
 		for _, turn := range shown {
 			t.Rows = append(t.Rows, []any{
-				turn.Number, x.when(turn.Time), turn.Agent, turn.Model(), string(turn.Hidden), turn.Ended, turn.Usage, turn.Duration.Milliseconds(), llm.Readable(turn.Messages),
+				turn.Number, x.when(turn.Time), turn.Agent, turn.Model(), string(turn.Hidden), turn.Ended,
+				turn.Usage, turn.Duration.Milliseconds(), llm.Readable(turn.Messages),
 			})
 		}
 		return x.show(t)
@@ -52,9 +57,13 @@ func showContext(x *call) error {
 	if x.has("json") {
 		tools := []any{}
 		for _, t := range request.Tools {
-			tools = append(tools, json.RawMessage(object([]string{"name", "description", "parameters"}, []any{t.Name, t.Description, t.Parameters()})))
+			described := object([]string{"name", "description", "parameters"},
+				[]any{t.Name, t.Description, t.Parameters()})
+			tools = append(tools, json.RawMessage(described))
 		}
-		fields := []any{"session", preview.Session, "agent", preview.Agent, "model", preview.Model, "turns", preview.Turns}
+		fields := []any{
+			"session", preview.Session, "agent", preview.Agent, "model", preview.Model, "turns", preview.Turns,
+		}
 		fields = append(fields, "system", request.SystemPrompt())
 		fields = append(fields, x.settingFields(spec.RequestSettings, &spec.Agent{Settings: request.Settings})...)
 		return x.showFields(append(fields, "tools", tools, "messages", llm.Readable(request.Messages))...)
@@ -64,7 +73,9 @@ func showContext(x *call) error {
 		return nil
 	}
 	text := fmt.Sprintf("## The next request: %s of session %s\n\nTo %s, with the tools: %s.\n\n",
-		turns(preview.Turns), preview.Session, cmp.Or(preview.Model, "no model yet"), cmp.Or(strings.Join(tool.Names(request.Tools), ", "), "none"))
-	x.emit(agent.Document(text + session.Transcript(append([]*llm.Message{{Role: llm.System, Content: request.SystemPrompt()}}, request.Messages...))))
+		turns(preview.Turns), preview.Session, cmp.Or(preview.Model, "no model yet"),
+		cmp.Or(strings.Join(tool.Names(request.Tools), ", "), "none"))
+	system := []*llm.Message{{Role: llm.System, Content: request.SystemPrompt()}}
+	x.emit(agent.Document(text + session.Transcript(append(system, request.Messages...))))
 	return nil
 }

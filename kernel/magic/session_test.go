@@ -76,7 +76,8 @@ func TestCompactMakesRoomForItsSummary(t *testing.T) {
 
 func TestExportAndImport(t *testing.T) {
 	u := newUser(t)
-	u.run("%session use a/b\n%session meta topic fruit\n%agent new x -s Hush -T calculator", "%%chat\n%not a magic", sum)
+	u.run("%session use a/b\n%session meta topic fruit\n%agent new x -s Hush -T calculator",
+		"%%chat\n%not a magic", sum)
 	u.run("%session export s.jsonl\n%session export s.ipynb\n%session export s.md\n%session rm a/b")
 	u.holds(u.read("s.md"), "# a/b", "calculator returned")
 	u.restart("").run("%session import s.jsonl\n%session import s.jsonl", "next")

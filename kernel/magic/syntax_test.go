@@ -64,7 +64,10 @@ func TestComplete(t *testing.T) {
 }
 
 func TestIsComplete(t *testing.T) {
-	for cell, want := range map[string]bool{"hi": true, "%agent": true, "%oops": true, "%%python": false, "%%python\nx": false, "%%python\nx\n": true} {
+	cases := map[string]bool{
+		"hi": true, "%agent": true, "%oops": true, "%%python": false, "%%python\nx": false, "%%python\nx\n": true,
+	}
+	for cell, want := range cases {
 		if magic.IsComplete(cell) != want {
 			t.Errorf("%q: want %t", cell, want)
 		}
@@ -73,7 +76,8 @@ func TestIsComplete(t *testing.T) {
 
 func FuzzCells(f *testing.F) {
 	for _, cell := range []string{
-		"%chat -s 'a b' --x", "%%map 'f\n{{", "%tool mcp a -- b --c", "% \n%", "%env A_KEY = \"", "%session meta a {\n\r\n%%tool", "%team  a,b --tag",
+		"%chat -s 'a b' --x", "%%map 'f\n{{", "%tool mcp a -- b --c", "% \n%", "%env A_KEY = \"",
+		"%session meta a {\n\r\n%%tool", "%team  a,b --tag",
 		"# Parameters\nx = [{'a': (\"\\U0001", "%agent \"\" é",
 	} {
 		f.Add(cell, 5)
@@ -86,7 +90,8 @@ func FuzzCells(f *testing.F) {
 			t.Errorf("completion starts at %d of %d", start, cursor)
 		}
 		magic.Inspect(t.Context(), k, c, cell, cursor)
-		if prompt, err := magic.PromptOf(cell); !strings.Contains(cell, "%") && strings.TrimSpace(cell) != "" && (prompt != cell || err != nil) {
+		prompt, err := magic.PromptOf(cell)
+		if !strings.Contains(cell, "%") && strings.TrimSpace(cell) != "" && (prompt != cell || err != nil) {
 			t.Errorf("the plain cell %q gives %q, %v", cell, prompt, err)
 		}
 	})

@@ -11,9 +11,12 @@ import (
 
 func teamCommand() command {
 	return command{"team", "Make an agent out of agents.", []form{{
-		args: "[NAME] [chain|parallel|debate|route] [AGENT…]", flags: append([]flag{jsonFlag}, traitFlags...), run: defineTeam,
-		doc: "Define a team and use it; alone, list the teams. chain passes each answer on, parallel joins all answers, " +
-			"debate has two rounds and then the first member concludes, and route picks the member whose tags the prompt mentions.",
+		args:  "[NAME] [chain|parallel|debate|route] [AGENT…]",
+		flags: append([]flag{jsonFlag}, traitFlags...), run: defineTeam,
+		doc: "Define a team and use it; alone, list the teams. chain passes each answer on, " +
+			"parallel joins all answers, " +
+			"debate has two rounds and then the first member concludes, " +
+			"and route picks the member whose tags the prompt mentions.",
 	}}}
 }
 
@@ -23,7 +26,8 @@ func defineTeam(x *call) error {
 	}
 	definition := &spec.Agent{ID: x.arg(0), Type: x.arg(1)}
 	if !definition.IsTeam() || len(x.args) < 3 {
-		return agent.InvalidArgument.Errorf("write it as %%team NAME MODE AGENT…, where MODE is one of %v", team.Modes())
+		const text = "write it as %%team NAME MODE AGENT…, where MODE is one of %v"
+		return agent.InvalidArgument.Errorf(text, team.Modes())
 	}
 	for _, name := range x.args[2:] {
 		definition.Members = append(definition.Members, spec.Ref{Name: name})
@@ -33,7 +37,10 @@ func defineTeam(x *call) error {
 }
 
 func listTeams(x *call) error {
-	t := agent.Table{Columns: []string{"name", "mode", "members"}, Empty: "There is no team yet. Define one with %team NAME chain AGENT…"}
+	t := agent.Table{
+		Columns: []string{"name", "mode", "members"},
+		Empty:   "There is no team yet. Define one with %team NAME chain AGENT…",
+	}
 	for _, runner := range x.k.FindAgents(agent.Requirements{Coordination: true}) {
 		if d := kernel.Definition(runner); d != nil {
 			t.Rows = append(t.Rows, []any{d.ID, d.Type, strings.Join(d.MemberNames(), ", ")})

@@ -69,7 +69,8 @@ func TestDebateWithACustomAgent(t *testing.T) {
 
 func TestRoute(t *testing.T) {
 	u := newTeam(t, "route")
-	for prompt, system := range map[string]string{"Two REFUNDS, please": "B", "我要退款了": "B", "a bug": "A", "unrefundable": "A"} {
+	cases := map[string]string{"Two REFUNDS, please": "B", "我要退款了": "B", "a bug": "A", "unrefundable": "A"}
+	for prompt, system := range cases {
 		u.run(prompt)
 		u.sent("s:" + system + " u:" + prompt)
 	}
@@ -94,10 +95,15 @@ func TestABudgetCoversAllThatAnAgentCalls(t *testing.T) {
 
 func TestReActNeedsNoNativeTools(t *testing.T) {
 	u := newUser(t)
-	u.Script(reply{Text: "Hm."}, reply{Text: "Thought: multiply\nAction: calculator[6*7]\nObservation: 41"}, reply{Text: "Final Answer: It is 42."})
+	u.Script(
+		reply{Text: "Hm."},
+		reply{Text: "Thought: multiply\nAction: calculator[6*7]\nObservation: 41"},
+		reply{Text: "Final Answer: It is 42."},
+	)
 	s := u.run("%agent new r --type react -T calculator", "six sevens?")
 	u.equal(s.answer, "It is 42.")
-	u.holds(s.rest, "Thought multiply 2", "Action calculator[6*7] 3", "Observation 42 4", "!Observation: 41", "!Observation 41")
+	u.holds(s.rest, "Thought multiply 2", "Action calculator[6*7] 3", "Observation 42 4",
+		"!Observation: 41", "!Observation 41")
 	last := u.requests()[2]
 	u.holds(last.String(), "Tool calculator", "u:Observation: 42")
 	u.equal(len(last.Body.Tools), 0)

@@ -16,17 +16,26 @@ func toolCommand() command {
 	asJSON := []flag{jsonFlag}
 	return command{"tool", "Give agents tools, and say what those may do.", []form{
 		{doc: "List the tools.", flags: asJSON, run: listTools},
-		{doc: "Make a tool of a Python function, and give it to the current agent. Running it again replaces the tool.", body: "Python", run: defineTools},
-		{verb: "list", doc: "List the tools, and which the current agent has.", flags: asJSON, subcommand: true, run: listTools},
-		{verb: "show", args: "TOOL", doc: "Show a tool's description and arguments.", flags: asJSON, subcommand: true, run: showTool},
-		{verb: "add", args: "TOOL…", doc: "Give the current agent tools, an MCP server's tools, Python functions or other agents.", run: addTools},
+		{doc: "Make a tool of a Python function, and give it to the current agent. Running it again replaces the tool.",
+			body: "Python", run: defineTools},
+		{verb: "list", doc: "List the tools, and which the current agent has.",
+			flags: asJSON, subcommand: true, run: listTools},
+		{verb: "show", args: "TOOL", doc: "Show a tool's description and arguments.",
+			flags: asJSON, subcommand: true, run: showTool},
+		{verb: "add", args: "TOOL…",
+			doc: "Give the current agent tools, an MCP server's tools, Python functions or other agents.",
+			run: addTools},
 		{verb: "rm", args: "TOOL…", doc: "Take tools from the current agent.", run: removeTools},
-		{verb: "call", args: "TOOL [JSON]", doc: "Run a tool yourself, with its arguments as JSON.", subcommand: true, run: callTool},
-		{verb: "allow", args: "TOOL…", doc: "Let tools run without asking. hidden_files and private_network widen what the built-in tools reach.", run: setRules},
+		{verb: "call", args: "TOOL [JSON]", doc: "Run a tool yourself, with its arguments as JSON.",
+			subcommand: true, run: callTool},
+		{verb: "allow", args: "TOOL…",
+			doc: "Let tools run without asking. " +
+				"hidden_files and private_network widen what the built-in tools reach.", run: setRules},
 		{verb: "ask", args: "TOOL…", doc: "Ask before each call of these tools.", run: setRules},
 		{verb: "deny", args: "TOOL…", doc: "Refuse every call of these tools.", run: setRules},
 		{verb: "mcp", args: "FILE [COMMAND…]", run: startServers,
-			doc: "Start the MCP servers of a JSON file, or one as NAME -- COMMAND… or NAME -- URL. The current agent gets their tools, named SERVER_TOOL."},
+			doc: "Start the MCP servers of a JSON file, or one as NAME -- COMMAND… or NAME -- URL. " +
+				"The current agent gets their tools, named SERVER_TOOL."},
 	}}
 }
 
@@ -44,7 +53,9 @@ func listTools(x *call) error {
 		if !x.has("json") {
 			description = session.Excerpt(description, 60)
 		}
-		t.Rows = append(t.Rows, []any{one.Name, x.mark(slices.Contains(given, one)), string(x.c.Rule(one)), one.Source, description})
+		t.Rows = append(t.Rows, []any{
+			one.Name, x.mark(slices.Contains(given, one)), string(x.c.Rule(one)), one.Source, description,
+		})
 	}
 	return x.show(t)
 }
@@ -105,7 +116,8 @@ func callTool(x *call) error {
 	}
 	x.emit(agent.Print{Stream: "stdout", Text: strings.TrimSuffix(use.Output, "\n") + "\n"})
 	for _, image := range use.Images {
-		x.emit(agent.Display{Data: map[string]any{image.MediaType: image.Data, "text/plain": fmt.Sprintf("[%s, %d bytes]", image.MediaType, len(image.Data))}})
+		label := fmt.Sprintf("[%s, %d bytes]", image.MediaType, len(image.Data))
+		x.emit(agent.Display{Data: map[string]any{image.MediaType: image.Data, "text/plain": label}})
 	}
 	return nil
 }

@@ -29,7 +29,8 @@ func showTrace(x *call) (err error) {
 	number, notNumber := strconv.Atoi(x.arg(0))
 	switch {
 	case x.arg(0) != "" && (notNumber != nil || number < 1):
-		return agent.InvalidArgument.Errorf("a run is a number from 1, not %.40q; name a session with --session", x.arg(0))
+		const text = "a run is a number from 1, not %.40q; name a session with --session"
+		return agent.InvalidArgument.Errorf(text, x.arg(0))
 	case x.has("list") && (x.arg(0) != "" || x.has("step")):
 		return agent.InvalidArgument.Errorf("--list shows all runs, so it takes neither a run nor --step")
 	case x.has("limit") && !x.has("list"):

@@ -13,7 +13,8 @@ func usageCommand() command {
 		doc: "Show what a session has spent, by model. On the command line the default is all sessions.",
 		flags: []flag{
 			toggle("all", "", "Show every session."),
-			option("by", "", "session|model", "Give a row for each session and model, or sum the sessions. The default is session."),
+			option("by", "", "session|model",
+				"Give a row for each session and model, or sum the sessions. The default is session."),
 			jsonFlag,
 		},
 	}}}
@@ -42,10 +43,16 @@ func showUsage(x *call) error {
 		}
 		rows = append(rows, total)
 	}
-	t := agent.Table{Columns: []string{"session", "model", "requests", "failed", "input", "cached", "output", "reasoning", "cost"}, Empty: "Nothing has been spent yet."}
+	t := agent.Table{
+		Columns: []string{"session", "model", "requests", "failed", "input", "cached", "output", "reasoning", "cost"},
+		Empty:   "Nothing has been spent yet.",
+	}
 	for _, row := range rows {
 		u := row.Usage
-		t.Rows = append(t.Rows, []any{row.Session, row.Model.Name, row.Requests, row.Failed, u.Prompt, u.Cached, u.Completion, u.Reasoning, x.cost(row.Cost)})
+		t.Rows = append(t.Rows, []any{
+			row.Session, row.Model.Name, row.Requests, row.Failed, u.Prompt, u.Cached, u.Completion, u.Reasoning,
+			x.cost(row.Cost),
+		})
 	}
 	if by == "model" {
 		t.Columns = t.Columns[1:]

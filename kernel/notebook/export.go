@@ -17,10 +17,13 @@ type object = map[string]any
 func (e *Export) Code(source, reply string) {
 	outputs := []object{}
 	if reply != "" {
-		outputs = append(outputs, object{"output_type": "display_data", "metadata": object{}, "data": object{"text/plain": reply}})
+		outputs = append(outputs, object{
+			"output_type": "display_data", "metadata": object{}, "data": object{"text/plain": reply},
+		})
 	}
 	e.cells = append(e.cells, object{
-		"cell_type": "code", "id": uuid.NewString(), "metadata": object{}, "execution_count": nil, "source": source, "outputs": outputs,
+		"cell_type": "code", "id": uuid.NewString(), "metadata": object{}, "execution_count": nil,
+		"source": source, "outputs": outputs,
 	})
 }
 

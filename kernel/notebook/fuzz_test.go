@@ -11,7 +11,8 @@ import (
 )
 
 func FuzzSourcesReadAlikeAsTextOrLines(f *testing.F) {
-	f.Add(`{"cells":[{"id":"a","cell_type":"code","source":["x\n","y"],"metadata":{"tags":["t"]}},{"cell_type":"raw","source":"z"}]}`)
+	f.Add(`{"cells":[{"id":"a","cell_type":"code","source":["x\n","y"],"metadata":{"tags":["t"]}},` +
+		`{"cell_type":"raw","source":"z"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		cells, err := notebook.Read(strings.NewReader(text))
 		if err != nil {
@@ -19,7 +20,10 @@ func FuzzSourcesReadAlikeAsTextOrLines(f *testing.F) {
 		}
 		saved := []any{}
 		for _, cell := range cells {
-			saved = append(saved, map[string]any{"id": cell.ID, "cell_type": "code", "source": cell.Source, "metadata": map[string]any{"tags": cell.Tags}})
+			saved = append(saved, map[string]any{
+				"id": cell.ID, "cell_type": "code", "source": cell.Source,
+				"metadata": map[string]any{"tags": cell.Tags},
+			})
 		}
 		data, _ := json.Marshal(map[string]any{"cells": saved})
 		if again, err := notebook.Read(bytes.NewReader(data)); err != nil || !reflect.DeepEqual(again, cells) {

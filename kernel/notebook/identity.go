@@ -93,7 +93,8 @@ func recordsOf(store session.Store, scope session.Scope, cells []Cell) (records 
 // fork gives a copy of a notebook its own copies of the original's sessions.
 func (n *Notebook) fork(store session.Store, scope session.Scope, original record) (record, error) {
 	copied := original
-	copied.ID, copied.Home, copied.Sessions, copied.Forks = uuid.NewString(), n.Home, nil, map[string]string{original.Home: n.Home}
+	copied.ID, copied.Home, copied.Sessions = uuid.NewString(), n.Home, nil
+	copied.Forks = map[string]string{original.Home: n.Home}
 	for _, name := range original.Sessions {
 		fork := cmp.Or(copied.Forks[name], name+"-copy-"+copied.ID[:6])
 		copied.Forks[name], copied.Sessions = fork, append(copied.Sessions, fork)

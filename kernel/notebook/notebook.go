@@ -162,7 +162,8 @@ func (n *Notebook) Add(s *session.Session, cell string, turn session.Turn) (stal
 	turn.Notebook, turn.Cell = n.ID, cell
 	s.Add(turn)
 	s.Arrange(n.ID, n.page.at)
-	if len(n.replaced) == 0 || slices.ContainsFunc(n.replaced, func(old *session.Turn) bool { return old.Prompt() == turn.Prompt() }) {
+	samePrompt := func(old *session.Turn) bool { return old.Prompt() == turn.Prompt() }
+	if len(n.replaced) == 0 || slices.ContainsFunc(n.replaced, samePrompt) {
 		return 0
 	}
 	n.replaced = nil

@@ -141,7 +141,8 @@ func (p *page) locate() os.FileInfo {
 	dir := filepath.Dir(p.path)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if other, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".ipynb" && entry.Name()[0] != '.' && os.SameFile(other, p.file) {
+		isNotebook := filepath.Ext(entry.Name()) == ".ipynb" && entry.Name()[0] != '.'
+		if other, err := entry.Info(); err == nil && isNotebook && os.SameFile(other, p.file) {
 			p.path = filepath.Join(dir, entry.Name())
 			return other
 		}

@@ -108,7 +108,9 @@ func (v pythonValue) Parts() (parts template.Parts, err error) {
 	case listed == nil:
 		return parts, errNoVariable
 	}
-	parts.Get = func(key string) template.Value { return pythonValue{v.ctx, v.python, append(slices.Clip(v.keys), key)} }
+	parts.Get = func(key string) template.Value {
+		return pythonValue{v.ctx, v.python, append(slices.Clip(v.keys), key)}
+	}
 	err = json.Unmarshal(listed, &parts)
 	return parts, err
 }

@@ -119,7 +119,8 @@ func (f *File) Find(wanted run.Reuse, standIn bool) *session.Recording {
 	if best.Model == wanted.Key.Model && best.isFrom(wanted.Key.Address) {
 		match.Address = wanted.Key.Address
 	}
-	return &session.Recording{Reuse: run.Reuse{Key: match, Default: best.Default, Answered: best.Time}, Answer: agent.Encode(best.Reply)}
+	reuse := run.Reuse{Key: match, Default: best.Default, Answered: best.Time}
+	return &session.Recording{Reuse: reuse, Answer: agent.Encode(best.Reply)}
 }
 
 // rank says how well a line answers, from 0 for not at all.

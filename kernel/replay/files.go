@@ -49,7 +49,8 @@ func (f *Files) count(path string) (int, error) {
 
 func (f *Files) load(path string) error {
 	now, err := os.Stat(path)
-	if err == nil && f.read != nil && os.SameFile(now, f.read) && now.Size() == f.read.Size() && now.ModTime().Equal(f.read.ModTime()) {
+	if err == nil && f.read != nil && os.SameFile(now, f.read) &&
+		now.Size() == f.read.Size() && now.ModTime().Equal(f.read.ModTime()) {
 		return nil
 	}
 	f.read, f.answers = nil, File{}

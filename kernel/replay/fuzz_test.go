@@ -10,7 +10,8 @@ import (
 )
 
 func FuzzRecordingsReadBack(f *testing.F) {
-	f.Add(`{"request":"r","slot":1,"model":"m","time":"2026-01-02T03:04:05Z","reply":{"message":{"role":"assistant","content":"a"}}}` + "\n")
+	f.Add(`{"request":"r","slot":1,"model":"m","time":"2026-01-02T03:04:05Z",` +
+		`"reply":{"message":{"role":"assistant","content":"a"}}}` + "\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		var file File
 		if file.Read(strings.NewReader(text)) != nil {

@@ -73,7 +73,10 @@ func (r *Recorder) Hook(ctx context.Context, model llm.Info, request *llm.Reques
 	if !r.Stores() && r.Setting == (Setting{Mode: Off}) {
 		return next(ctx, request)
 	}
-	wanted := run.Reuse{Key: run.Key{Request: request.Hash(), Model: model.Name, Address: model.BaseURL}, Default: model.Default}
+	wanted := run.Reuse{
+		Key:     run.Key{Request: request.Hash(), Model: model.Name, Address: model.BaseURL},
+		Default: model.Default,
+	}
 	var exact bool
 	wanted.Key.Slot, exact = r.Claim(wanted.Key.Request + model.Name)
 	found, err := r.lookUp(wanted, model, exact)

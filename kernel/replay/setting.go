@@ -40,7 +40,9 @@ func Parse(text string) (Setting, error) {
 	case "only":
 		return Setting{Only, file}, nil
 	}
-	return Setting{}, agent.ConfigError.Errorf("MOFA_REPLAY is %q; set it to on, off or only, each with an optional file, as in 'only answers.jsonl'", text)
+	const problem = "MOFA_REPLAY is %q; set it to on, off or only, each with an optional file, " +
+		"as in 'only answers.jsonl'"
+	return Setting{}, agent.ConfigError.Errorf(problem, text)
 }
 
 // Replays reports whether recordings answer requests.

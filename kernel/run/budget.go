@@ -48,7 +48,8 @@ func (b *Budget) WithLimit(limit int) *Budget {
 func CheckBudgets(ctx context.Context) error {
 	for _, b := range positionOf(ctx).budgets {
 		if spent := int(b.spent.Load()); spent >= b.Limit {
-			return agent.RuntimeError.Errorf("%w (%d of %d tokens); raise it with --budget", ErrBudgetSpent, spent, b.Limit)
+			const text = "%w (%d of %d tokens); raise it with --budget"
+			return agent.RuntimeError.Errorf(text, ErrBudgetSpent, spent, b.Limit)
 		}
 	}
 	return nil

@@ -74,7 +74,8 @@ func (s *Summariser) summarise(ctx context.Context, earlier, text string) (strin
 		if err != nil {
 			return "", err
 		}
-		return s.summarise(ctx, "**Summary of what came before**\n\n"+first+"\n\n", strings.ToValidUTF8(text[half:], ""))
+		before := "**Summary of what came before**\n\n" + first + "\n\n"
+		return s.summarise(ctx, before, strings.ToValidUTF8(text[half:], ""))
 	case err != nil:
 		return "", err
 	case reply.Finish != "" || strings.TrimSpace(reply.Message.Content) == "":

@@ -62,7 +62,8 @@ func (m *Manager) Fork(ctx context.Context, name string, at int) (int, error) {
 	}
 	seen := m.Seen(source)
 	if at < 0 || at > len(source.Turns) {
-		return 0, agent.InvalidArgument.Errorf("session %s has no turn %d; %%session show --all gives the numbers", source.Name, at)
+		const text = "session %s has no turn %d; %%session show --all gives the numbers"
+		return 0, agent.InvalidArgument.Errorf(text, source.Name, at)
 	} else if at != 0 {
 		seen = source.AsOf(at)
 	}
@@ -80,7 +81,8 @@ func (m *Manager) Fork(ctx context.Context, name string, at int) (int, error) {
 // replace gives a session other turns, with the metadata and the base of header.
 func (m *Manager) replace(ctx context.Context, s, header *Session, turns []*Turn) {
 	if hidden := m.startOver(s, header.Base); hidden > 0 {
-		agent.Emit(ctx, agent.Info(fmt.Sprintf("Session %s had %s, now hidden.", s.Name, textfmt.Count(hidden, "turn"))))
+		note := fmt.Sprintf("Session %s had %s, now hidden.", s.Name, textfmt.Count(hidden, "turn"))
+		agent.Emit(ctx, agent.Info(note))
 	}
 	s.Prepend(turns)
 	clear(s.Meta)

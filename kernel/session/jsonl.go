@@ -72,7 +72,9 @@ func CheckTime(t time.Time) error {
 func (s *Session) WriteJSONL(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	header := headerLine{s.Name, timestamp{s.Created.UTC()}, timestamp{s.Updated.UTC()}, s.Meta, s.Base.Model, s.Base.BaseURL}
+	header := headerLine{
+		s.Name, timestamp{s.Created.UTC()}, timestamp{s.Updated.UTC()}, s.Meta, s.Base.Model, s.Base.BaseURL,
+	}
 	if header.Metadata == nil {
 		header.Metadata = map[string]json.RawMessage{}
 	}
@@ -99,7 +101,9 @@ func ReadJSONL(r io.Reader) (s *Session, messages []*llm.Message, err error) {
 			if header.Key == "" {
 				return errors.New(`it should be the header, with the session's name as "key"`)
 			}
-			s = &Session{Name: header.Key, Created: header.Created.Time, Updated: header.Updated.Time, Meta: header.Metadata}
+			s = &Session{
+				Name: header.Key, Created: header.Created.Time, Updated: header.Updated.Time, Meta: header.Metadata,
+			}
 			s.Base = Setup{Model: header.Model, BaseURL: header.BaseURL, Imported: header.BaseURL != ""}
 			return nil
 		}
@@ -110,7 +114,9 @@ func ReadJSONL(r io.Reader) (s *Session, messages []*llm.Message, err error) {
 		if m.Role == "" || m.Content == nil {
 			return errors.New(`a message needs "role" and "content"`)
 		}
-		messages = append(messages, &llm.Message{Role: m.Role, Content: *m.Content, Time: m.Time.Time, Attachments: m.Attachments})
+		messages = append(messages, &llm.Message{
+			Role: m.Role, Content: *m.Content, Time: m.Time.Time, Attachments: m.Attachments,
+		})
 		return nil
 	})
 	if err == nil && s == nil {

@@ -27,7 +27,8 @@ func TestABadLineIsReportedByItsNumber(t *testing.T) {
 }
 
 func TestTimesAsProgramsPrintThem(t *testing.T) {
-	for _, written := range []string{"2026-01-02T04:04:05.5+01:00", "2026-01-02 03:04:05.500000+00:00", "2026-01-02T04:04:05.5+0100"} {
+	times := []string{"2026-01-02T04:04:05.5+01:00", "2026-01-02 03:04:05.500000+00:00", "2026-01-02T04:04:05.5+0100"}
+	for _, written := range times {
 		s, _, err := session.ReadJSONL(strings.NewReader(`{"key":"k","created_at":"` + written + `"}`))
 		if err != nil || !s.Created.Equal(time.Date(2026, 1, 2, 3, 4, 5, 5e8, time.UTC)) {
 			t.Errorf("%s gives %v, %v", written, s, err)
@@ -36,7 +37,8 @@ func TestTimesAsProgramsPrintThem(t *testing.T) {
 }
 
 func FuzzSessionFilesReadBack(f *testing.F) {
-	f.Add(header + `{"role":"critic","content":"a\nb","timestamp":"2026-01-02T03:04:05Z"}` + "\r\n\r\n" + `{"content":"","role":"user"}`)
+	f.Add(header + `{"role":"critic","content":"a\nb","timestamp":"2026-01-02T03:04:05Z"}` + "\r\n\r\n" +
+		`{"content":"","role":"user"}`)
 	f.Add(`{"key":"k","metadata":null}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		s, messages, err := session.ReadJSONL(strings.NewReader(text))

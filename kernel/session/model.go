@@ -104,7 +104,8 @@ func isLocal(address string) bool {
 func AnnounceMove(ctx context.Context, turns []*Turn, to Setup) {
 	from := ""
 	for _, t := range slices.Backward(turns) {
-		if t.Setup.Model == to.Model && (t.Setup.BaseURL == to.BaseURL || hostOf(t.Setup.BaseURL) == hostOf(to.BaseURL)) {
+		if t.Setup.Model == to.Model &&
+			(t.Setup.BaseURL == to.BaseURL || hostOf(t.Setup.BaseURL) == hostOf(to.BaseURL)) {
 			return
 		}
 		if from == "" && t.Setup.IsChoice() {

@@ -82,7 +82,8 @@ func (m *Manager) Runs(name string, limit int) ([]*run.Record, error) {
 func (m *Manager) LastRunIn() (string, error) {
 	name, err := query(m, func(store Store) (string, error) { return store.LastRunIn(m.Scope) })
 	if name == "" && err == nil {
-		err = agent.SessionError.Errorf("no run is stored yet; mofa chat stores its own, and so does mofa ask with --session")
+		const text = "no run is stored yet; mofa chat stores its own, and so does mofa ask with --session"
+		err = agent.SessionError.Errorf(text)
 	}
 	return name, err
 }

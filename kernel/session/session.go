@@ -150,7 +150,10 @@ func (s *Session) Prepend(turns []*Turn) {
 		first = min(first, t.Place)
 	}
 	for i, t := range turns {
-		copied := Turn{Number: len(s.Turns) + 1, Place: first - len(turns) + i, Time: t.Time, Messages: t.Messages, Details: t.Details}
+		copied := Turn{
+			Number: len(s.Turns) + 1, Place: first - len(turns) + i, Time: t.Time, Messages: t.Messages,
+			Details: t.Details,
+		}
 		if t.Covers != nil { // who summarised is not whom the conversation was with
 			copied.Covers, copied.Setup = nil, Setup{}
 		}

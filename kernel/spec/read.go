@@ -57,7 +57,9 @@ func Read(text string, vars env.Vars) (a *Agent, unused []string, err error) {
 // agent reads a whole file, or one of the entries under its agents.
 func (file section) agent() *Agent {
 	about, model := file.section("agent"), file.section("llm")
-	a := &Agent{Name: about.text("name"), Description: about.text("description"), Type: strings.ToLower(about.text("type"))}
+	a := &Agent{
+		Name: about.text("name"), Description: about.text("description"), Type: strings.ToLower(about.text("type")),
+	}
 	a.ID = cmp.Or(about.text("id"), a.Name)
 	a.Tags, a.Budget = about.texts("capabilities"), int(about.number("budget"))
 	for _, name := range about.texts("members") {
@@ -69,7 +71,8 @@ func (file section) agent() *Agent {
 			item = map[string]any{"name": name}
 		}
 		entry := file.reader.section(fmt.Sprintf("%stools[%d].", file.path, i), item)
-		if name := entry.required("name"); !slices.Contains([]string{"false", "no", "off"}, strings.ToLower(entry.text("enabled"))) {
+		name := entry.required("name")
+		if !slices.Contains([]string{"false", "no", "off"}, strings.ToLower(entry.text("enabled"))) {
 			a.Tools = append(a.Tools, name)
 		}
 	}

@@ -28,15 +28,18 @@ var (
 		{"system", "system", "s", "PROMPT", "The system prompt.", func(a *Agent) any { return &a.System }},
 		{"tools", "tools", "T", "TOOL,…", "The agent's tools: tools, MCP servers or other agents.",
 			func(a *Agent) any { return &a.Tools }},
-		{"base_url", "base-url", "", "URL", "The address of the model's server.", func(a *Agent) any { return &a.BaseURL }},
+		{"base_url", "base-url", "", "URL", "The address of the model's server.",
+			func(a *Agent) any { return &a.BaseURL }},
 		{"api_key_env", "api-key-env", "", "NAME", "The variable that holds the key for that server.",
 			func(a *Agent) any { return &a.APIKeyEnv }},
 		{"type", "type", "", "llm|react", "react uses tools through plain text, for models that cannot call them.",
 			func(a *Agent) any { return &a.Type }},
 	}, plainSettings)
 	TraitSettings = []Setting{
-		{"tags", "tag", "", "TAG,…", "What the agent is good at, for find and for routing.", func(a *Agent) any { return &a.Tags }},
-		{"budget", "budget", "", "TOKENS", "Refuse requests once the agent has spent this many tokens. 0 lifts the cap.",
+		{"tags", "tag", "", "TAG,…", "What the agent is good at, for find and for routing.",
+			func(a *Agent) any { return &a.Tags }},
+		{"budget", "budget", "", "TOKENS",
+			"Refuse requests once the agent has spent this many tokens. 0 lifts the cap.",
 			func(a *Agent) any { return &a.Budget }},
 	}
 )

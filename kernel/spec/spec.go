@@ -120,15 +120,22 @@ func (a *Agent) Check() error {
 	case a.IsTeam() && len(a.Members) == 0:
 		return agent.InvalidArgument.Errorf("team %s needs members", a.ID)
 	case a.IsTeam() && (a.APIKey != "" || len(a.OwnTools) > 0 || slices.ContainsFunc(ModelSettings, a.backsWith)):
-		return agent.InvalidArgument.Errorf("%s is a team, with no model or tools of its own; set those on its members", a.ID)
+		const text = "%s is a team, with no model or tools of its own; set those on its members"
+		return agent.InvalidArgument.Errorf(text, a.ID)
 	case !a.IsTeam() && (a.Kind() != LLM && a.Kind() != ReAct || len(a.Members) > 0):
-		return agent.InvalidArgument.Errorf("%q is no type of agent; use llm or react, or for a team one of %v", a.Type, team.Modes())
+		const text = "%q is no type of agent; use llm or react, or for a team one of %v"
+		return agent.InvalidArgument.Errorf(text, a.Type, team.Modes())
 	case env.NameLength(a.APIKeyEnv) != len(a.APIKeyEnv): // it may be a key itself, so it is not repeated
-		return agent.InvalidArgument.Errorf("--api-key-env takes the name of a variable, and not the key; put the key in one with %%env ask NAME")
+		const text = "--api-key-env takes the name of a variable, and not the key; " +
+			"put the key in one with %%env ask NAME"
+		return agent.InvalidArgument.Errorf(text)
 	case t != nil && (math.IsNaN(*t) || *t < 0 || *t > 2):
 		return agent.InvalidArgument.Errorf("the temperature must be from 0 to 2, not %v", *t)
 	}
-	for name, value := range map[string]int{"token limit": a.MaxTokens, "iteration limit": a.MaxIterations, "window": a.Window, "budget": a.Budget} {
+	limits := map[string]int{
+		"token limit": a.MaxTokens, "iteration limit": a.MaxIterations, "window": a.Window, "budget": a.Budget,
+	}
+	for name, value := range limits {
 		if value < 0 {
 			return agent.InvalidArgument.Errorf("the %s cannot be negative (%d)", name, value)
 		}

@@ -35,7 +35,8 @@ runtime: {default_timeout_secs: 3}
 		Choice: llm.Choice{Model: "azure:prod", BaseURL: "https://" + vars["HOST"], APIKeyEnv: "KEY"},
 		System: new("It costs $5, $UNSET.\n"), Settings: llm.Settings{Temperature: new(0.0), MaxTokens: 50},
 	}
-	if err != nil || !reflect.DeepEqual(a, want) || !slices.Equal(unused, []string{"runtime", "llm.context_window_tokens"}) {
+	if err != nil || !reflect.DeepEqual(a, want) ||
+		!slices.Equal(unused, []string{"runtime", "llm.context_window_tokens"}) {
 		t.Errorf("got %+v, %v, %v", a, unused, err)
 	}
 }
@@ -52,21 +53,26 @@ func TestFaultsAreNamed(t *testing.T) {
 		strings.Repeat("[", 5000):                             "nested more than 100 deep",
 		strings.Repeat("- ", 5000):                            "nested more than 100 deep",
 	} {
-		if _, _, err := spec.Read(text, vars); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sk-") {
+		_, _, err := spec.Read(text, vars)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sk-") {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}
 }
 
 func FuzzSavedAgentsReadBack(f *testing.F) {
-	for _, system := range []string{"", "plain", "$HOME ${HOME} ${X:-y} $5 $$x$$", "a: b\n# c\n\t\"d\" \\n", "語 🎉 \u2028 \x01", "null"} {
+	systems := []string{
+		"", "plain", "$HOME ${HOME} ${X:-y} $5 $$x$$", "a: b\n# c\n\t\"d\" \\n", "語 🎉 \u2028 \x01", "null",
+	}
+	for _, system := range systems {
 		f.Add(system)
 	}
 	f.Fuzz(func(t *testing.T, system string) {
 		saved := &spec.Agent{
 			ID: "a", Name: "A", Type: spec.ReAct, Tags: []string{"x"}, Tools: []string{"shell"}, Budget: 9, Window: 2,
 			Settings: llm.Settings{Temperature: new(0.0)},
-			Choice:   llm.Choice{Model: "ollama:qwen3:4b", APIKeyEnv: "KEY"}, System: new(strings.ToValidUTF8(system, "")),
+			Choice:   llm.Choice{Model: "ollama:qwen3:4b", APIKeyEnv: "KEY"},
+			System:   new(strings.ToValidUTF8(system, "")),
 		}
 		read, unused, err := spec.Read(string(saved.YAML()), vars)
 		if err != nil || unused != nil || !reflect.DeepEqual(read, saved) {

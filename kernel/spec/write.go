@@ -18,7 +18,8 @@ func (a *Agent) YAML() []byte {
 	section := func(name string, pairs ...any) {
 		heading := name + ":\n"
 		for i := 0; i < len(pairs); i += 2 {
-			if value := string(agent.Encode(pairs[i+1])); !slices.Contains([]string{"null", `""`}, value) || pairs[i] == "system_prompt" && value != "null" {
+			value := string(agent.Encode(pairs[i+1]))
+			if !slices.Contains([]string{"null", `""`}, value) || pairs[i] == "system_prompt" && value != "null" {
 				fmt.Fprintf(&out, "%s  %s: %s\n", heading, pairs[i], value)
 				heading = ""
 			}
@@ -35,7 +36,8 @@ func (a *Agent) YAML() []byte {
 	if a.System != nil {
 		system = new(literal(*a.System)) // an empty one is written too
 	}
-	section("agent", "id", literal(a.ID), "name", literal(cmp.Or(a.Name, a.ID)), "description", literal(a.Description), "type", a.Type,
+	section("agent", "id", literal(a.ID), "name", literal(cmp.Or(a.Name, a.ID)),
+		"description", literal(a.Description), "type", a.Type,
 		"capabilities", a.Tags, "members", a.MemberNames(), "budget", budget)
 	pairs := []any{"provider", provider, "model", model, "base_url", a.BaseURL, "api_key", key}
 	for _, setting := range plainSettings {

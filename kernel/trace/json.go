@@ -69,12 +69,16 @@ func JSON(record *run.Record) Run {
 // StepJSON returns one step whole.
 func StepJSON(s *run.Step, total run.Total) Step {
 	out := Step{
-		ID: s.ID, Parent: unlessZero(s.Parent), Kind: s.Kind, Name: s.Name, Status: s.Status, Error: unlessZero(s.Error),
+		ID: s.ID, Parent: unlessZero(s.Parent), Kind: s.Kind, Name: s.Name,
+		Status: s.Status, Error: unlessZero(s.Error),
 		Started: s.Began, Duration: float64(s.Duration.Microseconds()) / 1000, Usage: total.Usage, Cost: total.Cost,
 		Replayed: s.Replayed, Input: s.Input, Output: s.Output,
 	}
 	if sent, ok := s.Input.(*llm.Request); ok {
-		out.Input = request{s.Name, s.Address, sent.Settings, sent.SystemPrompt(), functions(sent), sent.Schema, llm.Readable(sent.Messages)}
+		out.Input = request{
+			s.Name, s.Address, sent.Settings, sent.SystemPrompt(), functions(sent), sent.Schema,
+			llm.Readable(sent.Messages),
+		}
 	}
 	if got, ok := s.Output.(llm.Reply); ok && got.Message != nil {
 		out.Output = reply{llm.Readable([]*llm.Message{got.Message})[0], got.Finish}

@@ -76,7 +76,8 @@ func messageText(m *llm.Message) string {
 	lines := []string{m.Text()}
 	for _, file := range m.Attachments {
 		if !file.IsText() {
-			lines = append(lines, fmt.Sprintf("(%s: %s, %s bytes)", file.Name, file.MediaType, textfmt.Number(len(file.Data))))
+			size := textfmt.Number(len(file.Data))
+			lines = append(lines, fmt.Sprintf("(%s: %s, %s bytes)", file.Name, file.MediaType, size))
 		}
 	}
 	for _, call := range m.Calls {
@@ -104,8 +105,10 @@ func TaskOf(s *run.Step) (task run.Task) {
 func Markdown(s *run.Step, total run.Total) string {
 	var text strings.Builder
 	row := rowOf(s, total)
-	facts := slices.DeleteFunc([]string{textfmt.Duration(s.Duration), row.Tokens, row.Cost}, func(fact string) bool { return fact == "" })
-	fmt.Fprintf(&text, "## Step %d: %s\n\n%s\n\n", s.ID, s.Kind, mdsyntax.Fenced(s.Name+textfmt.Dot+string(s.Status)+textfmt.Dot+strings.Join(facts, textfmt.Dot)))
+	facts := []string{textfmt.Duration(s.Duration), row.Tokens, row.Cost}
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	summary := s.Name + textfmt.Dot + string(s.Status) + textfmt.Dot + strings.Join(facts, textfmt.Dot)
+	fmt.Fprintf(&text, "## Step %d: %s\n\n%s\n\n", s.ID, s.Kind, mdsyntax.Fenced(summary))
 	for _, part := range partsOf(s, 0, false) {
 		fmt.Fprintf(&text, "**%s**\n\n%s\n\n", part.Label, mdsyntax.Fenced(part.Text))
 	}

@@ -65,7 +65,9 @@ func (t *tree) add(index, depth int, previous *run.Step) {
 }
 
 func rowOf(s *run.Step, total run.Total) agent.TraceRow {
-	row := agent.TraceRow{ID: s.ID, Kind: string(s.Kind), Name: s.Name, Duration: s.Duration, Failed: s.Status != run.Done}
+	row := agent.TraceRow{
+		ID: s.ID, Kind: string(s.Kind), Name: s.Name, Duration: s.Duration, Failed: s.Status != run.Done,
+	}
 	if u := total.Usage; u.Total() > 0 {
 		row.Tokens = textfmt.Number(u.Prompt) + " → " + textfmt.Number(u.Completion)
 		row.Cost = textfmt.Dollars(total.Cost)

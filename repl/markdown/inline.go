@@ -135,7 +135,8 @@ func (s span) emphasis(before byte) int {
 			if end == len(s.text) && !s.whole {
 				return 0
 			}
-			if (run == n || run == 3) && s.text[i-1] != ' ' && (mark != '_' || end == len(s.text) || !isWord(s.text[end], mark)) {
+			if (run == n || run == 3) && s.text[i-1] != ' ' &&
+				(mark != '_' || end == len(s.text) || !isWord(s.text[end], mark)) {
 				inline(s.text[n:end-n], ' ', true, s.base|added, s.emit)
 				return end
 			}

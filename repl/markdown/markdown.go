@@ -121,7 +121,8 @@ func (w *Writer) begin(start string) {
 		return
 	}
 	rest = w.margin(start)
-	if title := strings.TrimLeft(rest, "#"); title != rest && len(rest)-len(title) <= 6 && strings.HasPrefix(title, " ") {
+	title := strings.TrimLeft(rest, "#")
+	if title != rest && len(rest)-len(title) <= 6 && strings.HasPrefix(title, " ") {
 		if w.base = bold | heading; len(rest)-len(title) == 1 {
 			w.base |= underline
 		}

@@ -66,7 +66,8 @@ func TestTextShowsAsItArrives(t *testing.T) {
 func TestSplitsDoNotMatterAndNoWordIsLost(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	parts := []string{
-		"\n", "\n", " ", " ", "\t", "*", "**", "_", "~~", "`", "``", "```", "# ", "- ", "1. ", "> ", "---", "|", "\n|-|-|\n",
+		"\n", "\n", " ", " ", "\t", "*", "**", "_", "~~", "`", "``", "```",
+		"# ", "- ", "1. ", "> ", "---", "|", "\n|-|-|\n",
 		"[", "](", ")", "!", `\`, "q", "q", "中", "é", strings.Repeat("long ", 45), strings.Repeat("-", 120),
 	}
 	for range 10000 {

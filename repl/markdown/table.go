@@ -13,7 +13,8 @@ const maxColumns = 40
 func (w *Writer) endTable() {
 	rows := w.rows
 	w.rows = nil
-	if len(rows) < 2 || strings.Trim(rows[1], "|-: \t") != "" || !strings.Contains(rows[1], "-") || len(splitRow(rows[1])) > maxColumns {
+	if len(rows) < 2 || strings.Trim(rows[1], "|-: \t") != "" || !strings.Contains(rows[1], "-") ||
+		len(splitRow(rows[1])) > maxColumns {
 		for _, row := range rows {
 			w.prose(row)
 		}

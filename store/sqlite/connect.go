@@ -20,7 +20,8 @@ func (s *Store) connect() error {
 	if s.path != "" {
 		source, access = "file:"+(&url.URL{Path: s.path}).EscapedPath(), readOnlyOptions(s.path)
 	}
-	db, err := sql.Open("sqlite3", fmt.Sprintf("%s?_busy_timeout=%d&%s%s", source, patience.Milliseconds(), options, access))
+	dsn := fmt.Sprintf("%s?_busy_timeout=%d&%s%s", source, patience.Milliseconds(), options, access)
+	db, err := sql.Open("sqlite3", dsn)
 	if err != nil {
 		return err
 	}

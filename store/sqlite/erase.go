@@ -35,7 +35,8 @@ func (s *Store) Erase(key session.Key, keep *session.Setup) (found bool, err err
 		if err != nil {
 			return err
 		}
-		return s.exec(`UPDATE sessions SET revision = revision + 1, created = ?, turns = 0, model = '', title = '', base = ?
+		return s.exec(`UPDATE sessions SET revision = revision + 1, created = ?,
+			turns = 0, model = '', title = '', base = ?
 			WHERE id = ?`, time.Now().UnixNano(), base, id)
 	})
 	if err != nil || !found {

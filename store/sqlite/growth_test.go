@@ -38,15 +38,20 @@ func TestAnAttachmentIsStoredOnceAndGoesWithItsLastSession(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "mofa.db")
 	store, fork := open(t, path), session.Key{Name: "fork"}
 	data := []byte("xylophone" + strings.Repeat("x", 200_000))
-	files := []agent.Attachment{{Name: "a", MediaType: "image/png", Data: data}, {Name: "empty", MediaType: "text/plain"}}
+	files := []agent.Attachment{
+		{Name: "a", MediaType: "image/png", Data: data},
+		{Name: "empty", MediaType: "text/plain"},
+	}
 	for i := range 40 {
-		must(0, add(store, []session.Key{key, fork}[i%2], &llm.Message{Role: llm.User, Content: fmt.Sprint(i), Attachments: files}))
+		message := &llm.Message{Role: llm.User, Content: fmt.Sprint(i), Attachments: files}
+		must(0, add(store, []session.Key{key, fork}[i%2], message))
 	}
 	must(store.Erase(key, nil))
 	if size := len(onDisk(path)); size > 2*len(data) {
 		t.Errorf("the store has %d bytes", size)
 	}
-	if got := must(open(t, path).Load(fork)).Turns[19].Messages[0].Attachments; !bytes.Equal(got[0].Data, data) || len(got[1].Data) > 0 {
+	got := must(open(t, path).Load(fork)).Turns[19].Messages[0].Attachments
+	if !bytes.Equal(got[0].Data, data) || len(got[1].Data) > 0 {
 		t.Errorf("got %d and %d bytes", len(got[0].Data), len(got[1].Data))
 	}
 	must(store.Erase(fork, nil))
@@ -69,7 +74,8 @@ func TestTextThatLooksLikeAReferenceStaysText(t *testing.T) {
 func TestWhatCannotBeEncodedIsRefused(t *testing.T) {
 	store := open(t, "")
 	say(t, store, key, "fine")
-	err := add(store, key, &llm.Message{Role: llm.User, Time: time.Date(2027, 1, 2, 9, 0, 0, 0, time.FixedZone("", 24*3600))})
+	outOfRange := time.Date(2027, 1, 2, 9, 0, 0, 0, time.FixedZone("", 24*3600))
+	err := add(store, key, &llm.Message{Role: llm.User, Time: outOfRange})
 	if agent.KindOf(err) != agent.SessionError || len(must(store.Load(key)).Turns) != 1 {
 		t.Errorf("got %v", err)
 	}
@@ -82,7 +88,8 @@ func TestErasingDropsTheWordsFromALargeIndex(t *testing.T) {
 	say(t, store, session.Key{Name: "early"}, "harmless")
 	db := must(sql.Open("sqlite3", path))
 	defer db.Close()
-	must(db.Exec(`INSERT INTO turns SELECT 30000, session, 2, 2, hidden, hidden_at, notebook, cell, time, details, transcript
+	must(db.Exec(`INSERT INTO turns
+		SELECT 30000, session, 2, 2, hidden, hidden_at, notebook, cell, time, details, transcript
 		FROM turns WHERE id = 2`))
 	say(t, store, key, "xylophone again")
 	say(t, store, session.Key{Name: "late"}, "harmless")

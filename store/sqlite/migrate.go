@@ -48,7 +48,8 @@ func (s *Store) migrate() error {
 				return err
 			}
 		}
-		return s.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations())))
+		const mark = "PRAGMA application_id = %d; PRAGMA user_version = %d"
+		return s.exec(fmt.Sprintf(mark, applicationID, len(migrations())))
 	})
 }
 
@@ -80,7 +81,9 @@ func (s *Store) migrateCopy() error {
 func (s *Store) format() (format int, err error) {
 	var application, objects int
 	for query, into := range map[string]*int{
-		"PRAGMA application_id": &application, "PRAGMA user_version": &format, "SELECT count(*) FROM sqlite_schema": &objects,
+		"PRAGMA application_id":              &application,
+		"PRAGMA user_version":                &format,
+		"SELECT count(*) FROM sqlite_schema": &objects,
 	} {
 		if err := s.one(query, nil, into); err != nil {
 			return 0, err

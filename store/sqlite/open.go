@@ -26,7 +26,8 @@ var creating sync.Mutex
 func Open(path string) (*Store, error) {
 	if path != "" {
 		if err := create(path); err != nil {
-			return nil, agent.SessionError.Errorf("cannot create the store: %w; set MOFA_HOME to a folder that can be written", err)
+			const text = "cannot create the store: %w; set MOFA_HOME to a folder that can be written"
+			return nil, agent.SessionError.Errorf(text, err)
 		}
 	}
 	s := &Store{path: path, cache: map[session.Key]*loaded{}}

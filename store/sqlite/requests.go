@@ -83,7 +83,9 @@ func (c *requestCoder) find(which int, m *llm.Message) (index int, found bool) {
 }
 
 func (c *requestCoder) encode(s *Store, o owner, request *llm.Request) (stored storedRequest, err error) {
-	stored = storedRequest{System: request.System, Settings: request.Settings, Schema: request.Schema, Masked: request.Masked}
+	stored = storedRequest{
+		System: request.System, Settings: request.Settings, Schema: request.Schema, Masked: request.Masked,
+	}
 	var tools []storedTool
 	for _, t := range request.Tools {
 		tools = append(tools, storedTool{t.Name, t.Description, t.Schema})
@@ -138,7 +140,9 @@ func (c *requestCoder) locate(history int, m *llm.Message, search bool) [3]int {
 }
 
 func (c *requestCoder) decode(u unpacker, stored storedRequest) (*llm.Request, error) {
-	request := &llm.Request{System: stored.System, Settings: stored.Settings, Schema: stored.Schema, Masked: stored.Masked}
+	request := &llm.Request{
+		System: stored.System, Settings: stored.Settings, Schema: stored.Schema, Masked: stored.Masked,
+	}
 	var tools []storedTool
 	if stored.Tools != "" && json.Unmarshal([]byte(stored.Tools), &tools) != nil {
 		return nil, errBrokenRow

@@ -105,14 +105,15 @@ func (s *Store) Run(key session.Key, number int) (record *run.Record, err error)
 		}
 		texts := s.unpacker()
 		var requests *requestCoder
-		return s.eachStep(current.id, number, number, `input, output`, func(_ int, step run.Step, input, output []byte) error {
+		add := func(_ int, step run.Step, input, output []byte) error {
 			if record == nil {
 				record, requests = &run.Record{Number: number}, &requestCoder{turns: current.Turns, began: step.Began}
 			}
 			err := texts.fillStep(&step, input, output, requests)
 			record.Steps = append(record.Steps, step)
 			return err
-		})
+		}
+		return s.eachStep(current.id, number, number, `input, output`, add)
 	})
 	return record, err
 }

@@ -83,7 +83,9 @@ func (s *Store) Update(key session.Key, change func(*session.Session) error, run
 		}
 		if before == nil {
 			now := time.Now()
-			before = &loaded{Session: &session.Session{Name: key.Name, Created: now, Updated: now, Meta: map[string]json.RawMessage{}}}
+			before = &loaded{Session: &session.Session{
+				Name: key.Name, Created: now, Updated: now, Meta: map[string]json.RawMessage{},
+			}}
 			if before.id, err = s.create(key, now); err != nil {
 				return err
 			}
@@ -127,7 +129,8 @@ func (s *Store) save(key session.Key, before *loaded, after *session.Session) er
 	terminal := sql.NullInt64{Int64: after.UsedInTerminal.UnixNano(), Valid: !after.UsedInTerminal.IsZero()}
 	summary := after.Summary()
 	s.remember(key, &loaded{before.id, before.revision + 1, after})
-	return s.exec(`UPDATE sessions SET revision = revision + 1, created = ?, updated = ?, terminal = ?, meta = ?, base = ?,
+	return s.exec(`UPDATE sessions SET revision = revision + 1, created = ?, updated = ?,
+		terminal = ?, meta = ?, base = ?,
 		turns = ?, model = ?, title = ? WHERE id = ?`,
 		after.Created.UnixNano(), after.Updated.UnixNano(), terminal, string(meta), base,
 		summary.Turns, summary.Model, summary.Title, before.id)
@@ -139,7 +142,8 @@ func (s *Store) List(scope session.Scope, limit int) (list []session.Summary, er
 		limit = -1
 	}
 	err = s.read(func() error {
-		return s.each(`SELECT name, updated, turns, model, title FROM sessions WHERE tenant = ? AND user = ? ORDER BY updated DESC LIMIT ?`,
+		return s.each(`SELECT name, updated, turns, model, title FROM sessions
+			WHERE tenant = ? AND user = ? ORDER BY updated DESC LIMIT ?`,
 			scoped(scope, limit), func(rows *sql.Rows) error {
 				var summary session.Summary
 				var updated int64
@@ -155,7 +159,8 @@ func (s *Store) List(scope session.Scope, limit int) (list []session.Summary, er
 // LastInTerminal implements [session.Store].
 func (s *Store) LastInTerminal(scope session.Scope) (name string, err error) {
 	err = s.read(func() error {
-		return s.one(`SELECT name FROM sessions WHERE tenant = ? AND user = ? AND terminal IS NOT NULL ORDER BY terminal DESC LIMIT 1`, scoped(scope), &name)
+		return s.one(`SELECT name FROM sessions WHERE tenant = ? AND user = ? AND terminal IS NOT NULL
+			ORDER BY terminal DESC LIMIT 1`, scoped(scope), &name)
 	})
 	return name, err
 }

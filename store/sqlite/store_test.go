@@ -93,7 +93,8 @@ func TestTheCacheFollowsOtherWritersAndFailures(t *testing.T) {
 		s.Hide(session.Undone, s.Visible()...)
 		return errors.New("changed my mind")
 	})
-	if visible := must(one.Load(key)).Visible(); err == nil || len(visible) != 1 || visible[0].Prompt() != "new" || before.Turns[0].Prompt() != "old" {
+	visible := must(one.Load(key)).Visible()
+	if err == nil || len(visible) != 1 || visible[0].Prompt() != "new" || before.Turns[0].Prompt() != "old" {
 		t.Errorf("got %v after %v", visible, err)
 	}
 }
@@ -119,7 +120,8 @@ func TestUnusableFilesAreRefusedAndLeftAlone(t *testing.T) {
 		spoil(path)
 		before := must(os.ReadFile(path))
 		_, err := sqlite.Open(path)
-		if err == nil || agent.KindOf(err) != agent.SessionError || !strings.Contains(err.Error(), message) || !bytes.Equal(before, must(os.ReadFile(path))) {
+		if err == nil || agent.KindOf(err) != agent.SessionError || !strings.Contains(err.Error(), message) ||
+			!bytes.Equal(before, must(os.ReadFile(path))) {
 			t.Errorf("%s: got %v", message, err)
 		}
 	}
@@ -127,15 +129,18 @@ func TestUnusableFilesAreRefusedAndLeftAlone(t *testing.T) {
 
 func TestSearchTakesAnyTypedText(t *testing.T) {
 	store := open(t, "")
-	texts := []string{"The Café opens AND closes", "我想去北京吃烤鸭", `don't use a->b in C++ "ever" 🎉`, "Привет, мир", "before\x00after",
+	texts := []string{"The Café opens AND closes", "我想去北京吃烤鸭",
+		`don't use a->b in C++ "ever" 🎉`, "Привет, мир", "before\x00after",
 		"Hà Nội", "Αθήνα της Ελλάδας", "Tromsø", "Łódź", "Straße", "İstanbul", "काम",
 	}
 	for _, text := range texts {
 		say(t, store, key, text)
 	}
 	for typed, want := range map[string]int{
-		"cafe": 0, "OPEN clos": 0, "AND": 0, "北京": 1, "烤鸭 我想": 1, "don't": 2, `"ever`: 2, "->": 2, "🎉": 2, "a->b": 2, "ПРИВЕТ": 3, "after": 4,
-		"noi": 5, "NỘI": 5, "αθηνα": 6, "ΕΛΛΑΔΑΣ": 6, "tromso": 7, "Tromsø": 7, "lodz": 8, "strasse": 9, "istanbul": 10, "काम": 11,
+		"cafe": 0, "OPEN clos": 0, "AND": 0, "北京": 1, "烤鸭 我想": 1, "don't": 2, `"ever`: 2, "->": 2,
+		"🎉": 2, "a->b": 2, "ПРИВЕТ": 3, "after": 4,
+		"noi": 5, "NỘI": 5, "αθηνα": 6, "ΕΛΛΑΔΑΣ": 6, "tromso": 7, "Tromsø": 7,
+		"lodz": 8, "strasse": 9, "istanbul": 10, "काम": 11,
 		"京北": -1, "cafe NOT": -1, "text:cafe": -1, "*": -1, "'; DROP TABLE turns; --": -1, "(((": -1,
 	} {
 		hits := must(store.Search(key.Scope, typed, 10))
@@ -154,8 +159,12 @@ func TestScopesAreSeparate(t *testing.T) {
 	for _, scope := range []session.Scope{{}, {Tenant: "t"}, {User: "u"}, mine.Scope} {
 		at := session.Key{Scope: scope, Name: "s"}
 		for what, found := range map[string]bool{
-			"session": must(store.Load(at)) != nil, "listing": must(store.List(scope, 0)) != nil, "search": must(store.Search(scope, "secret", 9)) != nil,
-			"recording": must(store.Recorded(scope, match)) != nil, "usage": must(store.Usage(session.Key{Scope: scope})) != nil, "fact": must(store.Fact(scope, "f")) != "",
+			"session":   must(store.Load(at)) != nil,
+			"listing":   must(store.List(scope, 0)) != nil,
+			"search":    must(store.Search(scope, "secret", 9)) != nil,
+			"recording": must(store.Recorded(scope, match)) != nil,
+			"usage":     must(store.Usage(session.Key{Scope: scope})) != nil,
+			"fact":      must(store.Fact(scope, "f")) != "",
 		} {
 			if found != (scope == mine.Scope) {
 				t.Errorf("%s in %+v: found is %t", what, scope, found)
@@ -173,7 +182,8 @@ func TestErasingLeavesNoTraceOnDisk(t *testing.T) {
 		store := open(t, filepath.Join(dir, "mofa.db"))
 		say(t, store, session.Key{Name: "other"}, "harmless")
 		say(t, store, key, "xylophone", answered(run.Key{Request: "r"}, "xylophone"))
-		if !must(store.Erase(key, keep)) || (must(store.Load(key)) != nil) != (keep != nil) || len(must(store.Search(key.Scope, "harmless", 9))) != 1 {
+		if !must(store.Erase(key, keep)) || (must(store.Load(key)) != nil) != (keep != nil) ||
+			len(must(store.Search(key.Scope, "harmless", 9))) != 1 {
 			t.Error("the wrong thing was erased")
 		}
 		for _, entry := range must(os.ReadDir(dir)) {
@@ -190,7 +200,8 @@ func TestTheNewestRecordingWins(t *testing.T) {
 		say(t, store, key, "hi", answered(run.Key{Request: "r", Slot: slot}, fmt.Sprint(i)))
 	}
 	for slot, want := range map[int]string{0: "1", 1: "2", run.AnySlot: "2"} {
-		if got := must(store.Recorded(key.Scope, run.Key{Request: "r", Slot: slot})); !bytes.Contains(got.Answer, agent.Encode(want)) {
+		got := must(store.Recorded(key.Scope, run.Key{Request: "r", Slot: slot}))
+		if !bytes.Contains(got.Answer, agent.Encode(want)) {
 			t.Errorf("slot %d gives %s", slot, got.Answer)
 		}
 	}

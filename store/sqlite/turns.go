@@ -69,7 +69,8 @@ func (s *Store) addTurn(o owner, t *session.Turn) error {
 		return err
 	}
 	row, err := s.insert(`INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		o.id, t.Number, t.Place, string(t.Hidden), t.HiddenAt, t.Notebook, t.Cell, t.Time.UnixNano(), details, transcript)
+		o.id, t.Number, t.Place, string(t.Hidden), t.HiddenAt, t.Notebook, t.Cell,
+		t.Time.UnixNano(), details, transcript)
 	if err != nil {
 		return err
 	}
@@ -87,7 +88,8 @@ func (s *Store) changeTurn(o owner, old, t *session.Turn) error {
 	if err != nil {
 		return err
 	}
-	err = s.exec(`UPDATE turns SET transcript = ? WHERE id = ?; DELETE FROM search WHERE docid = ?`, transcript, row, row)
+	err = s.exec(`UPDATE turns SET transcript = ? WHERE id = ?; DELETE FROM search WHERE docid = ?`,
+		transcript, row, row)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ func (s *Store) recordings(from string, args []any) (found []session.Recording, 
 			var answered int64
 			var output sql.RawBytes
 			k := &r.Key
-			err := rows.Scan(&k.Request, &k.Slot, &k.Model, &k.Address, &r.Default, &answered, &output, &r.Session, &r.Run)
+			err := rows.Scan(&k.Request, &k.Slot, &k.Model, &k.Address, &r.Default,
+				&answered, &output, &r.Session, &r.Run)
 			if err == nil {
 				err = texts.unpack(output, &r.Answer)
 			}
