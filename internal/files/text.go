@@ -27,7 +27,8 @@ func EncodingNamed(name string) (Encoding, error) {
 	}
 	codec, err := htmlindex.Get(strings.Replace(strings.ToLower(name), "latin-", "latin", 1))
 	if err != nil {
-		return Encoding{}, fmt.Errorf("there is no encoding %q; some are windows-1252, utf-16le, shift_jis and gbk", name)
+		return Encoding{}, fmt.Errorf(
+			"there is no encoding %q; some are windows-1252, utf-16le, shift_jis and gbk", name)
 	}
 	if codec == unicode.UTF8 {
 		return Encoding{}, nil

@@ -63,7 +63,9 @@ func Start(command Command) (_ *Child, err error) {
 		return nil, err
 	}
 	ownSession := &syscall.SysProcAttr{Setsid: true}
-	cmd := &exec.Cmd{Path: path, Args: command.Args, Dir: command.Dir, Env: command.Env.Pairs(), SysProcAttr: ownSession}
+	cmd := &exec.Cmd{
+		Path: path, Args: command.Args, Dir: command.Dir, Env: command.Env.Pairs(), SysProcAttr: ownSession,
+	}
 	c := &Child{done: make(chan struct{})}
 
 	var p pipes

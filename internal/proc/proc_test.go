@@ -47,7 +47,10 @@ func TestProgramComesFromTheCallersPath(t *testing.T) {
 	if err := os.Symlink("/bin/sh", filepath.Join(dir, "mine")); err != nil {
 		t.Fatal(err)
 	}
-	for _, command := range []Command{{Args: []string{"mine"}, Env: env.Vars{"PATH": dir}}, {Args: []string{"./mine"}, Dir: dir}} {
+	for _, command := range []Command{
+		{Args: []string{"mine"}, Env: env.Vars{"PATH": dir}},
+		{Args: []string{"./mine"}, Dir: dir},
+	} {
 		if state := start(t, command).Wait(); !state.Success() {
 			t.Errorf("%v: %v", command, state)
 		}

@@ -195,7 +195,8 @@ func (f format) isPlain() bool {
 	for _, p := range f[0].pieces {
 		pattern += p.text
 	}
-	return len(f) == 1 && (pattern == "" || pattern == "0" || strings.TrimRight(pattern, "0") == "0." && pattern != "0.")
+	decimals := strings.TrimRight(pattern, "0") == "0." && pattern != "0."
+	return len(f) == 1 && (pattern == "" || pattern == "0" || decimals)
 }
 
 // number returns the cell for a stored number and the index of its style. A number that its format

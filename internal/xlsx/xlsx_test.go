@@ -107,7 +107,8 @@ func TestSheetsAsOtherProgramsWriteThem(t *testing.T) {
 		`<si><r><t>東</t></r><r><t>京</t></r><rPh><t>ト</t></rPh></si></sst>`
 	long := strings.Repeat("x", 1<<20)
 	for _, c := range [][3]string{
-		{sheet(`<row><c t="s"><v>0</v></c><c/><c t="s"><v>1</v></c></row><row r="5"><c r="B5" t="b"><v>1</v></c></row>`),
+		{sheet(`<row><c t="s"><v>0</v></c><c/><c t="s"><v>1</v></c></row>` +
+			`<row r="5"><c r="B5" t="b"><v>1</v></c></row>`),
 			texts, "1:a\rb😀¦¦東京 5:¦TRUE"},
 		{"\uFEFF<x:worksheet><x:row><x:c t='e'><x:f>1/0</x:f><x:v>#DIV/0!</x:v></x:c></x:row></x:worksheet>",
 			"", "1:#DIV/0!"},

@@ -62,7 +62,8 @@ func (c *Context) Publish(signalType string, data any) (err error) {
 		select {
 		case s.inbox <- signal:
 		default:
-			err = RuntimeError.Errorf("a subscriber has %d unread events and missed %q; read them, or cancel it", maxBacklog, signalType)
+			err = RuntimeError.Errorf("a subscriber has %d unread events and missed %q; read them, or cancel it",
+				maxBacklog, signalType)
 		}
 	}
 	return err

@@ -51,9 +51,11 @@ func (r *Runner) Do(ctx context.Context, in Input, handle Handler) (Output, erro
 	ctx, leave, err := r.queue.Join(ctx)
 	switch {
 	case errors.Is(err, ErrReentered):
-		err = RuntimeError.Errorf("agent %s was called from inside its own call; it takes one at a time", r.agent.Name())
+		err = RuntimeError.Errorf("agent %s was called from inside its own call; it takes one at a time",
+			r.agent.Name())
 	case errors.Is(err, ErrDeadlock):
-		err = RuntimeError.Errorf("agent %s is in a call that is waiting for this one, so neither could end", r.agent.Name())
+		err = RuntimeError.Errorf("agent %s is in a call that is waiting for this one, so neither could end",
+			r.agent.Name())
 	}
 	if err != nil {
 		return Output{}, err

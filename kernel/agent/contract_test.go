@@ -22,7 +22,8 @@ func TestContentConverts(t *testing.T) {
 		{agent.Failure("no"), "Error: no", `{"error":"no"}`},
 		{agent.Streamed{}, "[STREAM]", `{"stream":true}`},
 	} {
-		if in := (agent.Input{Content: c.content}); in.Text() != c.text || string(in.JSON()) != c.json || in.IsEmpty() != (c.content == nil) {
+		in := agent.Input{Content: c.content}
+		if in.Text() != c.text || string(in.JSON()) != c.json || in.IsEmpty() != (c.content == nil) {
 			t.Errorf("%#v gives %q and %s", c.content, in.Text(), in.JSON())
 		}
 	}
@@ -32,8 +33,11 @@ func TestContentConverts(t *testing.T) {
 }
 
 func TestEveryLiveStateCanShutDown(t *testing.T) {
-	for _, state := range []agent.State{agent.Created, agent.Initializing, agent.Ready, agent.Running, agent.Executing, agent.Paused, agent.Interrupted} {
-		if !state.CanBecome(agent.ShuttingDown) || state.CanBecome(state) || state.CanBecome(agent.Shutdown) || state.IsTerminal() {
+	for _, state := range []agent.State{
+		agent.Created, agent.Initializing, agent.Ready, agent.Running, agent.Executing, agent.Paused, agent.Interrupted,
+	} {
+		if !state.CanBecome(agent.ShuttingDown) || state.CanBecome(state) ||
+			state.CanBecome(agent.Shutdown) || state.IsTerminal() {
 			t.Errorf("%s has the wrong moves", state)
 		}
 	}
@@ -51,7 +55,8 @@ func TestChildContext(t *testing.T) {
 	child.Set("gone", true)
 	child.Remove("gone")
 	_, local := agent.Get[int](child, "n")
-	if n, found := agent.Find[int](child, "n"); local || !found || n != 1 || child.SessionID != "s" || !slices.Equal(child.Keys(), []string{"own"}) {
+	n, found := agent.Find[int](child, "n")
+	if local || !found || n != 1 || child.SessionID != "s" || !slices.Equal(child.Keys(), []string{"own"}) {
 		t.Errorf("the child has %v, and finds %d", child.Keys(), n)
 	}
 	if child.TriggerInterrupt(); !parent.Interrupted() {

@@ -141,7 +141,8 @@ func (r *Runner) begin() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.state == Paused {
-		return RuntimeError.Errorf("agent %s is paused; continue it with %%agent resume %s", r.agent.Name(), r.agent.ID())
+		return RuntimeError.Errorf("agent %s is paused; continue it with %%agent resume %s",
+			r.agent.Name(), r.agent.ID())
 	}
 	if !r.state.IsActive() {
 		return r.illegal(r.state, Executing)

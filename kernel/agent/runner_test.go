@@ -66,7 +66,8 @@ func TestRunnerIsReadyAfterFailures(t *testing.T) {
 			t.Errorf("signal is %+v", signal)
 		}
 	}
-	if out, err := runner.Run(t.Context(), agent.TextInput("hi")); err != nil || out.Text() != "hi" || out.Duration <= 0 {
+	out, err := runner.Run(t.Context(), agent.TextInput("hi"))
+	if err != nil || out.Text() != "hi" || out.Duration <= 0 {
 		t.Errorf("got %+v, %v", out, err)
 	}
 	if stats := runner.Stats(); stats.Succeeded != 1 || stats.Failed != 2 {
@@ -157,23 +158,36 @@ func TestStop(t *testing.T) {
 		stopped bool
 		state   agent.State
 	}{
-		"acknowledged":       {presses: 1, finish: true, output: "flagged", stopped: true, state: agent.Ready},
-		"ignored":            {answer: agent.InterruptResult{Reaction: agent.Ignored}, presses: 1, finish: true, output: "flagged", state: agent.Ready},
-		"ignored, twice":     {answer: agent.InterruptResult{Reaction: agent.Ignored}, presses: 2, stopped: true, state: agent.Ready},
-		"stopped with work":  {answer: agent.InterruptResult{Reaction: agent.Stopped, Partial: partial}, presses: 1, output: "half", stopped: true, state: agent.Ready},
-		"suspends the agent": {answer: agent.InterruptResult{Reaction: agent.Suspended}, presses: 1, finish: true, output: "flagged", stopped: true, state: agent.Paused},
+		"acknowledged": {presses: 1, finish: true, output: "flagged", stopped: true, state: agent.Ready},
+		"ignored": {
+			answer: agent.InterruptResult{Reaction: agent.Ignored}, presses: 1,
+			finish: true, output: "flagged", state: agent.Ready,
+		},
+		"ignored, twice": {
+			answer: agent.InterruptResult{Reaction: agent.Ignored}, presses: 2,
+			stopped: true, state: agent.Ready,
+		},
+		"stopped with work": {
+			answer: agent.InterruptResult{Reaction: agent.Stopped, Partial: partial}, presses: 1,
+			output: "half", stopped: true, state: agent.Ready,
+		},
+		"suspends the agent": {
+			answer: agent.InterruptResult{Reaction: agent.Suspended}, presses: 1,
+			finish: true, output: "flagged", stopped: true, state: agent.Paused,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				finish := make(chan bool)
-				runner := start(t, &interruptible{answer: c.answer, scripted: scripted{execute: func(ctx *agent.Context, _ agent.Input) (agent.Output, error) {
+				execute := func(ctx *agent.Context, _ agent.Input) (agent.Output, error) {
 					select {
 					case <-ctx.Done():
 						return agent.Output{}, ctx.Err()
 					case <-finish:
 						return agent.TextOutput(map[bool]string{true: "flagged"}[ctx.Interrupted()]), nil
 					}
-				}}})
+				}
+				runner := start(t, &interruptible{answer: c.answer, scripted: scripted{execute: execute}})
 				ctx, stop, release := agent.WithStop(t.Context())
 				defer release()
 				go func() {
@@ -198,7 +212,8 @@ func TestStop(t *testing.T) {
 }
 
 func TestRunAgentsKeepsTheOutputsBeforeAFailure(t *testing.T) {
-	outputs, err := agent.RunAgents(t.Context(), &scripted{execute: echo}, agent.TextInput("a"), agent.TextInput("fail"), agent.TextInput("c"))
+	outputs, err := agent.RunAgents(t.Context(), &scripted{execute: echo},
+		agent.TextInput("a"), agent.TextInput("fail"), agent.TextInput("c"))
 	if len(outputs) != 1 || agent.KindOf(err) != agent.ToolError {
 		t.Errorf("got %v, %v", outputs, err)
 	}
@@ -214,7 +229,8 @@ func (b bracket) Around(ctx *agent.Context, in agent.Input, next agent.Handler) 
 
 func TestPluginsWrapInOrder(t *testing.T) {
 	a := &scripted{execute: echo}
-	if err := errors.Join(a.RegisterPlugin(bracket("1")), a.RegisterPlugin(bracket("2")), a.RegisterPlugin(bracket("3"))); err != nil {
+	err := errors.Join(a.RegisterPlugin(bracket("1")), a.RegisterPlugin(bracket("2")), a.RegisterPlugin(bracket("3")))
+	if err != nil {
 		t.Fatal(err)
 	}
 	wantError(t, a.RegisterPlugin(bracket("1")), "already has")

@@ -38,7 +38,8 @@ func TestDotenvErrorsNameTheLine(t *testing.T) {
 
 func FuzzDotenv(f *testing.F) {
 	for _, seed := range []string{
-		"A=made$42-up # note\r\nexport B = '${FROM_SHELL}'", "'A B'=\"x\\n\ny\"\nKEY=\nC", "A=${B:-${C}}${D:x}${", "A='",
+		"A=made$42-up # note\r\nexport B = '${FROM_SHELL}'", "'A B'=\"x\\n\ny\"\nKEY=\nC",
+		"A=${B:-${C}}${D:x}${", "A='",
 	} {
 		f.Add(seed)
 	}

@@ -89,7 +89,8 @@ func (a *Agent) Loop(ctx context.Context, wording Wording, history []*Message, i
 		}
 	}
 	return l.Transcript, blame(ctx, agent.RuntimeError.Errorf(
-		"agent %s had no answer after %d requests; tell it to go on, or raise the limit with --max-iterations", a.Name(), limit))
+		"agent %s had no answer after %d requests; tell it to go on, or raise the limit with --max-iterations",
+		a.Name(), limit))
 }
 
 // loop is the work on one prompt.
@@ -109,7 +110,8 @@ func (l *loop) start(history []*Message, in agent.Input) error {
 	if err != nil {
 		return agent.InvalidArgument.Errorf("%w", err)
 	}
-	l.Messages = []*Message{{Role: User, Content: prompt.Text, Attachments: slices.Concat(prompt.Images, in.Attachments)}}
+	attachments := slices.Concat(prompt.Images, in.Attachments)
+	l.Messages = []*Message{{Role: User, Content: prompt.Text, Attachments: attachments}}
 	if l.schema, err = NewOutputSchema(in); err != nil {
 		return err
 	}
@@ -117,7 +119,8 @@ func (l *loop) start(history []*Message, in agent.Input) error {
 		return err
 	}
 	l.request = Request{
-		System: l.System, Messages: slices.Concat(history, l.Messages), Tools: l.Agent.Tools, Settings: l.Settings, Schema: in.Schema,
+		System: l.System, Messages: slices.Concat(history, l.Messages),
+		Tools: l.Tools, Settings: l.Settings, Schema: in.Schema,
 	}
 	if err := l.wording.Open(&l.request); err != nil {
 		return err
@@ -167,10 +170,12 @@ func (l *loop) step(ctx context.Context) (finished bool, err error) {
 
 // runCalls runs the calls of a message, and returns what the model is to be told of them.
 func (l *loop) runCalls(ctx context.Context, message *Message) ([]*Message, error) {
-	batch, err := tool.RunAll(ctx, l.Agent.Tools, message.Calls)
+	batch, err := tool.RunAll(ctx, l.Tools, message.Calls)
 	var results []*Message
 	for _, use := range batch.Uses {
-		result := &Message{Role: ToolResult, CallID: use.ID, Tool: use.Name, Content: use.Output, Attachments: use.Images}
+		result := &Message{
+			Role: ToolResult, CallID: use.ID, Tool: use.Name, Content: use.Output, Attachments: use.Images,
+		}
 		if use.Error != "" {
 			result.Content, result.Failed = "Error: "+use.Error, true
 		}

@@ -67,7 +67,8 @@ func (r *Request) checkToolChoice() error {
 	case len(names) == 0:
 		return agent.ConfigError.Errorf("--tool-choice %s needs a tool, and the agent has none", r.ToolChoice)
 	case r.ToolChoice != ChooseRequired && !slices.Contains(names, r.ToolChoice):
-		return agent.ConfigError.Errorf("--tool-choice takes auto, required, none or one of the agent's tools (%s), not %s",
+		return agent.ConfigError.Errorf(
+			"--tool-choice takes auto, required, none or one of the agent's tools (%s), not %s",
 			strings.Join(names, ", "), r.ToolChoice)
 	}
 	return nil

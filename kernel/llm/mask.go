@@ -96,7 +96,8 @@ func (m *Message) MaskedBy(masker secret.Masker) any { return m.Mask(masker) }
 func (r Request) mask(masker secret.Masker) *Request {
 	system := masker.Text(r.System)
 	r.Messages, r.Schema, r.Tools = Mask(r.Messages, masker), masker.JSON(r.Schema), tool.Mask(r.Tools, masker)
-	r.Masked = r.Masked || system != r.System || slices.ContainsFunc(r.Messages, func(m *Message) bool { return m.Masked })
+	r.Masked = r.Masked || system != r.System ||
+		slices.ContainsFunc(r.Messages, func(m *Message) bool { return m.Masked })
 	r.System = system
 	return &r
 }

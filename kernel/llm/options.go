@@ -29,7 +29,8 @@ func (o Options) With(text string) (Options, error) {
 	value := json.RawMessage(written)
 	if !json.Valid(value) {
 		if start := strings.TrimSpace(written); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
-			return nil, fmt.Errorf(`the value of %s starts as JSON but is not; put the whole of KEY=VALUE in 'quotes'`, path)
+			return nil, fmt.Errorf(
+				`the value of %s starts as JSON but is not; put the whole of KEY=VALUE in 'quotes'`, path)
 		}
 		value = agent.Encode(written)
 	}
@@ -109,7 +110,7 @@ func (h Headers) Texts() (texts []string) {
 func (h Headers) Check() error {
 	for name, value := range h {
 		switch {
-		case name == "" || strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c) }):
+		case name == "" || strings.ContainsFunc(name, invalidInHeaderName):
 			return errors.New("a header's name has only letters, digits and hyphens")
 		case slices.Contains([]string{"host", "content-length", "transfer-encoding"}, strings.ToLower(name)):
 			return fmt.Errorf("the header %s follows from the request, and cannot be set", name)
@@ -126,8 +127,13 @@ func (h Headers) Expand(vars env.Vars) (Headers, error) {
 	for name, value := range h {
 		var missing []string
 		if expanded[name], missing = vars.ExpandBraced(value); missing != nil {
-			return nil, fmt.Errorf("the header %s needs %s, which is not set; in a cell, use %%env ask %[2]s", name, missing[0])
+			return nil, fmt.Errorf("the header %s needs %s, which is not set; in a cell, use %%env ask %[2]s",
+				name, missing[0])
 		}
 	}
 	return expanded, expanded.Check()
+}
+
+func invalidInHeaderName(c rune) bool {
+	return c <= ' ' || c > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c)
 }

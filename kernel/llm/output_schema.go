@@ -43,7 +43,8 @@ func (s *OutputSchema) Instruct(system string) string {
 	if s == nil {
 		return system
 	}
-	return strings.TrimLeft(system+"\n\n", "\n") + "Give your answer as JSON alone, matching this JSON Schema:\n" + string(s.text)
+	return strings.TrimLeft(system+"\n\n", "\n") +
+		"Give your answer as JSON alone, matching this JSON Schema:\n" + string(s.text)
 }
 
 // Read returns the JSON in a reply, which may stand in a code fence, or else the fault in it.
@@ -53,7 +54,8 @@ func (s *OutputSchema) Read(ctx context.Context, reply string) (content agent.Co
 		return agent.Text(reply), "", nil
 	}
 	text := strings.TrimSpace(reply)
-	if start, end := strings.Index(text, "```"), strings.LastIndex(text, "```"); start < end-2 && !json.Valid([]byte(text)) {
+	start, end := strings.Index(text, "```"), strings.LastIndex(text, "```")
+	if start < end-2 && !json.Valid([]byte(text)) {
 		text = strings.TrimPrefix(strings.TrimLeft(text[start:end], "`"), "json")
 	}
 	if invalid := s.schema.Validate([]byte(text)); invalid != nil {
@@ -70,7 +72,9 @@ func (s *OutputSchema) Read(ctx context.Context, reply string) (content agent.Co
 
 // Accept returns the content of a reply that fits. For one that does not, it returns the message
 // that asks for a better one, and after too many of those an error.
-func (s *OutputSchema) Accept(ctx context.Context, reply string) (content agent.Content, correction *Message, err error) {
+func (s *OutputSchema) Accept(
+	ctx context.Context, reply string,
+) (content agent.Content, correction *Message, err error) {
 	content, fault, err := s.Read(ctx, reply)
 	if fault == "" || err != nil {
 		return content, nil, err

@@ -19,7 +19,8 @@ func ParseSchema(text string) (json.RawMessage, error) {
 			return nil, agent.InvalidArgument.Errorf("--schema: %w", err)
 		}
 		if isExample(text) {
-			return nil, agent.InvalidArgument.Errorf(`this is no JSON Schema, so any reply would fit; give it a "type" and "properties", or write it as 'name, age int'`)
+			return nil, agent.InvalidArgument.Errorf(`this is no JSON Schema, so any reply would fit; ` +
+				`give it a "type" and "properties", or write it as 'name, age int'`)
 		}
 		return agent.Encode(json.RawMessage(text)), nil
 	}
@@ -40,10 +41,12 @@ func ParseSchema(text string) (json.RawMessage, error) {
 		if slices.Contains(names, name) {
 			return nil, agent.InvalidArgument.Errorf("--schema names the field %s twice", name)
 		}
-		names, properties = append(names, name), append(properties, fmt.Sprintf("%s:%s", agent.Encode(name), agent.Encode(property)))
+		names = append(names, name)
+		properties = append(properties, fmt.Sprintf("%s:%s", agent.Encode(name), agent.Encode(property)))
 	}
 	if len(names) == 0 {
-		return nil, agent.InvalidArgument.Errorf("--schema names no field; write it as 'name, age int, label bug|billing|other'")
+		return nil, agent.InvalidArgument.Errorf(
+			"--schema names no field; write it as 'name, age int, label bug|billing|other'")
 	}
 	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":%s,"additionalProperties":false}`,
 		strings.Join(properties, ","), agent.Encode(names)), nil
@@ -53,7 +56,10 @@ func ParseSchema(text string) (json.RawMessage, error) {
 func isExample(text string) bool {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(text), &fields) // it has been compiled
-	keywords := []string{"type", "properties", "required", "items", "prefixItems", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "not", "if"}
+	keywords := []string{
+		"type", "properties", "required", "items", "prefixItems", "enum", "const", "$ref",
+		"anyOf", "oneOf", "allOf", "not", "if",
+	}
 	return len(fields) > 0 && !slices.ContainsFunc(keywords, func(word string) bool { return fields[word] != nil })
 }
 
@@ -61,17 +67,20 @@ func parseField(field string) (name string, property map[string]any, err error) 
 	head, description, _ := strings.Cut(field, ":")
 	name, kind, _ := strings.Cut(strings.TrimSpace(head), " ")
 	kind, description = strings.TrimSpace(kind), strings.TrimSpace(description)
-	if kind == "" && !strings.Contains(strings.ReplaceAll(description, " | ", "|"), " ") && parseType(description) != nil { // as in "age: int"
+	oneWord := !strings.Contains(strings.ReplaceAll(description, " | ", "|"), " ")
+	if kind == "" && oneWord && parseType(description) != nil { // as in "age: int"
 		kind, description = description, ""
 	}
 	if property = parseType(kind); property == nil {
-		return "", nil, agent.InvalidArgument.Errorf("--schema: %q is no type for %s; use str, int, float, bool or choices such as a|b", kind, name)
+		return "", nil, agent.InvalidArgument.Errorf(
+			"--schema: %q is no type for %s; use str, int, float, bool or choices such as a|b", kind, name)
 	}
 	if description != "" {
 		property["description"] = description
 	}
 	if name == "" || strings.Contains(name, "|") {
-		return "", nil, agent.InvalidArgument.Errorf("--schema: %q needs a field name first, as in 'label bug|other'", field)
+		return "", nil, agent.InvalidArgument.Errorf(
+			"--schema: %q needs a field name first, as in 'label bug|other'", field)
 	}
 	return name, property, nil
 }

@@ -38,7 +38,8 @@ var SettingTable = []Setting{
 		func(s *Settings) any { return &s.Temperature }},
 	{"max_tokens", "max-tokens", "", "TOKENS", "The longest reply.",
 		func(s *Settings) any { return &s.MaxTokens }},
-	{"reasoning", "reasoning", "", "LEVEL", "How hard the model thinks: none, low, medium, high or a provider's own word.",
+	{"reasoning", "reasoning", "", "LEVEL",
+		"How hard the model thinks: none, low, medium, high or a provider's own word.",
 		func(s *Settings) any { return &s.Reasoning }},
 	{"tool_choice", "tool-choice", "", "auto|required|none|TOOL",
 		"Whether the model calls a tool. A forced choice holds for the first request only.",
@@ -85,7 +86,8 @@ func IsSet(field any) bool {
 
 // NoForm is the error of a setting that a model cannot be given.
 func NoForm(model string, setting Setting) error {
-	return agent.ConfigError.Errorf("%s has no form for --%s; drop it, as with %%agent unset %[2]s, or choose another model",
+	return agent.ConfigError.Errorf(
+		"%s has no form for --%s; drop it, as with %%agent unset %[2]s, or choose another model",
 		model, setting.Flag)
 }
 

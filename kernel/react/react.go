@@ -69,7 +69,8 @@ type wording struct {
 
 func (w *wording) Open(request *llm.Request) error {
 	if choice := request.ToolChoice; choice != "" && choice != llm.ChooseAuto {
-		return agent.ConfigError.Errorf("a react agent calls tools in plain text, which has no form for --tool-choice %s", choice)
+		return agent.ConfigError.Errorf(
+			"a react agent calls tools in plain text, which has no form for --tool-choice %s", choice)
 	}
 	var text strings.Builder
 	text.WriteString(strings.TrimLeft(request.System+"\n\n", "\n"))

@@ -102,7 +102,9 @@ func InHeader(name, value string) (found []string) {
 func Withheld(name string) bool { return kindOf(name) >= credential }
 
 func isSecret(k kind, value string) bool {
-	hasKeyPrefix := slices.ContainsFunc(keyPrefixes, func(prefix string) bool { return strings.HasPrefix(value, prefix) })
+	hasKeyPrefix := slices.ContainsFunc(keyPrefixes, func(prefix string) bool {
+		return strings.HasPrefix(value, prefix)
+	})
 	switch {
 	case k == password:
 		return isPassword(value)

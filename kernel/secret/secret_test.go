@@ -18,13 +18,18 @@ import (
 
 func TestOrdinaryValuesAreNoSecrets(t *testing.T) {
 	for _, pair := range []string{
-		"SORT_KEY=customer_name_2024", "SORT_KEY=customerAccountNumber2024", "S3_KEY=reports/q1.csv", "KEY_COLUMN=order_id_2027",
-		"S3_KEY=exports/2027/01/part-00000-1700000000.snappy.parquet", "EOS_TOKEN=<|endoftext|>", "MASK_TOKEN=<extra_id_0>",
+		"SORT_KEY=customer_name_2024", "SORT_KEY=customerAccountNumber2024",
+		"S3_KEY=reports/q1.csv", "KEY_COLUMN=order_id_2027",
+		"S3_KEY=exports/2027/01/part-00000-1700000000.snappy.parquet",
+		"EOS_TOKEN=<|endoftext|>", "MASK_TOKEN=<extra_id_0>",
 		"STOP_TOKEN=END_OF_THE_TEXT", "CACHE_KEY=getUserByIdV2", "S3_KEY=in/4f9c1e7b2a6d8035.csv",
 		"PARTITION_KEY=2027-01-02", "PARTITION_KEY=20270102T090000Z", "TOKEN_LIMIT=10000000",
-		"MAX_TOKENS=10000000", "KEYBOARD=a-long-layout-name", "SSH_KEY=/home/me/.ssh/id_ed25519", "PWD=/home/me/project",
-		"GOOGLE_APPLICATION_CREDENTIALS=/etc/keys/project-1234.json", "PASSWORD_FILE=/run/secrets/db", "SECRET_NAME=prod/database-2",
-		"OLLAMA_API_KEY=ollama", "OPENAI_API_KEY=not-needed", "POSTGRES_PASSWORD=postgres", "BYPASS=everything", "MIN_PASS=0.9",
+		"MAX_TOKENS=10000000", "KEYBOARD=a-long-layout-name",
+		"SSH_KEY=/home/me/.ssh/id_ed25519", "PWD=/home/me/project",
+		"GOOGLE_APPLICATION_CREDENTIALS=/etc/keys/project-1234.json",
+		"PASSWORD_FILE=/run/secrets/db", "SECRET_NAME=prod/database-2",
+		"OLLAMA_API_KEY=ollama", "OPENAI_API_KEY=not-needed", "POSTGRES_PASSWORD=postgres",
+		"BYPASS=everything", "MIN_PASS=0.9",
 		"DATABASE_URL=postgres://app:app@db/app", "FEED=https://example.com:8443/users/me@example.com", "LOCALE=sk-SK",
 		"COMMIT=4f9c1e7b2a6d80354f9c1e7b2a6d80354f9c1e7b", "SSH_AUTH_SOCK=/tmp/ssh-agent/agent.1234",
 	} {
@@ -80,7 +85,9 @@ func TestGeneratedKeysAreRecognisedByTheirLook(t *testing.T) {
 }
 
 func TestAChildProcessGetsNoSecret(t *testing.T) {
-	vars := env.Parse([]string{"A_API_KEY=sk-12345678", "URL=https://host/?k=sk-12345678", "DB_PASS=abc", "SORT_KEY=name_2024_q1"})
+	vars := env.Parse([]string{
+		"A_API_KEY=sk-12345678", "URL=https://host/?k=sk-12345678", "DB_PASS=abc", "SORT_KEY=name_2024_q1",
+	})
 	var set secret.Set
 	set.AddFrom(vars)
 	if got := set.Public(vars).Pairs(); !slices.Equal(got, []string{"SORT_KEY=name_2024_q1"}) {
@@ -118,7 +125,7 @@ func events(text string) []agent.Event {
 		agent.Speaker{Name: text}, agent.ToolCall{Name: text, Input: input}, agent.Step{Content: text},
 		agent.ToolUse{Input: input, Output: text, Error: text}, agent.Done{Agent: text, Model: text},
 		agent.Info(text), agent.Notice(text), agent.Document(text), agent.Data(input),
-		agent.Table{Columns: []string{text}, Rows: [][]any{{text, 1, nil, json.RawMessage(input), &text}}},
+		agent.Table{Columns: []string{text}, Rows: [][]any{{text, 1, nil, input, &text}}},
 		agent.Chart{Labels: []string{text}, Series: []agent.Series{{Name: text, Texts: []string{text}}}},
 		agent.Display{Data: map[string]any{"application/json": map[string]any{text: []any{text}}}},
 	}
@@ -198,7 +205,8 @@ func FuzzMaskedJSON(f *testing.F) {
 	f.Add(`{"a\\": [1e3, -12345678, "x\"12345678"]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		masked := maskerOf("12345678").JSON([]byte(text))
-		if json.Valid([]byte(text)) && !json.Valid(masked) || strings.Contains(string(masked), "12345678") && !strings.Contains(text, `\u`) {
+		leaked := strings.Contains(string(masked), "12345678") && !strings.Contains(text, `\u`)
+		if json.Valid([]byte(text)) && !json.Valid(masked) || leaked {
 			t.Errorf("%q gives %q", text, masked)
 		}
 	})

@@ -43,7 +43,8 @@ func (s *source) loadJSON(in input, lines bool) error {
 		return errors.New(`the file is empty; it needs rows such as {"text": "hello"}`)
 	}
 	if !listed && !lines && s.length == 1 && nested {
-		return errors.New(`it holds one object, not a list of rows; keep only the list, as in [{"text": "hello"}] (from pandas: orient="records")`)
+		return errors.New(`it holds one object, not a list of rows; ` +
+			`keep only the list, as in [{"text": "hello"}] (from pandas: orient="records")`)
 	}
 	s.read = func(yield func(Row) error) error {
 		_, err := values(in, func(value json.RawMessage) error {
@@ -130,7 +131,8 @@ func explainJSON(err error, limited *io.LimitedReader) error {
 	_, isSyntax := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case err == nil:
-		return errors.New(`more follows the end of the list; a file holds one list, or one object such as {"text": "hello"} on each line`)
+		return errors.New(`more follows the end of the list; ` +
+			`a file holds one list, or one object such as {"text": "hello"} on each line`)
 	case limited.N == 0:
 		return errLongRow
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):

@@ -32,7 +32,9 @@ type layout struct {
 // spaced reports whether the header has a space after each separator, which then belongs to it.
 func (l layout) spaced() bool {
 	names := l.header.cells[min(1, len(l.header.cells)):]
-	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name, " ") || strings.HasSuffix(name, " ") })
+	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+		return !strings.HasPrefix(name, " ") || strings.HasSuffix(name, " ")
+	})
 }
 
 // sample is the start of a file, as one separator splits it.
@@ -86,13 +88,15 @@ func (s *sample) take(all records) {
 	}
 	// A header may look like a comment, as "# of items: net,name" does.
 	with := sample{records: append([]record{s.comment}, s.records...)}
-	if width := s.comment.filled(); width > 1 && len(s.records) > 0 && width == len(s.records[0].cells) && with.standsOut(0) {
+	width := s.comment.filled()
+	if width > 1 && len(s.records) > 0 && width == len(s.records[0].cells) && with.standsOut(0) {
 		s.records = with.records
 	}
 }
 
 func declaredSeparator(line string) byte {
-	if len(line) < 5 || !strings.EqualFold(line[:4], "sep=") || strings.Trim(line[5:], " "+line[4:5]) != "" || !strings.Contains(separators, line[4:5]) {
+	if len(line) < 5 || !strings.EqualFold(line[:4], "sep=") || strings.Trim(line[5:], " "+line[4:5]) != "" ||
+		!strings.Contains(separators, line[4:5]) {
 		return 0
 	}
 	return line[4]
@@ -101,7 +105,8 @@ func declaredSeparator(line string) byte {
 // findLayout works out a file's separator and header. Where two readings are as likely, it refuses.
 func findLayout(in input, extension string, noHeader bool) (layout, error) {
 	if extension == ".txt" {
-		if s := takeSample(in, '\t'); 2*s.count(func(r record) bool { return len(r.cells) > 1 && !blank(r.cells[0]) }) <= len(s.records) {
+		s := takeSample(in, '\t')
+		if 2*s.count(func(r record) bool { return len(r.cells) > 1 && !blank(r.cells[0]) }) <= len(s.records) {
 			return layout{dialect{verbatim: true}, record{cells: []string{textColumn}}}, nil
 		}
 	}
@@ -128,8 +133,11 @@ func findLayout(in input, extension string, noHeader bool) (layout, error) {
 		return takeSample(in, 0).table()
 	}
 	best := splitting[0]
-	if len(splitting) > 1 && compareFit(best, splitting[1]) == 0 && best.separator != '\t' && len(best.records[0].cells) > 1 {
-		return layout{}, atLine(best.records[0].line, fmt.Errorf("the columns could be separated by %q or by %q; say which in a first line such as sep=%[2]c", best.separator, splitting[1].separator))
+	if len(splitting) > 1 && compareFit(best, splitting[1]) == 0 &&
+		best.separator != '\t' && len(best.records[0].cells) > 1 {
+		return layout{}, atLine(best.records[0].line, fmt.Errorf(
+			"the columns could be separated by %q or by %q; say which in a first line such as sep=%[2]c",
+			best.separator, splitting[1].separator))
 	}
 	if noHeader {
 		return best.headless()
@@ -158,7 +166,8 @@ func (s sample) headless() (layout, error) {
 	first := s.records[0]
 	if i := slices.IndexFunc(s.records, func(r record) bool { return len(r.cells) == 1 }); i >= 0 {
 		return layout{}, atLine(first.line, fmt.Errorf("it is split at %q, and line %d is not; put quotes round "+
-			"the values that hold %[1]q, or name the file .txt to read each line whole", s.separator, s.records[i].line))
+			"the values that hold %[1]q, or name the file .txt to read each line whole",
+			s.separator, s.records[i].line))
 	}
 	return layout{s.dialect, record{cells: make([]string, len(first.cells))}}, nil
 }
@@ -210,7 +219,8 @@ func (s sample) hasTitle() (bool, error) {
 	first, next := s.records[0], s.records[i]
 	// In a sentence, a space follows the comma.
 	sentences := s.count(func(r record) bool {
-		return len(r.cells) > 1 && !slices.ContainsFunc(r.cells[1:], func(cell string) bool { return cell != "" && cell[0] != ' ' })
+		unspaced := func(cell string) bool { return cell != "" && cell[0] != ' ' }
+		return len(r.cells) > 1 && !slices.ContainsFunc(r.cells[1:], unspaced)
 	})
 	prose := 2*sentences > len(s.records)-s.unsplit()
 	rest, short := len(s.records)-i, words(first) < 3
@@ -227,7 +237,10 @@ func (s sample) hasTitle() (bool, error) {
 	case prose == short && (prose || i == 1):
 		return !prose, nil
 	}
-	return false, atLine(first.line, fmt.Errorf("%.40q could be a title above the header on line %d, or the header of a single column; delete a title, or put quotes round the values that hold %q", first.cells[0], next.line, s.separator))
+	return false, atLine(first.line, fmt.Errorf(
+		"%.40q could be a title above the header on line %d, or the header of a single column; "+
+			"delete a title, or put quotes round the values that hold %q",
+		first.cells[0], next.line, s.separator))
 }
 
 // table finds the header, below any title.
@@ -254,7 +267,9 @@ func (s sample) isTitle(i, width int) bool {
 		return s.records[i+1].afterGap() && s.standsOut(i+1) && !s.standsOut(i)
 	}
 	// The wider line below may instead be a row whose sentence lacks its quotes.
-	sentence := slices.ContainsFunc(s.records[i+1].cells, func(cell string) bool { return strings.HasPrefix(cell, " ") })
+	sentence := slices.ContainsFunc(s.records[i+1].cells, func(cell string) bool {
+		return strings.HasPrefix(cell, " ")
+	})
 	return s.records[i].filled() == 1 || s.inPreamble(i, width) || s.standsOut(i+1) && !sentence
 }
 
@@ -272,7 +287,10 @@ func (s sample) column() (layout, error) {
 	i := slices.IndexFunc(s.records[1:min(4, len(s.records))], func(r record) bool { return r.afterGap() }) + 1
 	if i > 0 && i+1 < len(s.records) && !s.records[i+1].afterGap() &&
 		words(first) > 1 && words(s.records[i]) == 1 && !numeric(s.records[i].cells[0]) {
-		return layout{}, atLine(first.line, fmt.Errorf("%.40q could be the header, or a title above the header on line %d; delete the title, or else the empty line", first.cells[0], s.records[i].line))
+		return layout{}, atLine(first.line, fmt.Errorf(
+			"%.40q could be the header, or a title above the header on line %d; "+
+				"delete the title, or else the empty line",
+			first.cells[0], s.records[i].line))
 	}
 	return layout{s.dialect, first}, nil
 }

@@ -169,7 +169,8 @@ func (s *scanner) quoted() (cell string, quoted bool, err error) {
 		if !found {
 			text.WriteString(s.ending)
 			if !s.nextLine() || s.size > MaxRowSize {
-				return "", false, errors.New(`a quote opens a value, and is not closed by the end of the file or within 16 MiB; close it, and write a quote inside a value as ""`)
+				return "", false, errors.New(`a quote opens a value, and is not closed by the end of the file ` +
+					`or within 16 MiB; close it, and write a quote inside a value as ""`)
 			}
 			continue
 		}
@@ -184,7 +185,8 @@ func (s *scanner) quoted() (cell string, quoted bool, err error) {
 		return cell, true, nil
 	}
 	if s.line != line || strings.IndexByte(cell, s.separator) >= 0 || strings.HasSuffix(cell, `\`) {
-		return "", false, errors.New(`a quoted value has more text after its closing quote; put the whole value in quotes, and write a quote inside it as ""`)
+		return "", false, errors.New(`a quoted value has more text after its closing quote; ` +
+			`put the whole value in quotes, and write a quote inside it as ""`)
 	}
 	s.rest = start
 	return "", false, nil

@@ -227,7 +227,8 @@ var errChanged = errors.New("the file changed while it was in use; run this agai
 
 func (u unchanged) Read(p []byte) (int, error) {
 	n, err := u.file.Read(p)
-	if now, statErr := u.file.Stat(); statErr != nil || now.Size() != u.first.Size() || !now.ModTime().Equal(u.first.ModTime()) {
+	now, statErr := u.file.Stat()
+	if statErr != nil || now.Size() != u.first.Size() || !now.ModTime().Equal(u.first.ModTime()) {
 		return 0, errChanged
 	}
 	return n, err

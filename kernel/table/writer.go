@@ -30,7 +30,8 @@ type Writer struct {
 // the separator of that .csv file, and CSV and TSV get a byte-order mark if it had one. It may be nil.
 func NewWriter(w io.Writer, format string, columns []string, like Source) (*Writer, error) {
 	if len(slices.Compact(slices.Sorted(slices.Values(columns)))) < len(columns) {
-		return nil, agent.InvalidArgument.Errorf("two columns have the same name, among: %s", strings.Join(columns, ", "))
+		return nil, agent.InvalidArgument.Errorf("two columns have the same name, among: %s",
+			strings.Join(columns, ", "))
 	}
 	model, _ := like.(*source)
 	model = cmp.Or(model, &source{})

@@ -38,7 +38,8 @@ func TestWriterFollowsTheInput(t *testing.T) {
 		t.Fatal(err)
 	}
 	for format, want := range map[string]string{
-		"csv": "\uFEFFb;a\n'=1;\n", "tsv": "\uFEFFb\ta\n'=1\t\n", "jsonl": "{\"b\":\"=1\"}\n", "json": "[\n{\"b\":\"=1\"}\n]\n",
+		"csv": "\uFEFFb;a\n'=1;\n", "tsv": "\uFEFFb\ta\n'=1\t\n",
+		"jsonl": "{\"b\":\"=1\"}\n", "json": "[\n{\"b\":\"=1\"}\n]\n",
 	} {
 		if got := write(t, format, like, [][]string{{"b", "a"}, {"=1"}}); got != want {
 			t.Errorf("%s: %q, want %q", format, got, want)
@@ -87,7 +88,8 @@ func TestRoundTrip(t *testing.T) {
 			t.Fatalf("%q did not come back as %q: %v", text, want, err)
 		}
 		if format == "csv" && !strings.Contains(text, "\r\n") { // which encoding/csv rewrites
-			if got, err := csv.NewReader(strings.NewReader(text)).ReadAll(); err != nil || !slices.EqualFunc(got, records, slices.Equal) {
+			got, err := csv.NewReader(strings.NewReader(text)).ReadAll()
+			if err != nil || !slices.EqualFunc(got, records, slices.Equal) {
 				t.Fatalf("encoding/csv reads %q as %q: %v", text, got, err)
 			}
 		}

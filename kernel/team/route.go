@@ -34,7 +34,12 @@ func (t *Team) route(ctx context.Context, in agent.Input, sum *total) error {
 	if len(need.PreferredTags) > 0 {
 		reason = "the task mentions " + strings.Join(need.PreferredTags, ", ")
 	}
-	decision := agent.Step{Type: agent.Decision, Content: fmt.Sprintf("%s answers: %s", nameOf(able[0]), reason), Number: 1, Time: time.Now()}
+	decision := agent.Step{
+		Type:    agent.Decision,
+		Content: fmt.Sprintf("%s answers: %s", nameOf(able[0]), reason),
+		Number:  1,
+		Time:    time.Now(),
+	}
 	agent.Emit(ctx, decision)
 	sum.Steps = append(sum.Steps, decision)
 	return sum.answerBy(ctx, able[0], in)

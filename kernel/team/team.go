@@ -89,11 +89,16 @@ func (t *Team) debate(ctx context.Context, in agent.Input, sum *total) error {
 	sender := t.ID()
 	for round := range debateRounds {
 		for _, member := range t.Members {
-			message := agent.Message{Type: "debate", Sender: sender, Content: agent.Text(record.String()), Attachments: in.Attachments}
-			if round > 0 || member != t.Members[0] {
-				message.Content = agent.Text(fmt.Sprintf("%s\n\nYou are %s. Answer the others briefly, and say where you disagree.", &record, nameOf(member)))
+			message := agent.Message{
+				Type: "debate", Sender: sender, Content: agent.Text(record.String()), Attachments: in.Attachments,
 			}
-			out, err := hear(asides(ctx), member, agent.Input{Content: message.Content}, func(ctx context.Context) (agent.Output, error) { return member.Send(ctx, message) })
+			if round > 0 || member != t.Members[0] {
+				message.Content = agent.Text(fmt.Sprintf(
+					"%s\n\nYou are %s. Answer the others briefly, and say where you disagree.",
+					&record, nameOf(member)))
+			}
+			send := func(ctx context.Context) (agent.Output, error) { return member.Send(ctx, message) }
+			out, err := hear(asides(ctx), member, agent.Input{Content: message.Content}, send)
 			if sum.add(out); err != nil {
 				return err
 			}
@@ -101,7 +106,8 @@ func (t *Team) debate(ctx context.Context, in agent.Input, sum *total) error {
 			sender = member.Agent().ID()
 		}
 	}
-	in.Content = agent.Text(record.String() + "\n\nThe debate is over. Weigh what was said, and give the answer to the question.")
+	in.Content = agent.Text(record.String() +
+		"\n\nThe debate is over. Weigh what was said, and give the answer to the question.")
 	if err := sum.answerBy(ctx, t.Members[0], in); err != nil {
 		return err
 	}
@@ -146,7 +152,9 @@ func hear(
 		return agent.Output{}, agent.ErrInterrupted
 	}
 	agent.Emit(ctx, agent.Speaker{Name: nameOf(member)})
-	out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) { return run.Call(ctx, member, in, call) })
+	out, err := agent.Shown(ctx, func(ctx context.Context) (agent.Output, error) {
+		return run.Call(ctx, member, in, call)
+	})
 	if err != nil && !agent.IsInterrupt(err) {
 		err = agent.KindOf(err).Errorf("%s: %w", nameOf(member), err)
 	}

@@ -31,7 +31,8 @@ func Parse(text string) (t Template) {
 			continue
 		}
 		after := at + end + 3
-		t = append(t, Part{Text: text[literal : at-1]}, Part{Text: text[at-1 : after], Name: strings.TrimSpace(rest[:end])})
+		placeholder := Part{Text: text[at-1 : after], Name: strings.TrimSpace(rest[:end])}
+		t = append(t, Part{Text: text[literal : at-1]}, placeholder)
 		literal, at = after, after
 	}
 	return append(t, Part{Text: text[literal:]})

@@ -13,7 +13,8 @@ func TestFill(t *testing.T) {
 		`{"a":{{y}}} {{{y}}}`:          `{"a":2} {2}`,
 		"{{z}} {y} {{}} {{y\n}} {{y":   "{{z}} {y} {{}} {{y\n}} {{y",
 	} {
-		if got := template.Parse(text).Fill(func(name string) (string, bool) { return values[name], values[name] != "" }); got != want {
+		lookup := func(name string) (string, bool) { return values[name], values[name] != "" }
+		if got := template.Parse(text).Fill(lookup); got != want {
 			t.Errorf("%q gives %q", text, got)
 		}
 	}

@@ -17,7 +17,8 @@ import (
 
 func sleeper(asks bool) *tool.Tool {
 	return &tool.Tool{
-		Name: "sleep", Asks: asks, Schema: json.RawMessage(`{"type":"object","properties":{"s":{"type":"integer"}},"required":["s"]}`),
+		Name: "sleep", Asks: asks,
+		Schema: json.RawMessage(`{"type":"object","properties":{"s":{"type":"integer"}},"required":["s"]}`),
 		Run: func(ctx context.Context, args json.RawMessage) (tool.Result, error) {
 			var a struct{ S time.Duration }
 			if err := json.Unmarshal(args, &a); err != nil || a.S < 0 {
@@ -33,7 +34,9 @@ func sleeper(asks bool) *tool.Tool {
 	}
 }
 
-func run(ctx context.Context, site *tool.Environment, t *tool.Tool, arguments ...string) (results []string, batch tool.Batch, err error) {
+func run(
+	ctx context.Context, site *tool.Environment, t *tool.Tool, arguments ...string,
+) (results []string, batch tool.Batch, err error) {
 	var calls []tool.Call
 	for _, text := range arguments {
 		calls = append(calls, tool.Call{Name: t.Name, Arguments: text})
@@ -57,8 +60,10 @@ func want(t *testing.T, results []string, prefixes ...string) {
 func TestFailuresAreResultsAndCallsRunSideBySide(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		site, began := &tool.Environment{Policy: tool.NewPolicy(), Env: env.Vars{"MOFA_TOOL_TIMEOUT": "5"}}, time.Now()
-		results, _, err := run(t.Context(), site, sleeper(false), `{"s":4}`, `{"s":4}`, `{"s":9}`, `{"s":"x"}`, `{"s`, ``, `{"s":-1}`)
-		want(t, results, "slept", "slept", "stopped at its deadline of 5s", "invalid arguments", "invalid arguments: not valid JSON", "invalid arguments", "panic: bad time")
+		results, _, err := run(t.Context(), site, sleeper(false),
+			`{"s":4}`, `{"s":4}`, `{"s":9}`, `{"s":"x"}`, `{"s`, ``, `{"s":-1}`)
+		want(t, results, "slept", "slept", "stopped at its deadline of 5s", "invalid arguments",
+			"invalid arguments: not valid JSON", "invalid arguments", "panic: bad time")
 		if err != nil || time.Since(began) != 5*time.Second {
 			t.Errorf("took %s of simulated time, with %v", time.Since(began), err)
 		}
@@ -68,12 +73,14 @@ func TestFailuresAreResultsAndCallsRunSideBySide(t *testing.T) {
 func TestApprovalComesBeforeTheDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answers, questions := []string{"y", "what?", "always"}, []string{}
-		site := &tool.Environment{Policy: tool.NewPolicy(), Ask: func(_ context.Context, question string, _ bool) (string, error) {
+		site := &tool.Environment{Policy: tool.NewPolicy()}
+		site.Ask = func(_ context.Context, question string, _ bool) (string, error) {
 			time.Sleep(time.Hour)
 			questions = append(questions, question)
 			return answers[len(questions)-1], nil
-		}}
-		results, _, _ := run(t.Context(), site, sleeper(true), "{\"s\":1,\"x\":\"\u202e\"}", `{"s":1}`, `{"s":1}`, `{"s":1}`)
+		}
+		results, _, _ := run(t.Context(), site, sleeper(true),
+			"{\"s\":1,\"x\":\"\u202e\"}", `{"s":1}`, `{"s":1}`, `{"s":1}`)
 		want(t, results, "slept", "the user declined", "slept", "slept")
 		if len(questions) != 3 || !strings.Contains(questions[0], `{"s":1,"x":"\u202e"}`) {
 			t.Errorf("asked %q", questions)
@@ -87,7 +94,8 @@ func TestApprovalComesBeforeTheDeadline(t *testing.T) {
 }
 
 func TestWithNobodyToAskNothingStarts(t *testing.T) {
-	results, batch, err := run(t.Context(), &tool.Environment{Policy: tool.NewPolicy()}, sleeper(true), `{"s":0}`, `{"s":0}`)
+	site := &tool.Environment{Policy: tool.NewPolicy()}
+	results, batch, err := run(t.Context(), site, sleeper(true), `{"s":0}`, `{"s":0}`)
 	want(t, results, "not started", "not started")
 	if !errors.Is(err, tool.ErrNobodyToAsk) || !strings.Contains(err.Error(), "%tool allow sleep") || batch.Started {
 		t.Errorf("got %v", err)
@@ -99,12 +107,14 @@ func TestInterruptOutlastsAToolThatHangs(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		hang := make(chan bool)
 		defer close(hang)
-		results, _, err := run(ctx, &tool.Environment{Policy: tool.NewPolicy()}, &tool.Tool{Name: "hang", Run: func(context.Context, json.RawMessage) (tool.Result, error) {
+		hanging := &tool.Tool{Name: "hang", Run: func(context.Context, json.RawMessage) (tool.Result, error) {
 			cancel()
 			<-hang
 			return tool.Result{}, nil
-		}}, `{}`)
-		if want(t, results, "interrupted by the user"); !errors.Is(err, context.Canceled) {
+		}}
+		results, _, err := run(ctx, &tool.Environment{Policy: tool.NewPolicy()}, hanging, `{}`)
+		want(t, results, "interrupted by the user")
+		if !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -129,7 +139,8 @@ func TestAnUnfinishedCallKeepsWhatItPrinted(t *testing.T) {
 			want(t, results, why)
 			got := site.Secrets.Mask(results[0])
 			if !strings.Contains(got, "first\n") || !strings.HasSuffix(got, "last") || len(got) > tool.MaxOutput ||
-				!strings.Contains(got, "of 2700010 bytes") || strings.Contains(got, "sk-") || strings.Contains(got, "f.") {
+				!strings.Contains(got, "of 2700010 bytes") ||
+				strings.Contains(got, "sk-") || strings.Contains(got, "f.") {
 				t.Errorf("got %d bytes: %.200q", len(got), got)
 			}
 		}
@@ -140,7 +151,8 @@ func TestAnUnfinishedCallKeepsWhatItPrinted(t *testing.T) {
 
 func TestCutKeepsBothEndsAndWholeCharacters(t *testing.T) {
 	cut := new(tool.Environment).Cut("a" + strings.Repeat("語", tool.MaxOutput) + "z")
-	if !utf8.ValidString(cut) || len(cut) > tool.MaxOutput+100 || cut[0] != 'a' || !strings.HasSuffix(cut, "z") || !strings.Contains(cut, "[output cut") {
+	if !utf8.ValidString(cut) || len(cut) > tool.MaxOutput+100 ||
+		cut[0] != 'a' || !strings.HasSuffix(cut, "z") || !strings.Contains(cut, "[output cut") {
 		t.Errorf("got %d bytes", len(cut))
 	}
 }

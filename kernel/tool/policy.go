@@ -89,7 +89,8 @@ func (s *Environment) approve(ctx context.Context, t *Tool, args json.RawMessage
 	case rule == Deny:
 		return fmt.Errorf("the user does not allow %s", t.Name)
 	case s.Ask == nil:
-		return agent.ToolError.Errorf("%s needs approval, and %w; grant it with %%tool allow %[1]s (on the command line: --allow %[1]s)", t.Name, ErrNobodyToAsk)
+		return agent.ToolError.Errorf("%s needs approval, and %w; "+
+			"grant it with %%tool allow %[1]s (on the command line: --allow %[1]s)", t.Name, ErrNobodyToAsk)
 	}
 	question := fmt.Sprintf("Run %s %s? [y]es once, [a]lways, [n]o: ", t.Name, visible(string(args)))
 	_, span := run.Begin(ctx, run.Approval, t.Name, args)

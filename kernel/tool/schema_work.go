@@ -17,7 +17,8 @@ const (
 func (g *schemaGraph) checkWork(value any, size int) error {
 	left := baseWork + workPerByte*size
 	if g.refers && !g.spend("", value, &left) {
-		return errors.New("the schema's references multiply beyond what can be checked; simplify the schema, or nest the value less")
+		return errors.New("the schema's references multiply beyond what can be checked; " +
+			"simplify the schema, or nest the value less")
 	}
 	return nil
 }
@@ -28,7 +29,9 @@ func (g *schemaGraph) spend(pointer string, value any, left *int) bool {
 		return false
 	}
 	all := func(pointers []string, value any) bool {
-		return !slices.ContainsFunc(pointers, func(next string) bool { return g.nodes[next] != nil && !g.spend(next, value, left) })
+		return !slices.ContainsFunc(pointers, func(next string) bool {
+			return g.nodes[next] != nil && !g.spend(next, value, left)
+		})
 	}
 	node := g.nodes[pointer]
 	switch value := value.(type) {
@@ -49,7 +52,9 @@ func (g *schemaGraph) spend(pointer string, value any, left *int) bool {
 			}
 		}
 	case []any:
-		shared := []string{pointer + "/items", pointer + "/additionalItems", pointer + "/unevaluatedItems", pointer + "/contains"}
+		shared := []string{
+			pointer + "/items", pointer + "/additionalItems", pointer + "/unevaluatedItems", pointer + "/contains",
+		}
 		for i, item := range value {
 			at := strconv.Itoa(i)
 			if !all(shared, item) || !all([]string{pointer + "/prefixItems/" + at, pointer + "/items/" + at}, item) {

@@ -56,7 +56,8 @@ func (t *Tool) Parameters() json.RawMessage {
 // Check reports why the tool cannot be offered to a model, if it cannot.
 func (t *Tool) Check() error {
 	if !ValidName(t.Name) {
-		return agent.InvalidArgument.Errorf("%q cannot name a tool: use up to 64 letters, digits, _ and -, starting with a letter or _", t.Name)
+		return agent.InvalidArgument.Errorf(
+			"%q cannot name a tool: use up to 64 letters, digits, _ and -, starting with a letter or _", t.Name)
 	}
 	if _, err := Compile(t.Parameters()); err != nil {
 		return agent.InvalidArgument.Errorf("tool %s: %w", t.Name, err)

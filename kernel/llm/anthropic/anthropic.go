@@ -90,7 +90,8 @@ func (m Messages) body(x *wire.Attempt, request *llm.Request) []byte {
 		strict := wire.Tighten(request.Schema, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
 			"multipleOf", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems")
 		if strict.Possible {
-			head["output_config"] = map[string]any{"format": map[string]any{"type": "json_schema", "schema": strict.Schema}}
+			format := map[string]any{"type": "json_schema", "schema": strict.Schema}
+			head["output_config"] = map[string]any{"format": format}
 		}
 	}
 
@@ -128,7 +129,8 @@ func encode(m *llm.Message) []byte {
 		blocks = append(blocks, block{Type: "text", Text: m.Content})
 	}
 	for _, call := range m.Calls {
-		blocks = append(blocks, block{Type: "tool_use", ID: call.ID, Name: call.Name, Input: json.RawMessage(call.Arguments)})
+		input := json.RawMessage(call.Arguments)
+		blocks = append(blocks, block{Type: "tool_use", ID: call.ID, Name: call.Name, Input: input})
 	}
 	if m.Role == llm.ToolResult {
 		return wire.Encode(&block{Type: "tool_result", ToolUseID: m.CallID, Content: blocks, IsError: m.Failed})

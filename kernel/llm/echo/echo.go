@@ -90,7 +90,8 @@ func calls(prompt string, place int) []tool.Call {
 		if !isCall || !tool.ValidName(name) || !strings.HasPrefix(arguments, "{") {
 			return nil
 		}
-		calls = append(calls, tool.Call{ID: fmt.Sprintf("echo_%d_%d", place, len(calls)), Name: name, Arguments: arguments})
+		id := fmt.Sprintf("echo_%d_%d", place, len(calls))
+		calls = append(calls, tool.Call{ID: id, Name: name, Arguments: arguments})
 	}
 	return calls
 }

@@ -94,7 +94,8 @@ func (c Chat) body(x *wire.Attempt, head wire.Head, request *llm.Request) []byte
 		}
 		images = append(images, wire.Files(entry.Message)...)
 		if len(images) > 0 && (i+1 == len(entries) || entries[i+1].Role != llm.ToolResult) {
-			messages = append(messages, c.encode(&llm.Message{Role: llm.User, Content: "The tools returned these images.", Attachments: images}))
+			shown := &llm.Message{Role: llm.User, Content: "The tools returned these images.", Attachments: images}
+			messages = append(messages, c.encode(shown))
 			images = nil
 		}
 	}
@@ -190,12 +191,14 @@ func (c Chat) encode(m *llm.Message) []byte {
 func chatParts(m *llm.Message) []chatPart {
 	var parts []chatPart
 	if m.Content != "" {
-		parts = append(parts, chatPart{ChatMessagePart: sdk.ChatMessagePart{Type: sdk.ChatMessagePartTypeText, Text: m.Content}})
+		text := sdk.ChatMessagePart{Type: sdk.ChatMessagePartTypeText, Text: m.Content}
+		parts = append(parts, chatPart{ChatMessagePart: text})
 	}
 	for _, file := range m.Attachments {
 		var part chatPart
 		if file.IsImage() {
-			part.Type, part.ImageURL = sdk.ChatMessagePartTypeImageURL, &sdk.ChatMessageImageURL{URL: wire.DataURL(file)}
+			part.Type = sdk.ChatMessagePartTypeImageURL
+			part.ImageURL = &sdk.ChatMessageImageURL{URL: wire.DataURL(file)}
 		} else {
 			part.Type, part.File = "file", &chatFile{file.Name, wire.DataURL(file)}
 		}

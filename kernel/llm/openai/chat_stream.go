@@ -186,10 +186,11 @@ func (d reasoningDetail) continuedBy(piece map[string]any) bool {
 // the id, repeat them, or use one index for every call.
 func (r *chatReader) addCall(delta *callDelta) error {
 	calls, name := r.x.Calls, delta.Function.Name
+	sameID := func(c *wire.Call) bool { return c.ID == delta.ID }
 	at, known := len(calls)-1, len(calls) > 0
 	if delta.Index != nil {
 		at, known = r.byIndex[*delta.Index]
-	} else if i := slices.IndexFunc(calls, func(c *wire.Call) bool { return c.ID == delta.ID }); i >= 0 && delta.ID != "" {
+	} else if i := slices.IndexFunc(calls, sameID); i >= 0 && delta.ID != "" {
 		at = i
 	}
 	arguments := string(delta.Function.Arguments)

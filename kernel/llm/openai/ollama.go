@@ -34,7 +34,8 @@ func (c Chat) completeWhole(ctx context.Context, request *llm.Request) (llm.Repl
 		return c.complete(ctx, request)
 	}
 	if c.dropsHistory(ctx, request) {
-		return llm.Reply{}, agent.LLMError.Errorf("%w: %s would drop the oldest messages. %s", llm.ErrContextOverflow, c.About.Name, contextAdvice)
+		return llm.Reply{}, agent.LLMError.Errorf("%w: %s would drop the oldest messages. %s",
+			llm.ErrContextOverflow, c.About.Name, contextAdvice)
 	}
 	reply, err := c.complete(ctx, request)
 	if err != nil {
@@ -42,8 +43,10 @@ func (c Chat) completeWhole(ctx context.Context, request *llm.Request) (llm.Repl
 	}
 	// One long message, or a long reply, is cut at a later stage, which shows only in the counts.
 	window, read := c.contextLength(ctx, request.Headers), reply.Usage.Prompt
-	if window > 0 && max(reply.Usage.Total(), size/bytesPerToken) >= window || window == 0 && read > 0 && read*2*bytesPerToken < size {
-		agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s seems to have run out of context and left part of the request out: it read %d tokens of about %d. %s.",
+	if window > 0 && max(reply.Usage.Total(), size/bytesPerToken) >= window ||
+		window == 0 && read > 0 && read*2*bytesPerToken < size {
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(
+			"%s seems to have run out of context and left part of the request out: it read %d tokens of about %d. %s.",
 			c.About.Name, read, max(read, size/bytesPerToken), contextAdvice)))
 	}
 	return reply, nil
@@ -58,7 +61,9 @@ func (c Chat) dropsHistory(ctx context.Context, request *llm.Request) bool {
 	}
 	probe, oldest := *request, request.Messages[first]
 	probe.Messages = slices.Clone(request.Messages)
-	probe.Messages[first] = &llm.Message{Role: llm.User, Content: marker + oldest.Content, Attachments: oldest.Attachments}
+	probe.Messages[first] = &llm.Message{
+		Role: llm.User, Content: marker + oldest.Content, Attachments: oldest.Attachments,
+	}
 	var answer struct {
 		Debug struct {
 			Prompt string `json:"rendered_template"`

@@ -73,14 +73,19 @@ func encodeItems(m *llm.Message) []byte {
 	var items []json.RawMessage
 	switch {
 	case m.Role == llm.ToolResult:
-		return wire.Encode(sdk.ResponseFunctionCallOutput{Type: "function_call_output", CallID: m.CallID, Output: inputContent(m)})
+		return wire.Encode(sdk.ResponseFunctionCallOutput{
+			Type: "function_call_output", CallID: m.CallID, Output: inputContent(m),
+		})
 	case m.Opaque != nil && wire.Decode(m.Opaque, &items) == nil && len(items) > 0:
 		return bytes.Trim(wire.Encode(items), "[]")
 	case m.Content != "" || len(m.Attachments) > 0:
-		items = append(items, wire.Encode(sdk.ResponseInputMessage{Type: "message", Role: m.Role, Content: inputContent(m)}))
+		message := sdk.ResponseInputMessage{Type: "message", Role: m.Role, Content: inputContent(m)}
+		items = append(items, wire.Encode(message))
 	}
 	for _, call := range m.Calls {
-		items = append(items, wire.Encode(sdk.ResponseOutputItem{Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: call.Arguments}))
+		items = append(items, wire.Encode(sdk.ResponseOutputItem{
+			Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: call.Arguments,
+		}))
 	}
 	return bytes.Trim(wire.Encode(items), "[]")
 }
@@ -95,9 +100,13 @@ func inputContent(m *llm.Message) any {
 	}
 	for _, file := range m.Attachments {
 		if file.IsImage() {
-			parts = append(parts, sdk.ResponseInputImage{Type: "input_image", Detail: "auto", ImageURL: wire.DataURL(file)})
+			parts = append(parts, sdk.ResponseInputImage{
+				Type: "input_image", Detail: "auto", ImageURL: wire.DataURL(file),
+			})
 		} else {
-			parts = append(parts, sdk.ResponseInputFile{Type: "input_file", Filename: file.Name, FileData: wire.DataURL(file)})
+			parts = append(parts, sdk.ResponseInputFile{
+				Type: "input_file", Filename: file.Name, FileData: wire.DataURL(file),
+			})
 		}
 	}
 	return parts

@@ -75,19 +75,24 @@ func (p *provider) authorise(e *wire.Endpoint, choice llm.Choice, trusted bool) 
 	}
 	switch {
 	case strings.ContainsFunc(e.Key, func(c rune) bool { return c < ' ' || c > '~' }):
-		e.About.Unusable = agent.ConfigError.Errorf("the key for %s has a line break or another stray character in it. %s", p.name, e.KeyAdvice)
+		e.About.Unusable = agent.ConfigError.Errorf(
+			"the key for %s has a line break or another stray character in it. %s", p.name, e.KeyAdvice)
 	case e.Key != "" && p.keyHeader != "" && variable != p.otherKey:
 		e.Header.Set(p.keyHeader, e.Key)
 	case e.Key != "":
 		e.Header.Set("Authorization", "Bearer "+e.Key)
 	case variable != "" && env.NameLength(variable) == len(variable) && variable == strings.ToUpper(variable):
-		e.About.Unusable = agent.ConfigError.Errorf("%s, which is to hold the key for %s, is not set; in a cell, use %%env ask %[1]s", variable, p.name)
+		e.About.Unusable = agent.ConfigError.Errorf(
+			"%s, which is to hold the key for %s, is not set; in a cell, use %%env ask %[1]s", variable, p.name)
 	case variable != "": // it may be a key itself, so it is not repeated
-		e.About.Unusable = agent.ConfigError.Errorf("no variable has the name given to --api-key-env, which takes a variable's name and not the key")
+		e.About.Unusable = agent.ConfigError.Errorf(
+			"no variable has the name given to --api-key-env, which takes a variable's name and not the key")
 	case !trusted:
-		e.KeyAdvice = "No key was sent, since a key from the environment goes only to its own provider; name one for this address with --api-key-env"
+		e.KeyAdvice = "No key was sent, since a key from the environment goes only to its own provider; " +
+			"name one for this address with --api-key-env"
 	case e.About.BaseURL == "" && !p.keyless:
-		e.About.Unusable = agent.ConfigError.Errorf("%s needs a key: set %s_API_KEY; in a cell, use %%env ask %[2]s_API_KEY", p.name, p.prefix)
+		e.About.Unusable = agent.ConfigError.Errorf(
+			"%s needs a key: set %s_API_KEY; in a cell, use %%env ask %[2]s_API_KEY", p.name, p.prefix)
 	default:
 		e.KeyAdvice = "No key was sent; set " + p.prefix + "_API_KEY"
 	}
@@ -141,7 +146,8 @@ func (p *provider) address(text string) (string, error) {
 	query := u.Query()
 	query.Del("api-version")
 	if u.User != nil || len(query) > 0 {
-		return "", errors.New("must hold no password, and no query but api-version, since it is shown and stored; name a key with --api-key-env")
+		return "", errors.New("must hold no password, and no query but api-version, since it is shown and stored; " +
+			"name a key with --api-key-env")
 	}
 	if bare {
 		u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), p.port))

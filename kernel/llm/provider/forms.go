@@ -34,9 +34,11 @@ var forms = map[string]map[string]form{
 		chatAPI: func(s llm.Settings) object {
 			return toolChoice(s, object{"type": "function", "function": object{"name": s.ToolChoice}})
 		},
-		responsesAPI: func(s llm.Settings) object { return toolChoice(s, object{"type": "function", "name": s.ToolChoice}) },
-		messagesAPI:  anthropicToolChoice,
-		"ollama":     ollamaToolChoice,
+		responsesAPI: func(s llm.Settings) object {
+			return toolChoice(s, object{"type": "function", "name": s.ToolChoice})
+		},
+		messagesAPI: anthropicToolChoice,
+		"ollama":    ollamaToolChoice,
 	},
 	// These are no fields of their own. The exchange applies the first two, and the agent the last.
 	"options":  {anyAPI: noField},

@@ -138,7 +138,10 @@ func (b bench) replyWith(stream string) {
 }
 
 var tools = []*tool.Tool{
-	{Name: "add", Description: "Adds.", Schema: json.RawMessage(`{"type":"object","properties":{"a":{"type":"number"}}}`)},
+	{
+		Name: "add", Description: "Adds.",
+		Schema: json.RawMessage(`{"type":"object","properties":{"a":{"type":"number"}}}`),
+	},
 	{Name: "now"},
 }
 

@@ -29,7 +29,10 @@ func truncating(t *testing.T) llm.Model {
 			RenderOnly bool `json:"_debug_render_only"`
 		}](t, body)
 		prompt := ""
-		for i := len(request.Messages) - 1; i >= 0 && (prompt == "" || len(prompt+request.Messages[i].Content) <= 4*window); i-- {
+		for i := len(request.Messages) - 1; i >= 0; i-- {
+			if prompt != "" && len(prompt+request.Messages[i].Content) > 4*window {
+				break
+			}
 			prompt = request.Messages[i].Content + prompt
 		}
 		if request.RenderOnly {

@@ -48,14 +48,17 @@ func (*source) Open(choice llm.Choice, vars env.Vars) (llm.Model, error) {
 	}
 	e.Model = cmp.Or(name, setting(vars, p.prefix+"_MODEL"), setting(vars, p.otherModel), p.model)
 	if e.Model == "" {
-		return nil, agent.ConfigError.Errorf("%s has no default model: write %[1]s:NAME, or set %s", p.name, p.otherModel)
+		return nil, agent.ConfigError.Errorf("%s has no default model: write %[1]s:NAME, or set %s",
+			p.name, p.otherModel)
 	}
 	e.About.Name = p.name + ":" + e.Model
 	return p.adapter(e)
 }
 
 // otherProviders have no row in the table, and their names start no model's name.
-var otherProviders = []string{"bedrock", "claude", "google", "groq", "llamacpp", "lmstudio", "together", "vertex", "vllm", "xai"}
+var otherProviders = []string{
+	"bedrock", "claude", "google", "groq", "llamacpp", "lmstudio", "together", "vertex", "vllm", "xai",
+}
 
 // checkBareName refuses a model with no provider that was probably meant to have one, since its
 // prompts would go to OpenAI's address.
@@ -64,10 +67,12 @@ func checkBareName(name string, ownHost bool) error {
 	lower := strings.ToLower(prefix)
 	near := textfmt.Nearest(lower, append(names(), "local", llm.Echo), 1+len(lower)/8)
 	// On OpenAI's own host, only a fine-tuned model has a colon in its name, and none a slash.
-	foreign := cut && ownHost && prefix != "ft" || slices.Contains(otherProviders, lower) && strings.HasPrefix(name, prefix+":")
+	foreign := cut && ownHost && prefix != "ft" ||
+		slices.Contains(otherProviders, lower) && strings.HasPrefix(name, prefix+":")
 	switch {
 	case near != "":
-		return agent.ConfigError.Errorf("there is no provider %q (did you mean %s?); if that is a part of the model's name, write openai:%s",
+		return agent.ConfigError.Errorf(
+			"there is no provider %q (did you mean %s?); if that is a part of the model's name, write openai:%s",
 			prefix, near, name)
 	case foreign:
 		return agent.ConfigError.Errorf("there is no provider %q; write the model as PROVIDER:NAME, with one of %s",
@@ -96,7 +101,8 @@ func chosenName(choice llm.Choice, vars env.Vars) (string, error) {
 		}
 	}
 	return "", agent.ConfigError.Errorf(`no model is set up. Do one of these:
-  set a key: OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or DEEPSEEK_API_KEY (in a cell: %%env ask NAME)
+  set a key: OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or DEEPSEEK_API_KEY ` +
+		`(in a cell: %%env ask NAME)
   name a model with --model or MOFA_MODEL, such as ollama:llama3.2
   point OPENAI_BASE_URL at any OpenAI-compatible server
   try things out with --model echo, which repeats the prompt`)

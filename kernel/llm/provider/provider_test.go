@@ -29,8 +29,10 @@ func TestChoosing(t *testing.T) {
 		{"ollama:m", "", "OLLAMA_HOST=:11434", "openai.Chat ollama:m"},
 		{"ollama:m", "http://localhost:1", "", "openai.Chat ollama:m http://localhost:1/v1"},
 		{"local:m", "http://h/v1/chat/completions", "", "openai.Chat compatible:m http://h/v1"},
-		{"azure:d", "", "AZURE_OPENAI_ENDPOINT=https://x.openai.azure.com/", "openai.Responses azure:d https://x.openai.azure.com/openai/v1"},
-		{"azure:d", "https://x.azure.com/openai/deployments/d?api-version=1", "", "openai.Chat azure:d https://x.azure.com/openai/deployments/d?api-version=1"},
+		{"azure:d", "", "AZURE_OPENAI_ENDPOINT=https://x.openai.azure.com/",
+			"openai.Responses azure:d https://x.openai.azure.com/openai/v1"},
+		{"azure:d", "https://x.azure.com/openai/deployments/d?api-version=1", "",
+			"openai.Chat azure:d https://x.azure.com/openai/deployments/d?api-version=1"},
 		{"", "http://h/v1", "ANTHROPIC_API_KEY=k", "openai.Chat compatible:default http://h/v1"},
 		{"", "", "MOFA_MODEL=echo OPENAI_API_KEY=k", "echo.Model echo"},
 		{"", "", "GEMINI_API_KEY=k ANTHROPIC_API_KEY=k ANTHROPIC_MODEL=m", "anthropic.Messages anthropic:m"},
@@ -77,7 +79,8 @@ func TestUnusable(t *testing.T) {
 
 func TestWhereKeysGo(t *testing.T) {
 	own, other := fakellm.Start(t), fakellm.Start(t)
-	environment := vars("OPENAI_API_KEY=from-env OPENAI_ORG_ID=org MINE=named ANTHROPIC_AUTH_TOKEN=token AZURE_OPENAI_API_KEY=azure").
+	environment := vars("OPENAI_API_KEY=from-env OPENAI_ORG_ID=org MINE=named " +
+		"ANTHROPIC_AUTH_TOKEN=token AZURE_OPENAI_API_KEY=azure").
 		With(env.Vars{"OPENAI_BASE_URL": own.URL, "ANTHROPIC_BASE_URL": own.URL, "AZURE_OPENAI_ENDPOINT": own.URL})
 	for _, c := range []struct {
 		choice llm.Choice
@@ -113,7 +116,9 @@ func TestPrices(t *testing.T) {
 			t.Errorf("%s costs %v (known: %v), want %v", name, got, known, want)
 		}
 	}
-	for _, model := range []llm.Info{{Name: "openai:unheard-of"}, {Name: "ollama:llama3.2"}, {Name: "openai:gpt-4o", BaseURL: "http://h"}} {
+	for _, model := range []llm.Info{
+		{Name: "openai:unheard-of"}, {Name: "ollama:llama3.2"}, {Name: "openai:gpt-4o", BaseURL: "http://h"},
+	} {
 		_, known := source.Price(model, usage)
 		equal(t, known, false)
 	}

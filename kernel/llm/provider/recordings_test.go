@@ -62,10 +62,12 @@ func TestRecordings(t *testing.T) {
 			for i, call := range o.Message.Calls {
 				equal(t, call.ID, cmp.Or(want.Calls[i].ID, call.ID, "some id"))
 				equal(t, call.Name, want.Calls[i].Name)
-				equal(t, string(agent.Encode(decode[any](t, call.Input()))), string(agent.Encode(want.Calls[i].Arguments)))
+				got := string(agent.Encode(decode[any](t, call.Input())))
+				equal(t, got, string(agent.Encode(want.Calls[i].Arguments)))
 			}
 			u := want.Usage
-			prompt := u["prompt_tokens"] + u["input_tokens"] + u["cache_read_input_tokens"] + u["cache_creation_input_tokens"]
+			prompt := u["prompt_tokens"] + u["input_tokens"] +
+				u["cache_read_input_tokens"] + u["cache_creation_input_tokens"]
 			equal(t, o.Usage.Prompt, prompt)
 			equal(t, o.Usage.Total(), cmp.Or(u["total_tokens"], prompt+u["output_tokens"]))
 			equal(t, o.Usage.Cached, u["cached_tokens"]+u["cache_read_input_tokens"])

@@ -52,12 +52,16 @@ func TestRetries(t *testing.T) {
 // Each wait is read from its notice, and then interrupted.
 func TestWaits(t *testing.T) {
 	for want, reply := range map[string]fakellm.Reply{
-		"in 7s":  {Status: 429, Headers: map[string]string{"Retry-After-Ms": "0", "Retry-After": "7"}},
-		"in 12s": {Status: 429, Body: `[{"error":{"message":"You exceeded your current quota","details":[{},{"retryDelay":"12s"}]}}]`},
-		"in 1m":  {Status: 503, Headers: header("Retry-After", time.Now().Add(115*time.Second).UTC().Format(http.TimeFormat))},
-		"in 3s":  {Status: 402, Headers: header("Retry-After", "3")},
-		"400":    {Status: 400, Headers: header("X-Should-Retry", "true")},
-		"busy":   {Body: data(`{"error":{"type":"overloaded_error","message":"busy"}}`)},
+		"in 7s": {Status: 429, Headers: map[string]string{"Retry-After-Ms": "0", "Retry-After": "7"}},
+		"in 12s": {Status: 429, Body: `[{"error":{"message":"You exceeded your current quota",` +
+			`"details":[{},{"retryDelay":"12s"}]}}]`},
+		"in 1m": {
+			Status:  503,
+			Headers: header("Retry-After", time.Now().Add(115*time.Second).UTC().Format(http.TimeFormat)),
+		},
+		"in 3s": {Status: 402, Headers: header("Retry-After", "3")},
+		"400":   {Status: 400, Headers: header("X-Should-Retry", "true")},
+		"busy":  {Body: data(`{"error":{"type":"overloaded_error","message":"busy"}}`)},
 	} {
 		b := newBench(t, chat)
 		b.Script(reply)
@@ -79,8 +83,10 @@ func TestNoRetry(t *testing.T) {
 		want  string
 	}{
 		{fakellm.Reply{Status: 429, Body: `{"error":{"type":"insufficient_quota","message":"m"}}`}, "is spent"},
-		{fakellm.Reply{Status: 429, Body: `{"error":{"details":{"error_code":"enforced_spend_limit_reached"},"message":"m"}}`}, "is spent"},
-		{fakellm.Reply{Status: 429, Body: `[{"error":{"details":[{"violations":[{"quotaId":"RequestsPerDay"}]}]}}]`}, "is spent"},
+		{fakellm.Reply{Status: 429, Body: `{"error":{"details":{"error_code":"enforced_spend_limit_reached"},` +
+			`"message":"m"}}`}, "is spent"},
+		{fakellm.Reply{Status: 429, Body: `[{"error":{"details":[{"violations":[{"quotaId":"RequestsPerDay"}]}]}}]`},
+			"is spent"},
 		{fakellm.Reply{Status: 402}, "is spent"},
 		{fakellm.Reply{Status: 429, Headers: header("Retry-After", "3600")}, "1h0m0s"},
 		{fakellm.Reply{Status: 500, Headers: header("X-Should-Retry", "false")}, "500"},
@@ -121,7 +127,8 @@ func TestRefusedExtrasAreDropped(t *testing.T) {
 		{responses, "You must be verified to generate reasoning summaries", `"summary":"auto"`, true},
 		{responses, "The encrypted content could not be verified", "signed-", false},
 		{anthropic, "cache_control: Extra inputs are not permitted", "cache_control", true},
-		{anthropic, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.", "signed-", false},
+		{anthropic, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.",
+			"signed-", false},
 	} {
 		b := newBench(t, c.to)
 		request := &llm.Request{Schema: json.RawMessage(`{"type":"string"}`)}
@@ -175,7 +182,8 @@ func TestConnectionsAreUsedAgain(t *testing.T) {
 		var running sync.WaitGroup
 		for range clients {
 			running.Go(func() {
-				equal(t, complete(t.Context(), model, &llm.Request{Messages: []*llm.Message{user("slow 2 5")}}).text, "1 2 ")
+				request := &llm.Request{Messages: []*llm.Message{user("slow 2 5")}}
+				equal(t, complete(t.Context(), model, request).text, "1 2 ")
 			})
 		}
 		running.Wait()
@@ -219,7 +227,8 @@ func TestCertificateFileAndHTTP2(t *testing.T) {
 	fails(t, complete(t.Context(), chat.open(t, server.URL), request).err, agent.LLMError, "SSL_CERT_FILE")
 
 	file := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := os.WriteFile(file, certificate, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	equal(t, complete(t.Context(), chat.open(t, server.URL, "SSL_CERT_FILE="+file), request).text, "ok")

@@ -27,26 +27,58 @@ func calls(deltas ...string) (stream string) {
 
 // shapes are streams that real servers send, each with its text and calls.
 var shapes = map[string][2]string{
-	"one index for two calls": {calls(`{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}`, `{"index":0,"id":"b","function":{"name":"f","arguments":"{}"}}`) + done, "f{} f{}"},
-	"one index and no ids":    {calls(`{"index":0,"function":{"name":"f","arguments":"{}"}}`, `{"index":0,"function":{"name":"f","arguments":"{}"}}`) + done, "f{} f{}"},
-	"no index, then stop":     {calls(`{"id":"a","function":{"name":"f","arguments":"{"}}`, `{"extra_content":{"google":{}}}`, `{"function":{"arguments":"}"}}`) + ends("stop"), "f{}"},
-	"empty ids":               {calls(`{"id":"","function":{"name":"f"}},{"id":"","function":{"name":"f"}}`) + done, "f f"},
-	"one id for two calls":    {calls(`{"index":0,"id":"a","function":{"name":"f"}}`, `{"index":1,"id":"a","function":{"name":"g"}}`) + done, "f g"},
-	"id and name repeated":    {calls(`{"index":0,"id":"a","function":{"name":"f","arguments":"{"}}`, `{"index":0,"id":"a","function":{"name":"f","arguments":"}"}}`) + done, "f{}"},
-	"interleaved calls":       {calls(`{"index":7,"id":"a","function":{"name":"f"}}`, `{"index":2,"id":"b","function":{"name":"g"}}`, `{"index":7,"function":{"arguments":"{}"}}`) + done, "f{} g"},
-	"only call has index 1":   {says("a ") + calls(`{"index":1,"id":"a","function":{"name":"f"}}`) + done, "a f"},
-	"arguments as an object":  {calls(`{"index":0,"id":"a","function":{"name":"f","arguments":{"x":1}}}`) + done, `f{"x":1}`},
-	"keep-alives":             {says("a") + strings.Repeat(": ping\n\ndata:\n\nevent: x\nid: 1\n\n", 400) + says("b") + done, "ab"},
-	"no choices, no delta":    {data(`{"id":"","choices":[],"prompt_filter_results":[]}`) + says("a") + data(`{"choices":[{"content_filter_offsets":{}}]}`) + done, "a"},
-	"content in parts":        {delta(`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"t"}]},{"type":"text","text":"a"}]}`) + done, "a"},
-	"nulls and fractions":     {data(`{"created":1.5,"error":null,"usage":null,"choices":[{"delta":{"content":"a","tool_calls":null}}]}`) + delta(`null`) + done, "a"},
-	"BOM and CR":              {"\uFEFF" + strings.ReplaceAll(says("a")+says("b")+done, "\n", "\r"), "ab"},
-	"CRLF and no space":       {strings.NewReplacer("\n", "\r\n", "data: ", "data:").Replace(says("a") + done), "a"},
-	"data on several lines":   {"data: {\"choices\":\ndata: [{\"delta\":{\"content\":\"a\"}}\ndata: ]}\n\n" + done, "a"},
-	"no blank lines":          {strings.ReplaceAll(says("a")+says("b")+done, "\n\n", "\n"), "ab"},
-	"no last line end":        {says("a") + strings.TrimSpace(ends("stop")), "a"},
-	"a long line":             {says(strings.Repeat("a", 1<<20)) + done, strings.Repeat("a", 1<<20)},
-	"not streamed":            {"{\n\"choices\":[{\"message\":{\"content\":\"a\"},\"finish_reason\":\"stop\"}]\n}", "a"},
+	"one index for two calls": {calls(
+		`{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}`,
+		`{"index":0,"id":"b","function":{"name":"f","arguments":"{}"}}`,
+	) + done, "f{} f{}"},
+	"one index and no ids": {calls(
+		`{"index":0,"function":{"name":"f","arguments":"{}"}}`,
+		`{"index":0,"function":{"name":"f","arguments":"{}"}}`,
+	) + done, "f{} f{}"},
+	"no index, then stop": {calls(
+		`{"id":"a","function":{"name":"f","arguments":"{"}}`,
+		`{"extra_content":{"google":{}}}`,
+		`{"function":{"arguments":"}"}}`,
+	) + ends("stop"), "f{}"},
+	"empty ids": {calls(
+		`{"id":"","function":{"name":"f"}},{"id":"","function":{"name":"f"}}`,
+	) + done, "f f"},
+	"one id for two calls": {calls(
+		`{"index":0,"id":"a","function":{"name":"f"}}`,
+		`{"index":1,"id":"a","function":{"name":"g"}}`,
+	) + done, "f g"},
+	"id and name repeated": {calls(
+		`{"index":0,"id":"a","function":{"name":"f","arguments":"{"}}`,
+		`{"index":0,"id":"a","function":{"name":"f","arguments":"}"}}`,
+	) + done, "f{}"},
+	"interleaved calls": {calls(
+		`{"index":7,"id":"a","function":{"name":"f"}}`,
+		`{"index":2,"id":"b","function":{"name":"g"}}`,
+		`{"index":7,"function":{"arguments":"{}"}}`,
+	) + done, "f{} g"},
+	"only call has index 1": {says("a ") + calls(`{"index":1,"id":"a","function":{"name":"f"}}`) + done, "a f"},
+	"arguments as an object": {calls(
+		`{"index":0,"id":"a","function":{"name":"f","arguments":{"x":1}}}`,
+	) + done, `f{"x":1}`},
+	"keep-alives": {says("a") +
+		strings.Repeat(": ping\n\ndata:\n\nevent: x\nid: 1\n\n", 400) + says("b") + done, "ab"},
+	"no choices, no delta": {data(`{"id":"","choices":[],"prompt_filter_results":[]}`) + says("a") +
+		data(`{"choices":[{"content_filter_offsets":{}}]}`) + done, "a"},
+	"content in parts": {delta(
+		`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"t"}]},{"type":"text","text":"a"}]}`,
+	) + done, "a"},
+	"nulls and fractions": {data(
+		`{"created":1.5,"error":null,"usage":null,"choices":[{"delta":{"content":"a","tool_calls":null}}]}`,
+	) + delta(`null`) + done, "a"},
+	"BOM and CR":        {"\uFEFF" + strings.ReplaceAll(says("a")+says("b")+done, "\n", "\r"), "ab"},
+	"CRLF and no space": {strings.NewReplacer("\n", "\r\n", "data: ", "data:").Replace(says("a") + done), "a"},
+	"data on several lines": {"data: {\"choices\":\n" +
+		"data: [{\"delta\":{\"content\":\"a\"}}\ndata: ]}\n\n" + done, "a"},
+	"no blank lines":   {strings.ReplaceAll(says("a")+says("b")+done, "\n\n", "\n"), "ab"},
+	"no last line end": {says("a") + strings.TrimSpace(ends("stop")), "a"},
+	"a long line":      {says(strings.Repeat("a", 1<<20)) + done, strings.Repeat("a", 1<<20)},
+	"not streamed": {"{\n\"choices\":[{\"message\":{\"content\":\"a\"}," +
+		"\"finish_reason\":\"stop\"}]\n}", "a"},
 }
 
 func TestWireShapes(t *testing.T) {
@@ -78,18 +110,23 @@ func TestBrokenStreams(t *testing.T) {
 		"error as a string":  {chat, data(`{"error":"boom"}`) + done, "boom"},
 		"error after finish": {chat, ends("stop") + data(`{"id":"x","error":{"message":"boom"}}`) + done, "boom"},
 		"error in a choice":  {chat, data(`{"choices":[{"error":{"message":"boom"}}]}`) + done, "boom"},
-		"error as a finish":  {chat, says("a") + ends("insufficient_system_resource") + done, "insufficient_system_resource"},
-		"error field":        {chat, "error: {\"code\":400,\"message\":\"boom\"}\n\n" + done, "boom"},
-		"flat error":         {chat, `{"object":"error","message":"boom"}`, "boom"},
-		"web page":           {chat, "\n<html>Sign in</html>", "web page"},
-		"not JSON":           {chat, data("hello") + done, "hello"},
-		"endless line":       {chat, "data: " + strings.Repeat("a", 33<<20), "more than 32 MiB"},
-		"endless reply":      {chat, strings.Repeat(says(strings.Repeat("a", 1<<20)), 18) + done, "more than 16 MiB"},
-		"endless calls":      {chat, strings.Repeat(calls(`{"function":{"name":"f"}}`), 1025) + done, "1,024"},
-		"responses error":    {responses, data(`{"type":"error","code":"x","message":"boom"}`), "boom"},
-		"responses failed":   {responses, data(`{"type":"response.failed","response":{"error":{"message":"boom"}}}`), "boom"},
-		"messages error":     {anthropic, data(`{"type":"error","error":{"type":"overloaded_error","message":"boom"}}`), "boom"},
-		"messages stray":     {anthropic, data(`{"type":"content_block_delta","index":3}`), "had not started"},
+		"error as a finish": {chat, says("a") + ends("insufficient_system_resource") + done,
+			"insufficient_system_resource"},
+		"error field":     {chat, "error: {\"code\":400,\"message\":\"boom\"}\n\n" + done, "boom"},
+		"flat error":      {chat, `{"object":"error","message":"boom"}`, "boom"},
+		"web page":        {chat, "\n<html>Sign in</html>", "web page"},
+		"not JSON":        {chat, data("hello") + done, "hello"},
+		"endless line":    {chat, "data: " + strings.Repeat("a", 33<<20), "more than 32 MiB"},
+		"endless reply":   {chat, strings.Repeat(says(strings.Repeat("a", 1<<20)), 18) + done, "more than 16 MiB"},
+		"endless calls":   {chat, strings.Repeat(calls(`{"function":{"name":"f"}}`), 1025) + done, "1,024"},
+		"responses error": {responses, data(`{"type":"error","code":"x","message":"boom"}`), "boom"},
+		"responses failed": {responses,
+			data(`{"type":"response.failed","response":{"error":{"message":"boom"}}}`), "boom",
+		},
+		"messages error": {anthropic,
+			data(`{"type":"error","error":{"type":"overloaded_error","message":"boom"}}`), "boom",
+		},
+		"messages stray": {anthropic, data(`{"type":"content_block_delta","index":3}`), "had not started"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, c.to, "MOFA_RETRIES=0")
@@ -138,15 +175,20 @@ func TestResponsesCutWithoutSayingSo(t *testing.T) {
 
 func TestCachedTokens(t *testing.T) {
 	for to, stream := range map[target]string{
-		chat: says("a") + data(`{"usage":{"prompt_tokens":10,"completion_tokens":1,"total_tokens":15,"prompt_tokens_details":{"cached_tokens":3,"cache_write_tokens":2}}}`) + done,
+		chat: says("a") + data(`{"usage":{"prompt_tokens":10,"completion_tokens":1,"total_tokens":15,`+
+			`"prompt_tokens_details":{"cached_tokens":3,"cache_write_tokens":2}}}`) + done,
 		responses: data(`{"type":"response.completed","response":{"usage":{"input_tokens":10,"output_tokens":5,` +
-			`"input_tokens_details":{"cached_tokens":3,"cache_write_tokens":2},"output_tokens_details":{"reasoning_tokens":4}}}}`),
-		anthropic: data(`{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":3,"cache_creation_input_tokens":2}}}`) +
-			data(`{"type":"message_delta","usage":{"input_tokens":null,"output_tokens":5,"output_tokens_details":{"thinking_tokens":4}}}`) + data(`{"type":"message_stop"}`),
+			`"input_tokens_details":{"cached_tokens":3,"cache_write_tokens":2},` +
+			`"output_tokens_details":{"reasoning_tokens":4}}}}`),
+		anthropic: data(`{"type":"message_start","message":{"usage":{"input_tokens":5,`+
+			`"cache_read_input_tokens":3,"cache_creation_input_tokens":2}}}`) +
+			data(`{"type":"message_delta","usage":{"input_tokens":null,"output_tokens":5,`+
+				`"output_tokens_details":{"thinking_tokens":4}}}`) + data(`{"type":"message_stop"}`),
 	} {
 		b := newBench(t, to)
 		b.replyWith(stream)
-		equal(t, b.ask(user("hi")).Usage, agent.Usage{Prompt: 10, Completion: 5, Cached: 3, CacheWrite: 2, Reasoning: 4})
+		equal(t, b.ask(user("hi")).Usage,
+			agent.Usage{Prompt: 10, Completion: 5, Cached: 3, CacheWrite: 2, Reasoning: 4})
 	}
 }
 

@@ -68,7 +68,8 @@ func TestSchema(t *testing.T) {
 		ask := func(schema string) string {
 			return b.send(&llm.Request{Messages: []*llm.Message{user("hi")}, Schema: json.RawMessage(schema)}).text
 		}
-		text := ask(`{"type":"object","properties":{"z":{"type":"boolean"},"a":{"type":"array","items":{"enum":["x"]}}},"required":["z","a"]}`)
+		text := ask(`{"type":"object","properties":{"z":{"type":"boolean"},` +
+			`"a":{"type":"array","items":{"enum":["x"]}}},"required":["z","a"]}`)
 		if b.target == deepseek {
 			contains(b, b.sent(), `{"type":"json_object"}`)
 			return
@@ -119,7 +120,9 @@ func TestAttachments(t *testing.T) {
 func TestEarlyEndsRunNoCalls(t *testing.T) {
 	each(t, targets, func(b bench) {
 		for _, finish := range []llm.Finish{llm.TokenLimit, llm.Filtered} {
-			b.Script(fakellm.Reply{Text: "so far", Calls: []fakellm.Call{{Name: "add", Arguments: `{"a":`}}, Finish: string(finish)})
+			b.Script(fakellm.Reply{
+				Text: "so far", Calls: []fakellm.Call{{Name: "add", Arguments: `{"a":`}}, Finish: string(finish),
+			})
 			o := b.ask(user("hi"))
 			equal(b, o.Finish, finish)
 			equal(b, o.text+describe(o.Message.Calls), "so far")
@@ -159,13 +162,16 @@ func TestAwkwardHistories(t *testing.T) {
 	bare := tool.Call{Name: "now"}
 	system := &llm.Message{Role: llm.System, Content: "A rule."}
 	histories := map[string][]*llm.Message{
-		"none":          nil,
-		"unanswered":    {user("hang"), user("say ok")},
-		"opens late":    {assistant("hello"), assistant("again"), system, user("say ok")},
-		"ends early":    {user("hi"), assistant("hello")},
-		"empty":         {user("hi"), assistant(" \n"), user(""), user("say ok")},
-		"interrupted":   {user("hi"), assistant(" ", odd), result(odd, "stopped"), user("say ok")},
-		"ids repeat":    {user("hi"), assistant("", odd), result(odd, "1"), assistant("", odd, odd), result(odd, "2"), result(odd, "3")},
+		"none":        nil,
+		"unanswered":  {user("hang"), user("say ok")},
+		"opens late":  {assistant("hello"), assistant("again"), system, user("say ok")},
+		"ends early":  {user("hi"), assistant("hello")},
+		"empty":       {user("hi"), assistant(" \n"), user(""), user("say ok")},
+		"interrupted": {user("hi"), assistant(" ", odd), result(odd, "stopped"), user("say ok")},
+		"ids repeat": {
+			user("hi"), assistant("", odd), result(odd, "1"),
+			assistant("", odd, odd), result(odd, "2"), result(odd, "3"),
+		},
 		"ids are empty": {user("hi"), assistant("", bare, bare), result(bare, "1"), result(bare, "2")},
 	}
 	each(t, targets, func(b bench) {
@@ -251,7 +257,8 @@ func BenchmarkComplete(b *testing.B) {
 				server.Quiet = true
 				b.ReportAllocs()
 				for b.Loop() {
-					if _, err := to.open(b, server.URL).Complete(b.Context(), &llm.Request{Messages: messages}); err != nil {
+					request := &llm.Request{Messages: messages}
+					if _, err := to.open(b, server.URL).Complete(b.Context(), request); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -45,8 +45,11 @@ type provider struct {
 var providers = []provider{
 	{
 		name: "openai", prefix: "OPENAI", url: "https://api.openai.com/v1", model: "gpt-5.6-terra",
-		accountHeaders: map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
-		responsesHost:  "api.openai.com", catalogue: "openai",
+		accountHeaders: map[string]string{
+			"OpenAI-Organization": "OPENAI_ORG_ID",
+			"OpenAI-Project":      "OPENAI_PROJECT_ID",
+		},
+		responsesHost: "api.openai.com", catalogue: "openai",
 	},
 	{
 		name: "azure", prefix: "AZURE_OPENAI", path: "/openai/v1",
@@ -55,18 +58,21 @@ var providers = []provider{
 		dialect: openai.Dialect{SchemaWithTools: true},
 	},
 	{
-		name: "anthropic", prefix: "ANTHROPIC", url: "https://api.anthropic.com/v1", path: "/v1", model: "claude-sonnet-5",
+		name: "anthropic", prefix: "ANTHROPIC", url: "https://api.anthropic.com/v1", path: "/v1",
+		model:    "claude-sonnet-5",
 		otherKey: "ANTHROPIC_AUTH_TOKEN", keyHeader: "X-Api-Key",
 		headers:        map[string]string{"Anthropic-Version": anthropic.Version},
 		accountHeaders: map[string]string{"Anthropic-Workspace-Id": "ANTHROPIC_WORKSPACE_ID"},
 		api:            messagesAPI, catalogue: "anthropic",
 	},
 	{
-		name: "gemini", prefix: "GEMINI", url: "https://generativelanguage.googleapis.com/v1beta/openai", model: "gemini-3.7-flash",
+		name: "gemini", prefix: "GEMINI", url: "https://generativelanguage.googleapis.com/v1beta/openai",
+		model:    "gemini-3.7-flash",
 		otherKey: "GOOGLE_API_KEY", dialect: openai.Dialect{NeedsSignature: true}, catalogue: "gemini",
 	},
 	{
-		name: "ollama", prefix: "OLLAMA", url: "http://127.0.0.1:11434/v1", path: "/v1", port: ollamaPort, model: "llama3.2",
+		name: "ollama", prefix: "OLLAMA", url: "http://127.0.0.1:11434/v1", path: "/v1", port: ollamaPort,
+		model:    "llama3.2",
 		otherURL: "OLLAMA_HOST", keyless: true, dialect: openai.Dialect{Truncates: true},
 	},
 	{

@@ -69,7 +69,9 @@ func (parts Extras) namedBy(f *fault) Extras {
 
 // Stream gets a reply through attempt, which returns nil only once it has read a whole reply.
 // An attempt is repeated only if nothing of it has been shown.
-func (e *Endpoint) Stream(ctx context.Context, request *llm.Request, extras Extras, attempt func(*Attempt) error) (llm.Reply, error) {
+func (e *Endpoint) Stream(
+	ctx context.Context, request *llm.Request, extras Extras, attempt func(*Attempt) error,
+) (llm.Reply, error) {
 	if e.About.Unusable != nil {
 		return llm.Reply{}, e.About.Unusable
 	}
@@ -140,7 +142,8 @@ func (e *Endpoint) pause(ctx context.Context, f *fault, retry int) error {
 		wait = min(firstBackoff<<min(retry-1, 8), maxBackoff)
 		wait -= rand.N(wait / 4)
 	}
-	agent.Emit(ctx, agent.Notice(fmt.Sprintf("%s. Retry %d of %d in %s.", e.describe(f), retry, e.Retries, wait.Round(time.Millisecond))))
+	notice := fmt.Sprintf("%s. Retry %d of %d in %s.", e.describe(f), retry, e.Retries, wait.Round(time.Millisecond))
+	agent.Emit(ctx, agent.Notice(notice))
 	select {
 	case <-time.After(wait):
 		return nil

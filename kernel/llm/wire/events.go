@@ -122,7 +122,10 @@ func (e *Events) Next() ([]byte, error) {
 // document reads a body that turns out not to be a stream.
 func (e *Events) document(first []byte) ([]byte, error) {
 	if first[0] == '<' {
-		return nil, &fault{what: "answered with a web page", advice: "Check the base URL, and any proxy or sign-in page on the way"}
+		return nil, &fault{
+			what:   "answered with a web page",
+			advice: "Check the base URL, and any proxy or sign-in page on the way",
+		}
 	}
 	e.data = append(e.data, first...)
 	return e.rest()

@@ -19,7 +19,8 @@ import (
 )
 
 // OverflowAdvice says how to make a request shorter.
-const OverflowAdvice = "Summarise the older turns with `%session compact`, send fewer with `%agent set --window N`, or shorten the prompt"
+const OverflowAdvice = "Summarise the older turns with `%session compact`, " +
+	"send fewer with `%agent set --window N`, or shorten the prompt"
 
 const (
 	// maxDetail is how many characters of a server's own words are passed on.
@@ -49,14 +50,18 @@ func (f *fault) mentions(words ...string) bool {
 }
 
 func tooLarge(what string, limit int) error {
-	return &fault{what: fmt.Sprintf("sent %s of more than %d MiB", what, limit>>20), advice: "Set a limit with --max-tokens"}
+	return &fault{
+		what:   fmt.Sprintf("sent %s of more than %d MiB", what, limit>>20),
+		advice: "Set a limit with --max-tokens",
+	}
 }
 
 // disconnection is the fault of a connection. It is worth a retry unless the address is at fault.
 func disconnection(what, address string, cause error) error {
 	f := &fault{what: what + " at " + address, detail: cause.Error(), advice: "Try again", transient: true}
 	if op, ok := errors.AsType[*net.OpError](cause); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
-		f.transient, f.unusable, f.advice = op.Timeout(), !op.Timeout(), "Check the address, any proxy, and that the server is running"
+		f.transient, f.unusable = op.Timeout(), !op.Timeout()
+		f.advice = "Check the address, any proxy, and that the server is running"
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
 		f.transient, f.advice = false, "If you trust its issuer, name that certificate in SSL_CERT_FILE"
@@ -126,7 +131,8 @@ func refusal(status int, header http.Header, body []byte) error {
 		status: status, body: strings.ToLower(string(body)), wait: retryAfter(header),
 	}
 	if status < http.StatusBadRequest {
-		f.detail, f.advice = header.Get("Location"), "Redirects are not followed, so that a key stays where it was sent; change the base URL"
+		f.detail = header.Get("Location")
+		f.advice = "Redirects are not followed, so that a key stays where it was sent; change the base URL"
 		return f
 	}
 	f.judge(readComplaint(body))
@@ -148,15 +154,19 @@ func (f *fault) judge(c complaint) {
 		}
 	}
 	switch {
-	case f.mentions("context_length_exceeded", "exceed_context_size_error", "maximum context length", "prompt is too long",
+	case f.mentions("context_length_exceeded", "exceed_context_size_error", "maximum context length",
+		"prompt is too long",
 		"prompt too long", "context size", "context window", "context limit", "exceeds the context length") ||
 		f.status != http.StatusTooManyRequests && f.mentions("input token count"):
 		f.overflow, f.advice = true, OverflowAdvice
 	case f.status == http.StatusRequestEntityTooLarge:
 		f.advice = OverflowAdvice
-	case f.mentions("insufficient_quota", "credit_balance_exhausted", "spend_limit", "usage_limit_exceeded", "perday") ||
+	case f.mentions("insufficient_quota", "credit_balance_exhausted", "spend_limit",
+		"usage_limit_exceeded", "perday") ||
 		f.status == http.StatusPaymentRequired && f.wait == 0:
-		f.unusable, f.advice = true, "The account's quota or credit is spent, so a retry will not help; see the provider's billing page, or use another model"
+		f.unusable = true
+		f.advice = "The account's quota or credit is spent, so a retry will not help; " +
+			"see the provider's billing page, or use another model"
 	case f.status == http.StatusTooManyRequests:
 		f.transient, f.throttled, f.advice = true, true, "Try again later, or allow more retries with MOFA_RETRIES"
 	case f.mentions("input is not supported"): // llama.cpp says so with a 500

@@ -141,7 +141,8 @@ func fit(m *llm.Message, ids []string, own bool) *llm.Message {
 			sent.Name = "unknown_tool"
 		}
 		// A signature vouches for the calls as they were made.
-		own = own && sent.ID == call.ID && sent.Name == call.Name && (sent.Arguments == call.Arguments || call.Arguments == "")
+		own = own && sent.ID == call.ID && sent.Name == call.Name &&
+			(sent.Arguments == call.Arguments || call.Arguments == "")
 		fitted.Calls = append(fitted.Calls, sent)
 	}
 	if own {

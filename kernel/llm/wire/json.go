@@ -13,11 +13,19 @@ import (
 // Decode reads an event into v.
 func Decode(data []byte, v any) error {
 	if err := checkNesting(data); err != nil {
-		return &fault{what: "sent an event that cannot be read", detail: err.Error(), advice: "Try again, or try another model"}
+		return &fault{
+			what:   "sent an event that cannot be read",
+			detail: err.Error(),
+			advice: "Try again, or try another model",
+		}
 	}
 	rest, err := json.Parse(data, v, json.DontMatchCaseInsensitiveStructFields)
 	if err != nil || len(rest) > 0 {
-		return &fault{what: "sent something that is not part of a reply", detail: string(data), advice: "Check that the base URL is that of this provider's API"}
+		return &fault{
+			what:   "sent something that is not part of a reply",
+			detail: string(data),
+			advice: "Check that the base URL is that of this provider's API",
+		}
 	}
 	return nil
 }

@@ -53,7 +53,10 @@ func (d *ReplyBuilder) AddReasoning(text string) {
 // StartCall adds a tool call.
 func (d *ReplyBuilder) StartCall(id, name string) (*Call, error) {
 	if len(d.Calls) == maxCalls {
-		return nil, &fault{what: "asked for more than 1,024 tool calls at once", advice: "Try again, or try another model"}
+		return nil, &fault{
+			what:   "asked for more than 1,024 tool calls at once",
+			advice: "Try again, or try another model",
+		}
 	}
 	call := &Call{ID: id, Name: name}
 	d.Calls = append(d.Calls, call)
@@ -83,7 +86,9 @@ func (d *ReplyBuilder) show() {
 // reply returns the reply as it stands. One that is not whole has no calls, since their
 // arguments may be cut short, and no signatures, which vouch only for the whole.
 func (d *ReplyBuilder) reply(origin string, whole bool) llm.Reply {
-	message := &llm.Message{Role: llm.Assistant, Content: d.text.String(), Reasoning: d.reasoning.String(), Origin: origin}
+	message := &llm.Message{
+		Role: llm.Assistant, Content: d.text.String(), Reasoning: d.reasoning.String(), Origin: origin,
+	}
 	if whole && d.Finish == "" {
 		message.Opaque = d.Opaque
 		taken := map[string]bool{"": true}
@@ -92,7 +97,8 @@ func (d *ReplyBuilder) reply(origin string, whole bool) llm.Reply {
 				call.ID = rand.Text()[:idLength]
 			}
 			taken[call.ID] = true
-			message.Calls = append(message.Calls, tool.Call{ID: call.ID, Name: call.Name, Arguments: string(call.Arguments)})
+			message.Calls = append(message.Calls,
+				tool.Call{ID: call.ID, Name: call.Name, Arguments: string(call.Arguments)})
 		}
 	}
 	return llm.Reply{Message: message, Usage: d.Usage, Cost: d.Cost, Finish: d.Finish}

@@ -14,7 +14,8 @@ import (
 func Parameters(t *tool.Tool) json.RawMessage {
 	var root map[string]json.RawMessage
 	schema := t.Parameters()
-	if Decode(schema, &root) != nil || root == nil || root["type"] != nil && root["properties"] != nil && root["$schema"] == nil {
+	if Decode(schema, &root) != nil || root == nil ||
+		root["type"] != nil && root["properties"] != nil && root["$schema"] == nil {
 		return schema
 	}
 	delete(root, "$schema")
@@ -59,7 +60,8 @@ func (s *Strict) tighten(schema json.RawMessage) json.RawMessage {
 		return schema
 	}
 	object := node.Properties != nil || bytes.Contains(node.Type, []byte(`"object"`))
-	if object && string(node.AdditionalProperties) != "false" && (node.AdditionalProperties != nil || len(node.Properties) == 0) {
+	if object && string(node.AdditionalProperties) != "false" &&
+		(node.AdditionalProperties != nil || len(node.Properties) == 0) {
 		s.Possible = false
 	}
 	s.Optional = s.Optional || len(node.Required) < len(node.Properties)
@@ -71,7 +73,9 @@ func (s *Strict) tighten(schema json.RawMessage) json.RawMessage {
 		case "$schema":
 			return nil
 		case "properties", "$defs", "definitions":
-			return mapMembers(value, func(_ string, member json.RawMessage) json.RawMessage { return s.tighten(member) })
+			return mapMembers(value, func(_ string, member json.RawMessage) json.RawMessage {
+				return s.tighten(member)
+			})
 		case "items":
 			return s.tighten(value)
 		case "anyOf":

@@ -3,9 +3,12 @@ package wire
 import "testing"
 
 func TestTighten(t *testing.T) {
+	const loose = `{"$schema":"x","properties":{"z":{"minimum":1},"minimum":{"$ref":"#/$defs/d"}},` +
+		`"$defs":{"d":{"anyOf":[{"properties":{"a":{}}}]}}}`
+	const tight = `{"properties":{"z":{},"minimum":{"$ref":"#/$defs/d"}},` +
+		`"$defs":{"d":{"anyOf":[{"properties":{"a":{}},"additionalProperties":false}]}},"additionalProperties":false}`
 	for schema, want := range map[string]string{
-		`{"$schema":"x","properties":{"z":{"minimum":1},"minimum":{"$ref":"#/$defs/d"}},"$defs":{"d":{"anyOf":[{"properties":{"a":{}}}]}}}`: `{"properties":{"z":{},"minimum":{"$ref":"#/$defs/d"}},` +
-			`"$defs":{"d":{"anyOf":[{"properties":{"a":{}},"additionalProperties":false}]}},"additionalProperties":false}`,
+		loose:               tight,
 		`{"type":"object"}`: "",
 		`{"properties":{"a":{}},"additionalProperties":true}`: "",
 		`{"properties":{"a":{}},"required":["b"]}`:            "",

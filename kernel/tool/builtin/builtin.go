@@ -24,11 +24,14 @@ func Tools() []*tool.Tool {
 
 // object returns the schema of a tool's arguments, from the JSON text of its two lists.
 func object(properties, required string) json.RawMessage {
-	return json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":[` + required + `],"additionalProperties":false}`)
+	return json.RawMessage(`{"type":"object","properties":{` + properties + `},` +
+		`"required":[` + required + `],"additionalProperties":false}`)
 }
 
 // typed adapts a function that takes its arguments as a struct.
-func typed[Args any](run func(context.Context, Args) (tool.Result, error)) func(context.Context, json.RawMessage) (tool.Result, error) {
+func typed[Args any](
+	run func(context.Context, Args) (tool.Result, error),
+) func(context.Context, json.RawMessage) (tool.Result, error) {
 	return func(ctx context.Context, text json.RawMessage) (tool.Result, error) {
 		var args Args
 		if err := json.Unmarshal(text, &args); err != nil {

@@ -58,14 +58,18 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestToolsWithEffectsAsk(t *testing.T) {
 	for _, each := range Tools() {
-		if err := each.Check(); err != nil || each.Asks != slices.Contains([]string{"write_file", "shell", "fetch", "web_search"}, each.Name) {
+		asks := slices.Contains([]string{"write_file", "shell", "fetch", "web_search"}, each.Name)
+		if err := each.Check(); err != nil || each.Asks != asks {
 			t.Errorf("%s: asks %v, %v", each.Name, each.Asks, err)
 		}
 	}
 }
 
 func TestDatetime(t *testing.T) {
-	for zone, want := range map[string]string{"": "2023-11-14 22:13:20 UTC (Tuesday, offset +00:00)", "Asia/Kolkata": "2023-11-15 03:43:20 IST (Wednesday, offset +05:30)"} {
+	for zone, want := range map[string]string{
+		"":             "2023-11-14 22:13:20 UTC (Tuesday, offset +00:00)",
+		"Asia/Kolkata": "2023-11-15 03:43:20 IST (Wednesday, offset +05:30)",
+	} {
 		if got, _ := describeTime(time.Unix(1700000000, 0), zone); got != want+"\nUnix time: 1700000000" {
 			t.Errorf("%q gave %q", zone, got)
 		}
@@ -76,12 +80,14 @@ func TestDatetime(t *testing.T) {
 func TestShell(t *testing.T) {
 	ctx, site := setUp(t)
 	site.Env["OPENAI_API_KEY"], site.Env["COLOUR"] = "sk-123", "red"
-	wantText(ctx, t, "shell", args{"command": `cat; echo "$COLOUR$OPENAI_API_KEY" > f; cat f; echo err >&2`}, "red\nerr\n")
+	wantText(ctx, t, "shell",
+		args{"command": `cat; echo "$COLOUR$OPENAI_API_KEY" > f; cat f; echo err >&2`}, "red\nerr\n")
 	wantText(ctx, t, "read_file", args{"path": "f"}, "red\n")
 	wantText(ctx, t, "shell", args{"command": "sleep 600 & echo done"}, "done\n")
 	wantFailure(ctx, t, "shell", args{"command": "echo oops; exit 3"}, "exit status 3\noops")
 	got, err := run(ctx, "shell", args{"command": "yes | head -c 50000000; echo end"})
-	if err != nil || len(got.Text) > tool.MaxOutput || !strings.Contains(got.Text, "of 50000004 bytes") || !strings.HasSuffix(got.Text, "end\n") {
+	if err != nil || len(got.Text) > tool.MaxOutput || !strings.Contains(got.Text, "of 50000004 bytes") ||
+		!strings.HasSuffix(got.Text, "end\n") {
 		t.Errorf("got %d bytes, %v", len(got.Text), err)
 	}
 }

@@ -20,7 +20,8 @@ const (
 func calculatorTool() *tool.Tool {
 	return &tool.Tool{
 		Name: "calculator",
-		Description: "Evaluate arithmetic, exactly for big integers and decimals. Operators: + - * / // % ^ ! and parentheses. " +
+		Description: "Evaluate arithmetic, exactly for big integers and decimals. " +
+			"Operators: + - * / // % ^ ! and parentheses. " +
 			"Constants: pi, e. Functions (angles in radians, log(x) natural): " + functionNames + ".",
 		Schema: object(`"expression":{"type":"string","description":"For example (2^64 - 1) * 1.5"}`, `"expression"`),
 		Run: typed(func(ctx context.Context, args struct{ Expression string }) (tool.Result, error) {

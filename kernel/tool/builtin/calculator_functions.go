@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	functionNames = "abs, sqrt, cbrt, exp, ln, log(x, base), log2, log10, sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, " +
-		"degrees, radians, floor, ceil, trunc, round(x, places), min, max, sum, pow, mod, factorial, comb, perm, gcd, lcm"
+	functionNames = "abs, sqrt, cbrt, exp, ln, log(x, base), log2, log10, " +
+		"sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, " +
+		"degrees, radians, floor, ceil, trunc, round(x, places), min, max, sum, pow, mod, " +
+		"factorial, comb, perm, gcd, lcm"
 	// maxFactors bounds the products behind factorial, perm and comb.
 	maxFactors = 20_000
 )
@@ -19,7 +21,8 @@ func call(name string, args []number) number {
 	if f := unary(name); f != nil && len(args) == 1 {
 		return f(x)
 	}
-	if f := binary(name); f != nil && (len(args) == 2 || slices.Contains([]string{"min", "max", "sum", "gcd", "lcm"}, name)) {
+	variadic := slices.Contains([]string{"min", "max", "sum", "gcd", "lcm"}, name)
+	if f := binary(name); f != nil && (len(args) == 2 || variadic) {
 		for _, y := range args[1:] {
 			x = f(x, y)
 		}
@@ -60,7 +63,8 @@ func unary(name string) func(number) number {
 	}
 	f := map[string]func(float64) float64{
 		"cbrt": math.Cbrt, "sin": periodic(math.Sin), "cos": periodic(math.Cos), "tan": periodic(math.Tan),
-		"asin": math.Asin, "acos": math.Acos, "atan": math.Atan, "sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh,
+		"asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
+		"sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh,
 	}[name]
 	if f == nil {
 		return nil
@@ -132,7 +136,8 @@ func ln(x number) float64 {
 // logarithm is exact for a whole power of the base, so that floor(log10(1000)) is 3.
 func logarithm(x, base number) number {
 	result := approximate(ln(x)).apply("/", approximate(ln(base)))
-	if nearest := round(result, whole(0)); math.Abs(result.float()-nearest.float()) < 1e-9 && compare(base.power(nearest), x) == 0 {
+	nearest := round(result, whole(0))
+	if math.Abs(result.float()-nearest.float()) < 1e-9 && compare(base.power(nearest), x) == 0 {
 		return nearest
 	}
 	return result
@@ -141,7 +146,8 @@ func logarithm(x, base number) number {
 // round takes halves away from zero.
 func round(x, places number) number {
 	scale := whole(10).power(integer(places.int()))
-	return x.abs().apply("*", scale).apply("+", number{Rat: big.NewRat(1, 2)}).floor().apply("/", scale).apply("*", whole(int64(x.Sign())))
+	rounded := x.abs().apply("*", scale).apply("+", number{Rat: big.NewRat(1, 2)}).floor()
+	return rounded.apply("/", scale).apply("*", whole(int64(x.Sign())))
 }
 
 func (x number) int() *big.Int {

@@ -105,7 +105,9 @@ func (x number) power(y number) number {
 	}
 	n := y.Num().Int64()
 	if !x.inexact && !y.inexact && n <= maxBits && int64(x.bits()-1)*n <= maxBits {
-		return number{Rat: new(big.Rat).SetFrac(new(big.Int).Exp(x.Num(), y.Num(), nil), new(big.Int).Exp(x.Denom(), y.Num(), nil))}.checked()
+		numerator := new(big.Int).Exp(x.Num(), y.Num(), nil)
+		denominator := new(big.Int).Exp(x.Denom(), y.Num(), nil)
+		return number{Rat: new(big.Rat).SetFrac(numerator, denominator)}.checked()
 	}
 	result := whole(1).big(precision)
 	for square := x.big(precision); n > 0; n >>= 1 {

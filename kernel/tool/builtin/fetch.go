@@ -18,10 +18,12 @@ import (
 
 func fetchTool() *tool.Tool {
 	return &tool.Tool{
-		Name:        "fetch",
-		Description: "Get a web page as readable text, or a text file or an image, by its URL. A long text comes a part at a time.",
-		Schema:      object(`"url":{"type":"string","description":"Starts with http:// or https://"},`+offsetProperty, `"url"`),
-		Asks:        true,
+		Name: "fetch",
+		Description: "Get a web page as readable text, or a text file or an image, by its URL. " +
+			"A long text comes a part at a time.",
+		Schema: object(
+			`"url":{"type":"string","description":"Starts with http:// or https://"},`+offsetProperty, `"url"`),
+		Asks: true,
 		Run: typed(func(ctx context.Context, args fetchArgs) (tool.Result, error) {
 			if tool.EnvironmentOf(ctx).Policy.Allows(tool.PrivateNetwork) {
 				return fetch(ctx, args, nil)

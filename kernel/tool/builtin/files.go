@@ -40,11 +40,14 @@ func listFilesTool() *tool.Tool {
 
 func writeFileTool() *tool.Tool {
 	return &tool.Tool{
-		Name:        "write_file",
-		Description: "Write a text file in the working directory, in place of any file of that name. Missing folders are made.",
-		Schema:      object(pathProperty+`,"content":{"type":"string","description":"The whole text of the file."}`, `"path","content"`),
-		Asks:        true,
-		Run:         typed(writeFile),
+		Name: "write_file",
+		Description: "Write a text file in the working directory, in place of any file of that name. " +
+			"Missing folders are made.",
+		Schema: object(
+			pathProperty+`,"content":{"type":"string","description":"The whole text of the file."}`,
+			`"path","content"`),
+		Asks: true,
+		Run:  typed(writeFile),
 	}
 }
 
@@ -81,7 +84,9 @@ func listFiles(ctx context.Context, args struct {
 	Recursive     bool
 }) (tool.Result, error) {
 	if _, err := filepath.Match(args.Pattern, ""); err != nil || strings.Contains(args.Pattern, "/") {
-		return tool.Result{}, fmt.Errorf("%q is not a pattern for names, such as *.csv; a folder goes in path, and recursive searches below it", args.Pattern)
+		return tool.Result{}, fmt.Errorf(
+			"%q is not a pattern for names, such as *.csv; a folder goes in path, and recursive searches below it",
+			args.Pattern)
 	}
 	return inWorkspace(ctx, args.Path, func(w workspace, top string) (tool.Result, error) {
 		var lines []string
@@ -90,7 +95,8 @@ func listFiles(ctx context.Context, args struct {
 			case path == top && (err != nil || entry.IsDir()):
 				return err
 			case len(lines) >= maxEntries:
-				lines = append(lines, fmt.Sprintf("[stopped at %d entries; name a folder or a pattern to see others]", maxEntries))
+				note := fmt.Sprintf("[stopped at %d entries; name a folder or a pattern to see others]", maxEntries)
+				lines = append(lines, note)
 				return fs.SkipAll
 			case err != nil:
 				lines = append(lines, fmt.Sprintf("[%s cannot be read]", path))
@@ -127,7 +133,8 @@ func writeFile(ctx context.Context, args struct{ Path, Content string }) (tool.R
 		return tool.Result{}, fmt.Errorf("%s names a folder; add the name of the file", args.Path)
 	}
 	return inWorkspace(ctx, args.Path, func(w workspace, path string) (tool.Result, error) {
-		return tool.Result{Text: fmt.Sprintf("Wrote %d bytes to %s", len(args.Content), args.Path)}, w.replace(path, args.Content)
+		report := fmt.Sprintf("Wrote %d bytes to %s", len(args.Content), args.Path)
+		return tool.Result{Text: report}, w.replace(path, args.Content)
 	})
 }
 

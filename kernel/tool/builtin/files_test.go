@@ -34,16 +34,20 @@ func TestFileToolsStayInSight(t *testing.T) {
 	ctx, site := setUp(t)
 	outside := t.TempDir()
 	populate(t, site.Dir, map[string]string{
-		"sub/a.txt": "a", ".env": "key", ".git/config": "git", "near": "->sub/a.txt", "far": "->" + site.Dir + "/sub", "loop": "->loop",
-		"out": "->" + outside, "sub/up": "->../..", "settings": "->.env", "repo": "->" + site.Dir + "/.git", "dangling": "->.git/hook",
+		"sub/a.txt": "a", ".env": "key", ".git/config": "git",
+		"near": "->sub/a.txt", "far": "->" + site.Dir + "/sub", "loop": "->loop",
+		"out": "->" + outside, "sub/up": "->../..", "settings": "->.env",
+		"repo": "->" + site.Dir + "/.git", "dangling": "->.git/hook",
 	})
 	for _, path := range []string{"near", "far/a.txt", "./sub/../sub//a.txt", site.Dir + "/sub/a.txt"} {
 		wantText(ctx, t, "read_file", args{"path": path}, "a")
 	}
 	for want, paths := range map[string][]string{
-		"outside":                  {"../x", outside + "/x", site.Dir + "x/x", "out/x", "sub/up/x", "~/x"},
-		"%tool allow hidden_files": {".env", ".git/config", "settings", "repo/config", "far/../.env", "dangling", "new/.x/y"},
-		"too many":                 {"loop"},
+		"outside": {"../x", outside + "/x", site.Dir + "x/x", "out/x", "sub/up/x", "~/x"},
+		"%tool allow hidden_files": {
+			".env", ".git/config", "settings", "repo/config", "far/../.env", "dangling", "new/.x/y",
+		},
+		"too many": {"loop"},
 	} {
 		for _, path := range paths {
 			wantFailure(ctx, t, "read_file", args{"path": path}, want)
@@ -51,7 +55,8 @@ func TestFileToolsStayInSight(t *testing.T) {
 			wantFailure(ctx, t, "write_file", args{"path": path, "content": "x"}, want)
 		}
 	}
-	wantText(ctx, t, "list_files", args{"pattern": "*[gx]*", "recursive": true}, "dangling (link)\nsettings (link)\nsub/a.txt (1 bytes)")
+	wantText(ctx, t, "list_files", args{"pattern": "*[gx]*", "recursive": true},
+		"dangling (link)\nsettings (link)\nsub/a.txt (1 bytes)")
 	site.Policy.Set(tool.HiddenFiles, tool.Allow)
 	wantText(ctx, t, "read_file", args{"path": "settings"}, "key")
 	wantText(ctx, t, "list_files", args{"pattern": ".*"}, ".env (3 bytes)\n.git/")
@@ -60,17 +65,24 @@ func TestFileToolsStayInSight(t *testing.T) {
 
 func TestReadEachKindOfFile(t *testing.T) {
 	ctx, site := setUp(t)
-	populate(t, site.Dir, map[string]string{"a.png": png, "huge.png": png + strings.Repeat("x", 5<<20), "bin": "a\x00b", "wide": "\xff\xfeh\x00i\x00", "latin": "caf\xe9", "empty": ""})
+	populate(t, site.Dir, map[string]string{
+		"a.png": png, "huge.png": png + strings.Repeat("x", 5<<20),
+		"bin": "a\x00b", "wide": "\xff\xfeh\x00i\x00", "latin": "caf\xe9", "empty": "",
+	})
 	if err := syscall.Mkfifo(filepath.Join(site.Dir, "fifo"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := run(ctx, "read_file", args{"path": "a.png"}); err != nil || len(got.Images) != 1 || string(got.Images[0].Data) != png {
+	got, err := run(ctx, "read_file", args{"path": "a.png"})
+	if err != nil || len(got.Images) != 1 || string(got.Images[0].Data) != png {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	for path, want := range map[string]string{"wide": "hi", "empty": ""} {
 		wantText(ctx, t, "read_file", args{"path": path}, want)
 	}
-	for path, want := range map[string]string{"huge.png": "larger", "bin": "neither text", "latin": "not UTF-8", "fifo": "pipe", ".": "folder", "none": "none: no such file"} {
+	for path, want := range map[string]string{
+		"huge.png": "larger", "bin": "neither text", "latin": "not UTF-8",
+		"fifo": "pipe", ".": "folder", "none": "none: no such file",
+	} {
 		wantFailure(ctx, t, "read_file", args{"path": path}, want)
 	}
 	wantFailure(ctx, t, "read_file", args{"path": "wide", "offset": 9}, "past the end")
@@ -87,7 +99,8 @@ func TestPagesAddUpToTheFile(t *testing.T) {
 			got, err := run(ctx, "read_file", args{"path": "long", "offset": len(read)})
 			var page, next string
 			page, next, more = strings.Cut(got.Text, "\n[there is more: call again with offset ")
-			if read += page; err != nil || len(got.Text) > tool.MaxOutput || more && next != fmt.Sprint(len(read), "]") {
+			read += page
+			if err != nil || len(got.Text) > tool.MaxOutput || more && next != fmt.Sprint(len(read), "]") {
 				t.Fatalf("after %d bytes: %q, %v", len(read), next, err)
 			}
 		}
@@ -105,7 +118,10 @@ func TestWriteKeepsModeAndLinksAndLosesNothing(t *testing.T) {
 
 	// A limit on file size stands in for a full disk.
 	var limit syscall.Rlimit
-	if err := errors.Join(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit), syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max})); err != nil {
+	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max}); err != nil {
 		t.Fatal(err)
 	}
 	_, err := run(ctx, "write_file", args{"path": "run.sh", "content": strings.Repeat("x", 2<<20)})

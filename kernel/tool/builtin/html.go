@@ -60,7 +60,8 @@ func (w *pageWriter) element(n *html.Node) {
 		w.block(n, 2, "")
 	case "li":
 		w.block(n, 1, "- ")
-	case "br", "div", "tr", "ul", "ol", "dt", "dd", "section", "article", "header", "footer", "nav", "main", "aside", "figcaption", "caption", "summary":
+	case "br", "div", "tr", "ul", "ol", "dt", "dd", "section", "article",
+		"header", "footer", "nav", "main", "aside", "figcaption", "caption", "summary":
 		w.block(n, 1, "")
 	case "td", "th":
 		w.text(" | ")

@@ -62,7 +62,9 @@ func publicOnly(address netip.AddrPort) error {
 // redirect nor a DNS answer gets round it.
 func get(ctx context.Context, address *url.URL, accept string, allowed guard) (*download, error) {
 	dialer := &net.Dialer{Timeout: dialTimeout}
-	transport := &http.Transport{DialContext: dialer.DialContext, ForceAttemptHTTP2: true, TLSHandshakeTimeout: dialTimeout}
+	transport := &http.Transport{
+		DialContext: dialer.DialContext, ForceAttemptHTTP2: true, TLSHandshakeTimeout: dialTimeout,
+	}
 	defer transport.CloseIdleConnections()
 	if allowed == nil {
 		// A proxy dials for us, out of a guard's sight.

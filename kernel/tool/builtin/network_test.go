@@ -29,7 +29,9 @@ func TestIsPublic(t *testing.T) {
 
 func TestFetchGuardsEveryHop(t *testing.T) {
 	var hits atomic.Int32
-	inner := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hit ", hits.Add(1)) }))
+	inner := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "hit ", hits.Add(1))
+	}))
 	defer inner.Close()
 	outer := httptest.NewServer(http.RedirectHandler(inner.URL, http.StatusFound))
 	defer outer.Close()
@@ -50,7 +52,8 @@ func TestFetchGuardsEveryHop(t *testing.T) {
 func TestFetchEachKindOfAnswer(t *testing.T) {
 	pages := map[string][2]string{
 		"/page": {"text/html; charset=utf-8", `<title>T</title><style>p{}</style><h2>A <b>b</b>ig
-			day</h2><script>x()</script><p hidden>no<p>See <a href="/x">this &amp; that</a>.<ul><li><p>one<li>10<sup>2</sup></ul>
+			day</h2><script>x()</script><p hidden>no<p>See <a href="/x">this &amp; that</a>.` +
+			`<ul><li><p>one<li>10<sup>2</sup></ul>
 			<pre>if x:` + "\n  y</pre><table><tr><td>a<td>b<tr><td>1<td>2</table>"},
 		"/latin": {"text/plain; charset=iso-8859-1", "caf\xe9"},
 		"/meta":  {"text/html", "<meta charset=shift_jis>\x8c\xea"},
@@ -73,7 +76,8 @@ func TestFetchEachKindOfAnswer(t *testing.T) {
 	ctx, site := setUp(t)
 	site.Policy.Set(tool.PrivateNetwork, tool.Allow)
 	wantText(ctx, t, "fetch", args{"url": server.URL + "/page"},
-		"T\n\n## A big day\n\nSee this & that ("+server.URL+"/x).\n\n- one\n\n- 10^2\n\n```\nif x:\n  y\n```\n\n| a | b\n| 1 | 2")
+		"T\n\n## A big day\n\nSee this & that ("+server.URL+"/x).\n\n- one\n\n- 10^2"+
+			"\n\n```\nif x:\n  y\n```\n\n| a | b\n| 1 | 2")
 	wantText(ctx, t, "fetch", args{"url": server.URL + "/latin", "offset": 1}, "afé")
 	wantText(ctx, t, "fetch", args{"url": server.URL + "/meta"}, "語")
 	wantText(ctx, t, "fetch", args{"url": server.URL + "/bare"}, "é")

@@ -19,7 +19,8 @@ import (
 // pageSize leaves room under [tool.MaxOutput] for the notes that follow a page.
 const pageSize = tool.MaxOutput - 4<<10
 
-const offsetProperty = `"offset":{"type":"integer","minimum":0,"description":"Where to read on, as the end of the part before says."}`
+const offsetProperty = `"offset":{"type":"integer","minimum":0,` +
+	`"description":"Where to read on, as the end of the part before says."}`
 
 // present returns an image whole, or the page of a text that starts offset bytes into it.
 func present(
@@ -36,7 +37,8 @@ func present(
 		image, err := picture.New(name, data)
 		return tool.Result{Text: "The image " + name, Images: []agent.Attachment{image}}, err
 	case bytes.HasPrefix(start, []byte("%PDF-")):
-		return tool.Result{}, fmt.Errorf("%s is a PDF, which this tool cannot read; the user can send it with --attach", name)
+		return tool.Result{}, fmt.Errorf(
+			"%s is a PDF, which this tool cannot read; the user can send it with --attach", name)
 	}
 	result, err := textPage(ctx, name, encoding.Reader(r), offset)
 	return result, explainNotText(name, err)
@@ -54,7 +56,8 @@ func textPage(ctx context.Context, name string, r io.Reader, offset int64) (tool
 	for skipped := int64(0); skipped < offset; {
 		n, err := io.CopyN(io.Discard, r, min(offset-skipped, 1<<20))
 		if skipped += n; errors.Is(err, io.EOF) {
-			return tool.Result{}, fmt.Errorf("offset %d is past the end of %s, which has %d bytes of text", offset, name, skipped)
+			return tool.Result{}, fmt.Errorf("offset %d is past the end of %s, which has %d bytes of text",
+				offset, name, skipped)
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return tool.Result{}, err

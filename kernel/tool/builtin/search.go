@@ -28,7 +28,8 @@ func webSearchTool() *tool.Tool {
 func webSearch(ctx context.Context, args struct{ Query string }) (tool.Result, error) {
 	setting := strings.TrimSpace(tool.EnvironmentOf(ctx).Env["MOFA_SEARXNG_URL"])
 	if setting == "" {
-		return tool.Result{}, errors.New("web_search needs a SearXNG server; the user can name one with %env MOFA_SEARXNG_URL=http://localhost:8080")
+		return tool.Result{}, errors.New("web_search needs a SearXNG server; " +
+			"the user can name one with %env MOFA_SEARXNG_URL=http://localhost:8080")
 	}
 	address, err := parseWebURL(setting)
 	if err != nil {
@@ -55,7 +56,8 @@ func webSearch(ctx context.Context, args struct{ Query string }) (tool.Result, e
 		return tool.Result{}, fmt.Errorf("%s did not answer as SearXNG does; check MOFA_SEARXNG_URL", address.Host)
 	}
 	if len(answer.Results) == 0 && len(answer.Unresponsive) > 0 {
-		return tool.Result{}, fmt.Errorf("there are no results, and these search engines failed: %v", answer.Unresponsive)
+		return tool.Result{}, fmt.Errorf(
+			"there are no results, and these search engines failed: %v", answer.Unresponsive)
 	}
 	return tool.Result{Text: answer.String()}, nil
 }

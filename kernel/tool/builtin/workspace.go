@@ -22,7 +22,9 @@ type workspace struct {
 }
 
 // inWorkspace calls use with the path that name leads to: relative, and free of symbolic links.
-func inWorkspace(ctx context.Context, name string, use func(w workspace, path string) (tool.Result, error)) (tool.Result, error) {
+func inWorkspace(
+	ctx context.Context, name string, use func(w workspace, path string) (tool.Result, error),
+) (tool.Result, error) {
 	site := tool.EnvironmentOf(ctx)
 	dir, err := filepath.Abs(site.Dir)
 	if err != nil {

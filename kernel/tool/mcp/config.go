@@ -98,7 +98,8 @@ func serverTexts(config []byte) (map[string]json.RawMessage, error) {
 	if text, err = hujson.Standardize(append(text, '\n')); err != nil {
 		// The parser goes on to quote the text at fault, which may be a key.
 		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
-		return nil, fmt.Errorf("it is not valid JSON at %s; look for a missing comma, quote or bracket, or a single backslash", position)
+		return nil, fmt.Errorf("it is not valid JSON at %s; "+
+			"look for a missing comma, quote or bracket, or a single backslash", position)
 	}
 	var file struct {
 		MCPServers, Servers map[string]json.RawMessage
@@ -129,6 +130,9 @@ func plainly(err error) error {
 	if !ok {
 		return err
 	}
-	wanted := map[reflect.Kind]string{reflect.String: "text in quotes", reflect.Slice: "a list", reflect.Bool: "true or false"}[wrong.Type.Kind()]
-	return fmt.Errorf("%s has a JSON %s where %s should be", cmp.Or(strings.ToLower(wrong.Field), "it"), wrong.Value, cmp.Or(wanted, "an object"))
+	wanted := map[reflect.Kind]string{
+		reflect.String: "text in quotes", reflect.Slice: "a list", reflect.Bool: "true or false",
+	}[wrong.Type.Kind()]
+	return fmt.Errorf("%s has a JSON %s where %s should be",
+		cmp.Or(strings.ToLower(wrong.Field), "it"), wrong.Value, cmp.Or(wanted, "an object"))
 }

@@ -20,9 +20,11 @@ func resolveOne(site *tool.Environment, config string) (target, error) {
 
 var shapes = []string{
 	`{"mcpServers": {"s": {"command": "run", "args": ["${LANG}", "pa$word"], "env": {"PORT": 80}}}}`,
-	"\uFEFF// mine\r\n" + `{"inputs": [], "servers": {"s": {"type": "stdio", "command": "run", /* c */ "cwd": "${workspaceFolder}",
+	"\uFEFF// mine\r\n" + `{"inputs": [], "servers": {"s": {"type": "stdio", "command": "run", ` +
+		`/* c */ "cwd": "${workspaceFolder}",
 		"args": ["${env:LANG}", "pa$word",], "env": {"PORT": "${PORT:-80}"},}}} // end`,
-	`{"mcp_servers": [{"name": "s", "command": "run", "args": ["C.UTF-8", "pa$word"], "env": [{"name": "PORT", "value": "80"}]}]}`,
+	`{"mcp_servers": [{"name": "s", "command": "run", "args": ["C.UTF-8", "pa$word"], ` +
+		`"env": [{"name": "PORT", "value": "80"}]}]}`,
 }
 
 func TestConfigShapes(t *testing.T) {
@@ -30,7 +32,9 @@ func TestConfigShapes(t *testing.T) {
 	site := tool.EnvironmentOf(ctx)
 	for _, config := range shapes {
 		got, err := resolveOne(site, config)
-		if c := got.command; err != nil || !slices.Equal(c.Args, []string{"run", "C.UTF-8", "pa$word"}) || c.Env["PORT"] != "80" || c.Dir != site.Dir {
+		c := got.command
+		if err != nil || !slices.Equal(c.Args, []string{"run", "C.UTF-8", "pa$word"}) || c.Env["PORT"] != "80" ||
+			c.Dir != site.Dir {
 			t.Errorf("%s gave %+v, %v", config, c, err)
 		}
 	}
@@ -66,7 +70,8 @@ func TestDamagedConfigsGiveATargetOrAnError(t *testing.T) {
 	for range 3000 {
 		config := []byte(shapes[random.IntN(len(shapes))])
 		config[random.IntN(len(config))] = `{}[]",:$/ 0`[random.IntN(11)]
-		if got, err := resolveOne(tool.EnvironmentOf(ctx), string(config)); err == nil && got.url == nil && len(got.command.Args) == 0 {
+		got, err := resolveOne(tool.EnvironmentOf(ctx), string(config))
+		if err == nil && got.url == nil && len(got.command.Args) == 0 {
 			t.Fatalf("%s gave neither", config)
 		}
 	}
@@ -94,11 +99,13 @@ func TestRefusedSchemasStillCheckTheRest(t *testing.T) {
 		`"w":{}},"$ref":"#"`,
 	} {
 		var input any
-		if err := json.Unmarshal([]byte(`{"required":["n"],"properties":{"n":{"type":"integer"},`+rest+`}`), &input); err != nil {
+		text := `{"required":["n"],"properties":{"n":{"type":"integer"},` + rest + `}`
+		if err := json.Unmarshal([]byte(text), &input); err != nil {
 			t.Fatal(err)
 		}
 		schema, err := tool.Compile(usableSchema(input))
-		if err != nil || schema.Validate([]byte(`{"n":1,"w":"a"}`)) != nil || schema.Validate([]byte(`{"n":"1"}`)) == nil || schema.Validate([]byte(`{}`)) == nil {
+		if err != nil || schema.Validate([]byte(`{"n":1,"w":"a"}`)) != nil ||
+			schema.Validate([]byte(`{"n":"1"}`)) == nil || schema.Validate([]byte(`{}`)) == nil {
 			t.Errorf("%s became %s: %v", rest, usableSchema(input), err)
 		}
 	}

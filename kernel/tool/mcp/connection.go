@@ -69,7 +69,8 @@ func (s *server) connectAs(ctx context.Context, version string) (*connection, er
 		c.watch(connected)
 		return nil, err
 	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "mofa", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	options := &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}}
+	client := sdk.NewClient(&sdk.Implementation{Name: "mofa", Version: "1"}, options)
 	err = c.within(ctx, s.owner.startTimeout, func() (err error) {
 		defer func() { connected <- c.session }()
 		c.session, err = client.Connect(c.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
@@ -131,7 +132,8 @@ func (c *connection) within(ctx context.Context, timeout time.Duration, step fun
 func (c *connection) explain(err error) error {
 	c.close()
 	_, answered := errors.AsType[*jsonrpc.Error](err)
-	if c.child != nil && !answered && (errors.Is(err, io.EOF) || errors.Is(err, sdk.ErrConnectionClosed) || c.child.Wait().ExitCode() > 0) {
+	closed := errors.Is(err, io.EOF) || errors.Is(err, sdk.ErrConnectionClosed)
+	if c.child != nil && !answered && (closed || c.child.Wait().ExitCode() > 0) {
 		return fmt.Errorf("it ended (%s)%s", c.child.Wait(), c.stderr())
 	}
 	return fmt.Errorf("%w%s", err, c.stderr())

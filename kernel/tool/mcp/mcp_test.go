@@ -168,10 +168,11 @@ func TestEachTransport(t *testing.T) {
 					t.Errorf("%s gave %q, want %q", c[0], got, c[2])
 				}
 			}
-			if result, err := call(ctx, tools, "s_picture", `{}`); err != nil || len(result.Images) != 1 || result.Images[0].MediaType != "image/png" {
+			result, err := call(ctx, tools, "s_picture", `{}`)
+			if err != nil || len(result.Images) != 1 || result.Images[0].MediaType != "image/png" {
 				t.Errorf("picture gave %+v, %v", result, err)
 			}
-			_, err := call(ctx, tools, "s_refuse", `{}`)
+			_, err = call(ctx, tools, "s_refuse", `{}`)
 			wantError(t, err, "no such city")
 
 			dir := t.TempDir()
@@ -238,7 +239,8 @@ func TestInterruptWhenTheServerHasStoppedReading(t *testing.T) {
 	servers.byName["s"].current.Load().child.Signal(syscall.SIGSTOP)
 	limited, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
 	defer cancel()
-	if _, err := call(limited, tools, "s_die", `{"words":"`+strings.Repeat("x", 1<<20)+`"}`); !errors.Is(err, context.DeadlineExceeded) || alive(pid) {
+	big := `{"words":"` + strings.Repeat("x", 1<<20) + `"}`
+	if _, err := call(limited, tools, "s_die", big); !errors.Is(err, context.DeadlineExceeded) || alive(pid) {
 		t.Errorf("got %v; alive: %v", err, alive(pid))
 	}
 }
@@ -281,7 +283,8 @@ func TestLoad(t *testing.T) {
 	command, site := pythonServer(t), tool.EnvironmentOf(ctx)
 	loaded, err := servers.Load(ctx, fmt.Appendf(nil, `{"mcpServers": {
 		"local": {"command": %q, "args": [%q], "env": {"TOKEN": "${OPENAI_API_KEY}", "MODE": "${MODE:-dev}"}},
-		"web": {"type": "http", "url": "http://127.0.0.1:%s/mcp", "headers": {"Authorization": "Bearer typed-in-token-1"}},
+		"web": {"type": "http", "url": "http://127.0.0.1:%s/mcp",
+			"headers": {"Authorization": "Bearer typed-in-token-1"}},
 		"off": {"command": "no-such-program", "disabled": true},
 		"unset": {"command": "sh", "env": {"TOKEN": "${GITHUB_TOKEN}"}}}}`, command[0], command[1], port))
 	wantError(t, err, "MCP server unset", "GITHUB_TOKEN is not set")
@@ -293,14 +296,17 @@ func TestLoad(t *testing.T) {
 		t.Fatal(err)
 	}
 	dir, _ := filepath.EvalSymlinks(site.Dir)
-	for name, want := range map[string]string{"TOKEN": key, "MODE": "dev", "LANG": "C.UTF-8", "cwd": dir, "OPENAI_API_KEY": "", "UNRELATED": ""} {
+	for name, want := range map[string]string{
+		"TOKEN": key, "MODE": "dev", "LANG": "C.UTF-8", "cwd": dir, "OPENAI_API_KEY": "", "UNRELATED": "",
+	} {
 		if seen[name] != want {
 			t.Errorf("the server sees %s=%q, want %q", name, seen[name], want)
 		}
 	}
 	authorization := func() {
 		t.Helper()
-		if got := text(ctx, t, loaded["web"], "web_header", `{"name":"authorization"}`); got != "Bearer typed-in-token-1" || site.Secrets.Mask(got[7:]) != secret.Masked {
+		got := text(ctx, t, loaded["web"], "web_header", `{"name":"authorization"}`)
+		if got != "Bearer typed-in-token-1" || site.Secrets.Mask(got[7:]) != secret.Masked {
 			t.Errorf("the server sees %q, masked as %q", got, site.Secrets.Mask(got))
 		}
 	}
@@ -320,7 +326,9 @@ func TestHeadersStayWithTheirHost(t *testing.T) {
 	first := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
 	defer first.Close()
 	ctx, servers := setUp(t)
-	_, err := servers.Load(ctx, fmt.Appendf(nil, `{"servers":{"s":{"url":"%s?api_key=${OPENAI_API_KEY}","headers":{"X-Api-Key":"${OPENAI_API_KEY}"}}}}`, first.URL))
+	_, err := servers.Load(ctx, fmt.Appendf(nil,
+		`{"servers":{"s":{"url":"%s?api_key=${OPENAI_API_KEY}","headers":{"X-Api-Key":"${OPENAI_API_KEY}"}}}}`,
+		first.URL))
 	if wantError(t, err, "another host"); reached.Load() {
 		t.Error("the redirect was followed")
 	}
@@ -328,9 +336,10 @@ func TestHeadersStayWithTheirHost(t *testing.T) {
 
 func TestServerWithoutTheOldHandshake(t *testing.T) {
 	server := sdk.NewServer(&sdk.Implementation{Name: "new"}, nil)
-	sdk.AddTool(server, &sdk.Tool{Name: "hello"}, func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
+	hello := func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: "hi"}}}, nil, nil
-	})
+	}
+	sdk.AddTool(server, &sdk.Tool{Name: "hello"}, hello)
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 			if method == "initialize" {
@@ -339,7 +348,8 @@ func TestServerWithoutTheOldHandshake(t *testing.T) {
 			return next(ctx, method, request)
 		}
 	})
-	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true}))
+	options := &sdk.StreamableHTTPOptions{Stateless: true}
+	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, options))
 	defer web.Close()
 	ctx, servers := setUp(t)
 	if got := text(ctx, t, mustStart(ctx, t, servers, web.URL), "s_hello", `{}`); got != "hi" {
@@ -348,7 +358,9 @@ func TestServerWithoutTheOldHandshake(t *testing.T) {
 }
 
 func TestAnEncodedKeyInAURLIsMasked(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
 	defer server.Close()
 	ctx, servers := setUp(t)
 	_, err := servers.Start(ctx, "s", []string{server.URL + "?a=b&api_key=c2Vj%2BcmV0+MTIz%3d"})

@@ -28,7 +28,8 @@ func (e entry) resolve(site *tool.Environment) (t target, err error) {
 	kind := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(cmp.Or(e.Type, e.Transport)))
 	switch {
 	case e.EnvFile != "":
-		err = errors.New(`"envFile" is not read; load that file with %env load, and pass its variables under "env" as "${NAME}"`)
+		err = errors.New(`"envFile" is not read; ` +
+			`load that file with %env load, and pass its variables under "env" as "${NAME}"`)
 	case kind == "stdio" || kind == "" && e.URL == "":
 		t, err = r.local(e)
 	case kind == "" || kind == "http" || kind == "streamablehttp" || kind == "sse":
@@ -65,7 +66,8 @@ func (r *resolver) local(e entry) (target, error) {
 	for _, arg := range append([]string{e.Command}, e.Args...) {
 		expanded := r.expand(arg)
 		if expanded != arg && r.secrets.Holds(expanded) {
-			return target{}, fmt.Errorf(`%s would put a key on the command line, where other users can read it; pass it under "env"`, arg)
+			return target{}, fmt.Errorf(
+				`%s would put a key on the command line, where other users can read it; pass it under "env"`, arg)
 		}
 		command.Args = append(command.Args, expanded)
 	}
@@ -84,7 +86,8 @@ func (r *resolver) remote(e entry, kind string) (target, error) {
 		r.note(name, written)
 		r.note(name, decoded)
 	}
-	t := target{url: address, headers: http.Header{}, sse: kind == "sse" || kind == "" && strings.HasSuffix(strings.TrimRight(address.Path, "/"), "/sse")}
+	endsInSSE := strings.HasSuffix(strings.TrimRight(address.Path, "/"), "/sse")
+	t := target{url: address, headers: http.Header{}, sse: kind == "sse" || kind == "" && endsInSSE}
 	for name, value := range e.Headers {
 		t.headers.Set(name, r.note(name, strings.TrimSpace(r.expand(value))))
 	}
@@ -117,9 +120,11 @@ func (r *resolver) expand(text string) string {
 		written := "${" + strings.TrimPrefix(reference, "env:") + "}"
 		value, missing := vars.Expand(written)
 		if len(missing) > 0 {
-			r.err = cmp.Or(r.err, fmt.Errorf("%s is not set; set it with %%env %[1]s=VALUE, or %%env ask %[1]s for a key", missing[0]))
+			r.err = cmp.Or(r.err, fmt.Errorf(
+				"%s is not set; set it with %%env %[1]s=VALUE, or %%env ask %[1]s for a key", missing[0]))
 		} else if strings.HasPrefix(reference, "input:") {
-			r.err = cmp.Or(r.err, fmt.Errorf("%s is a prompt of VS Code's; write ${NAME} there, and set it with %%env ask NAME", written))
+			r.err = cmp.Or(r.err, fmt.Errorf(
+				"%s is a prompt of VS Code's; write ${NAME} there, and set it with %%env ask NAME", written))
 		}
 		out.WriteString(before + value)
 		text = after
@@ -129,10 +134,12 @@ func (r *resolver) expand(text string) string {
 // inherited returns the variables that a server needs to find its programs, files and packages.
 func inherited(vars env.Vars) env.Vars {
 	names := strings.Fields(`PATH HOME USER LOGNAME SHELL TERM LANG LANGUAGE TZ TMPDIR TMP TEMP DISPLAY WAYLAND_DISPLAY
-		VIRTUAL_ENV CONDA_PREFIX HTTP_PROXY HTTPS_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE`)
+		VIRTUAL_ENV CONDA_PREFIX HTTP_PROXY HTTPS_PROXY NO_PROXY
+		SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE`)
 	kept := env.Vars{}
 	for name, value := range vars {
-		if slices.Contains(names, strings.ToUpper(name)) || strings.HasPrefix(name, "LC_") || strings.HasPrefix(name, "XDG_") {
+		if slices.Contains(names, strings.ToUpper(name)) ||
+			strings.HasPrefix(name, "LC_") || strings.HasPrefix(name, "XDG_") {
 			kept[name] = value
 		}
 	}

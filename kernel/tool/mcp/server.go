@@ -136,7 +136,8 @@ func (s *server) send(ctx context.Context, params sdk.CallToolParams) (*sdk.Call
 		c.close()
 	case err != nil && !answered && c.lost():
 		c.endReported.Store(true)
-		return nil, fmt.Errorf("the call may have had effects, and the next one starts the server again: %w", c.explain(err))
+		return nil, fmt.Errorf("the call may have had effects, and the next one starts the server again: %w",
+			c.explain(err))
 	}
 	return result, err
 }

@@ -92,7 +92,9 @@ func usableSchema(input any) json.RawMessage {
 
 // outline keeps a schema's type, and tells the model the whole of it in words.
 func outline(schema any) map[string]any {
-	loose := map[string]any{"description": fmt.Sprintf("A value of this JSON Schema: %.4000s", string(agent.Encode(schema)))}
+	loose := map[string]any{
+		"description": fmt.Sprintf("A value of this JSON Schema: %.4000s", string(agent.Encode(schema))),
+	}
 	fields, _ := schema.(map[string]any)
 	switch fields["type"] {
 	case "array":
@@ -115,7 +117,8 @@ func convert(name string, reply *sdk.CallToolResult) (tool.Result, error) {
 	binary := func(mediaType string, data []byte) {
 		image, err := picture.New(name, data)
 		if err != nil || len(result.Images) == maxImages {
-			parts = append(parts, fmt.Sprintf("[left out: %d bytes of %s; only %d PNG, JPEG, GIF or WebP images of up to %d MiB can be shown]",
+			parts = append(parts, fmt.Sprintf(
+				"[left out: %d bytes of %s; only %d PNG, JPEG, GIF or WebP images of up to %d MiB can be shown]",
 				len(data), cmp.Or(mediaType, "data"), maxImages, picture.MaxSize>>20))
 			return
 		}

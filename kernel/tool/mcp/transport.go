@@ -34,7 +34,9 @@ func (t target) open(log io.Writer) (sdk.Transport, *proc.Child, error) {
 	case t.sse:
 		return &sdk.SSEClientTransport{Endpoint: t.url.String(), HTTPClient: client, MaxEventSize: maxMessage}, nil, nil
 	case t.url != nil:
-		return &sdk.StreamableClientTransport{Endpoint: t.url.String(), HTTPClient: client, MaxEventSize: maxMessage, DisableStandaloneSSE: true}, nil, nil
+		return &sdk.StreamableClientTransport{
+			Endpoint: t.url.String(), HTTPClient: client, MaxEventSize: maxMessage, DisableStandaloneSSE: true,
+		}, nil, nil
 	}
 	t.command.Output = log
 	child, err := proc.Start(t.command)
@@ -43,7 +45,8 @@ func (t target) open(log io.Writer) (sdk.Transport, *proc.Child, error) {
 	}
 	lines := bufio.NewScanner(child.Stdout)
 	lines.Buffer(nil, maxMessage)
-	return &sdk.IOTransport{Reader: io.NopCloser(&messages{lines: lines}), Writer: child.Stdin, MaxLineLength: -1}, child, nil
+	reader := io.NopCloser(&messages{lines: lines})
+	return &sdk.IOTransport{Reader: reader, Writer: child.Stdin, MaxLineLength: -1}, child, nil
 }
 
 // RoundTrip adds the configured headers, and lets no request go to any other origin.
@@ -52,7 +55,8 @@ func (t target) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			request.Body.Close()
 		}
-		return nil, fmt.Errorf("it points to another host, %s://%s; if you trust that one, configure it as the URL", to.Scheme, to.Host)
+		return nil, fmt.Errorf("it points to another host, %s://%s; if you trust that one, configure it as the URL",
+			to.Scheme, to.Host)
 	}
 	request = request.Clone(request.Context())
 	for name, values := range t.headers {
@@ -67,7 +71,8 @@ func (t target) RoundTrip(request *http.Request) (*http.Response, error) {
 	case response.StatusCode == http.StatusNotFound && request.Header.Get("Mcp-Session-Id") != "":
 		err = sdk.ErrSessionMissing // which the SDK misses when the body holds an error
 	case response.StatusCode == http.StatusUnauthorized:
-		err = errors.New(`it answered 401 Unauthorized; check the token under "headers" in its configuration (there is no OAuth sign-in)`)
+		err = errors.New(`it answered 401 Unauthorized; ` +
+			`check the token under "headers" in its configuration (there is no OAuth sign-in)`)
 	default:
 		if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 			response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
@@ -92,7 +97,8 @@ func (m *messages) Read(p []byte) (int, error) {
 			}
 			return 0, cmp.Or(m.lines.Err(), io.EOF)
 		}
-		if line := bytes.TrimSpace(m.lines.Bytes()); bytes.HasPrefix(line, []byte("{")) && bytes.Contains(line, []byte(`"jsonrpc"`)) {
+		line := bytes.TrimSpace(m.lines.Bytes())
+		if bytes.HasPrefix(line, []byte("{")) && bytes.Contains(line, []byte(`"jsonrpc"`)) {
 			m.rest = append(line[:len(line):len(line)], '\n')
 		}
 	}
