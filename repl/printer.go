@@ -22,8 +22,9 @@ type printer struct {
 	mu       sync.Mutex
 	out, err *output // the same, if they are one terminal
 	current  *output // the only one with anything buffered
-	abort    func()  // ends the work, when out has failed
+	abort    func()  // ends the work, when out has failed or a timer has panicked
 	timer    *time.Timer
+	panicked error // from a timer
 	closed   bool
 	asking   bool // a question is on the screen, so output waits
 
@@ -73,18 +74,33 @@ func (p *printer) show(event agent.Event) {
 	if p.current.buf.Len() >= flushSize {
 		p.flush()
 	} else if p.timer == nil {
-		p.timer = time.AfterFunc(flushDelay, func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
+		p.timer = p.after(flushDelay, func() {
 			p.timer = nil
 			p.flush()
 		})
 	}
 }
 
+// after calls do from a timer, with the printer locked. Nothing above that goroutine recovers, so a
+// panic in do is caught here: it stops the work, and becomes the error of close.
+func (p *printer) after(delay time.Duration, do func()) *time.Timer {
+	return time.AfterFunc(delay, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		defer func() {
+			if p.panicked != nil {
+				p.abort()
+			}
+		}()
+		defer agent.Recover(&p.panicked)
+		do()
+	})
+}
+
 func (p *printer) showWhole(event agent.Event) {
 	lastCall, width := p.lastCall, p.err.width
-	if p.lastCall = ""; width == 0 {
+	p.lastCall = ""
+	if width == 0 {
 		width = logWidth
 	}
 	switch event := event.(type) {
@@ -221,7 +237,7 @@ func (p *printer) pause() (resume func()) {
 	}
 }
 
-// close writes what is left, and returns the error of out.
+// close writes what is left, and returns the panic of a timer, or else the error of out.
 func (p *printer) close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -232,5 +248,11 @@ func (p *printer) close() error {
 		p.hideStatus()
 		p.flush()
 	}
-	return p.out.err
+	switch {
+	case p.panicked != nil:
+		return p.panicked
+	case p.out.err != nil:
+		return agent.IoError.Errorf("cannot write the output: %w", p.out.err)
+	}
+	return nil
 }

@@ -29,20 +29,19 @@ func (p *printer) startStatus() {
 		return
 	}
 	p.status.since = time.Now()
-	var tick func()
-	tick = func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if !p.closed {
-			p.drawStatus()
-			time.AfterFunc(statusTick, tick)
-		}
+	p.after(statusTick, p.tick)
+}
+
+func (p *printer) tick() {
+	if !p.closed {
+		p.drawStatus()
+		p.after(statusTick, p.tick)
 	}
-	time.AfterFunc(statusTick, tick)
 }
 
 func (p *printer) drawStatus() {
-	if p.flush(); p.asking || p.err.withinLine() {
+	p.flush()
+	if p.asking || p.err.withinLine() {
 		return
 	}
 	var text string

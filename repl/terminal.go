@@ -23,9 +23,9 @@ type Terminal struct {
 	Env          env.Vars
 }
 
-// Once shows one piece of work, and returns its error without printing it. Each Ctrl-C presses
-// Stop. The asker is nil when nobody can be asked. If the reader of Out leaves, the work is
-// stopped and there is no error.
+// Once shows one piece of work, and returns its error without printing it. Each Ctrl-C asks the work to stop.
+// The asker is nil when nobody can be asked. If Out is a pipe and its reader closes it, the work is stopped
+// and there is no error.
 func (t Terminal) Once(
 	ctx context.Context, work func(ctx context.Context, ask tool.Asker) iter.Seq2[agent.Event, error],
 ) (panicked error) {
@@ -42,7 +42,8 @@ func (t Terminal) Once(
 	defer p.close() // also after a panic
 	var failure error
 	for event, err := range work(ctx, ask) {
-		if failure = err; err != nil {
+		failure = err
+		if err != nil {
 			break
 		}
 		p.show(event)
@@ -51,13 +52,13 @@ func (t Terminal) Once(
 	case errors.Is(err, syscall.EPIPE):
 		return nil
 	case err != nil:
-		return agent.IoError.Errorf("cannot write the output: %w", err)
+		return err
 	}
 	return failure
 }
 
-// onInterrupt calls stop at each Ctrl-C, until the returned function is called. Meanwhile a closed
-// pipe is an error to write to, where it would otherwise kill the process with its work untidied.
+// onInterrupt calls stop at each Ctrl-C, until the returned function is called. Meanwhile, writing to a
+// closed pipe returns an error, instead of killing the process before it can clean up.
 func onInterrupt(stop func()) (end func()) {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGPIPE)
