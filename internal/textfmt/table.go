@@ -9,10 +9,7 @@ import (
 	"mofa/kernel/agent"
 )
 
-// maxPadding bounds a column's width, so that one long cell does not pad every other row.
-const maxPadding = 80
-
-// Cell words one cell of a table. It is not cleaned.
+// Cell formats one cell of a table. The result is not cleaned.
 func Cell(value any) string {
 	switch value := value.(type) {
 	case nil:
@@ -47,64 +44,30 @@ func Table(table agent.Table, width int) string {
 	if len(table.Rows) == 0 && table.Empty != "" {
 		return Clean(table.Empty)
 	}
-	widths := make([]int, len(table.Columns))
-	lines := make([][]string, len(table.Rows)+1)
-	for i := range lines {
-		lines[i] = make([]string, len(widths))
-		for j, text := range table.Columns {
-			if i > 0 {
-				if text = ""; j < len(table.Rows[i-1]) {
-					text = Cell(table.Rows[i-1][j])
-				}
+	columns, rows := make([]Column, len(table.Columns)), make([][]string, len(table.Rows)+1)
+	for j, heading := range table.Columns {
+		numeric := Numeric(table, j)
+		columns[j] = Column{Right: numeric, Wraps: width > 0 && !numeric}
+		rows[0] = append(rows[0], Line(heading))
+	}
+	for i, row := range table.Rows {
+		rows[i+1] = make([]string, len(columns))
+		for j, value := range row[:min(len(row), len(columns))] {
+			rows[i+1][j] = Line(Cell(value))
+		}
+	}
+	FitColumns(columns, rows, width)
+	var lines []string
+	for _, row := range rows {
+		for _, pieces := range LayOutRow(columns, row) {
+			var line strings.Builder
+			for _, piece := range pieces {
+				line.WriteString(strings.Repeat(" ", piece.Gap) + piece.Text)
 			}
-			lines[i][j] = Line(text)
-			widths[j] = max(widths[j], Width(lines[i][j]))
+			lines = append(lines, strings.TrimRight(line.String(), " "))
 		}
 	}
-	limit := maxPadding
-	if width > 0 {
-		limit = Fit(widths, width-2*(len(widths)-1))
-	}
-	right := make([]bool, len(widths))
-	for j := range right {
-		right[j] = Numeric(table, j)
-	}
-	var rows []string
-	for _, cells := range lines {
-		wrapped, height := make([][]string, len(cells)), 1
-		for j, text := range cells {
-			if wrapped[j] = []string{text}; width > 0 && !right[j] {
-				wrapped[j] = Wrap(text, limit)
-			}
-			height = max(height, len(wrapped[j]))
-		}
-		for k := range height {
-			for j, parts := range wrapped {
-				if cells[j] = ""; k < len(parts) {
-					cells[j] = parts[k]
-				}
-				cells[j] = Pad(cells[j], min(widths[j], limit), right[j])
-			}
-			rows = append(rows, strings.TrimRight(strings.Join(cells, "  "), " "))
-		}
-	}
-	return strings.Join(rows, "\n")
-}
-
-// Fit returns the greatest width to which columns can be limited so that together they fit in
-// room. It never makes them too narrow to read.
-func Fit(widths []int, room int) int {
-	const narrowest = 12
-	for limit := room; limit > narrowest; limit-- {
-		total := 0
-		for _, width := range widths {
-			total += min(width, limit)
-		}
-		if total <= room {
-			return limit
-		}
-	}
-	return narrowest
+	return strings.Join(lines, "\n")
 }
 
 // Pad fills text out to width with spaces, on the left if it is aligned to the right.

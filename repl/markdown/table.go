@@ -20,63 +20,53 @@ func (w *Writer) endTable() {
 		}
 		return
 	}
-	rules := splitRow(rows[1])
-	rows[1] = rows[0]
-	widths := make([]int, len(rules))
-	cells := make([][][]glyph, len(rows)-1)
-	for i, row := range rows[1:] {
-		base := style(0)
-		if i == 0 {
-			base = bold
-		}
-		cells[i] = make([][]glyph, len(widths))
-		for j, text := range splitRow(row) {
-			if j >= len(widths) { // a bar that was meant as text
-				j, text = len(widths)-1, " | "+text
-			}
-			inline(text, ' ', true, base, func(text string, s style) {
-				for _, r := range text {
-					cells[i][j] = append(cells[i][j], glyph{r, s})
-				}
-			})
-		}
-		for j, cell := range cells[i] {
-			widths[j] = max(widths[j], textfmt.Width(textOf(cell)))
-		}
+	var columns []textfmt.Column
+	for _, rule := range splitRow(rows[1]) {
+		right := strings.HasSuffix(rule, ":") && !strings.HasPrefix(rule, ":")
+		columns = append(columns, textfmt.Column{Right: right, Wraps: true})
 	}
-	limit := textfmt.Fit(widths, w.page.width-2*(len(widths)-1))
-	lines := make([]string, len(widths))
-	for j := range widths {
-		widths[j] = min(widths[j], limit)
-		lines[j] = strings.Repeat("─", widths[j])
+	cells := [][][]glyph{styledCells(rows[0], len(columns), bold)}
+	for _, row := range rows[2:] {
+		cells = append(cells, styledCells(row, len(columns), 0))
 	}
+	texts := make([][]string, len(cells))
 	for i, row := range cells {
-		w.writeRow(row, widths, rules)
+		for _, cell := range row {
+			texts[i] = append(texts[i], textOf(cell))
+		}
+	}
+	textfmt.FitColumns(columns, texts, w.page.width)
+	for i, row := range cells {
+		w.writeRow(row, textfmt.LayOutRow(columns, texts[i]))
 		if i == 0 {
-			w.page.verbatim(strings.Join(lines, "  "), faint)
-			w.page.endLine()
+			w.writeRule(columns)
 		}
 	}
 }
 
-func (w *Writer) writeRow(cells [][]glyph, widths []int, rules []string) {
-	wrapped, height := make([][]string, len(cells)), 0
-	for j, cell := range cells {
-		wrapped[j] = textfmt.Wrap(textOf(cell), widths[j])
-		height = max(height, len(wrapped[j]))
+// styledCells returns the cells of a row, one for each of count columns.
+func styledCells(row string, count int, base style) [][]glyph {
+	cells := make([][]glyph, count)
+	for j, text := range splitRow(row) {
+		if j >= count { // a bar that was meant as text
+			j, text = count-1, " | "+text
+		}
+		inline(text, ' ', true, base, func(text string, s style) {
+			for _, r := range text {
+				cells[j] = append(cells[j], glyph{r, s})
+			}
+		})
 	}
-	for k := range height {
-		padding := 0
-		for j, lines := range wrapped {
-			line := ""
-			if k < len(lines) {
-				line = lines[k]
-			}
-			spare := max(0, widths[j]-textfmt.Width(line))
-			if strings.HasSuffix(rules[j], ":") && !strings.HasPrefix(rules[j], ":") {
-				padding, spare = padding+spare, 0
-			}
-			for _, r := range line {
+	return cells
+}
+
+// writeRow writes the lines of a row, in the styles that its cells have.
+func (w *Writer) writeRow(cells [][]glyph, lines [][]textfmt.Piece) {
+	for _, pieces := range lines {
+		padding := 0 // held back until some text follows
+		for j, piece := range pieces {
+			padding += piece.Gap
+			for _, r := range piece.Text {
 				for cells[j][0].rune != r { // a space at which the cell was wrapped
 					cells[j] = cells[j][1:]
 				}
@@ -84,10 +74,18 @@ func (w *Writer) writeRow(cells [][]glyph, widths []int, rules []string) {
 				w.page.verbatim(string(r), cells[j][0].style)
 				padding, cells[j] = 0, cells[j][1:]
 			}
-			padding += spare + 2
 		}
 		w.page.endLine()
 	}
+}
+
+func (w *Writer) writeRule(columns []textfmt.Column) {
+	rules := make([]string, len(columns))
+	for j, column := range columns {
+		rules[j] = strings.Repeat("─", column.Width)
+	}
+	w.page.verbatim(strings.Join(rules, strings.Repeat(" ", textfmt.ColumnGap)), faint)
+	w.page.endLine()
 }
 
 func textOf(glyphs []glyph) string {
