@@ -78,7 +78,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 
 // withKernel runs work on a new kernel for this process's own user, and closes the kernel after it.
 func (a *app) withKernel(
-	ctx context.Context, seat *kernel.ClientState, work func(*kernel.Kernel, kernel.Caller) error,
+	ctx context.Context, state *kernel.ClientState, work func(*kernel.Kernel, kernel.Caller) error,
 ) (err error) {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -98,13 +98,13 @@ func (a *app) withKernel(
 		if _, err := k.Register(ctx, own); err != nil {
 			return err
 		}
-		seat.FirstAgent = own.ID()
+		state.FirstAgent = own.ID()
 	}
-	return work(k, kernel.Caller{ClientState: seat, Dir: dir, Env: a.Env})
+	return work(k, kernel.Caller{ClientState: state, Dir: dir, Env: a.Env})
 }
 
-// collectLessOften suits a process that serves many requests. Its heap is a few megabytes, so by
-// default the collector would run every few turns.
+// collectLessOften tunes the garbage collector for a process that serves many requests. Its heap is a few
+// megabytes, so by default the collector would run every few turns.
 func (a *app) collectLessOften() {
 	if a.Env["GOGC"] == "" {
 		debug.SetGCPercent(250)

@@ -12,7 +12,7 @@ import (
 	"mofa/kernel/magic"
 )
 
-// command is a subcommand that is no magic.
+// command is a subcommand that is not also a magic.
 type command struct {
 	name, summary string
 	// usage is its help. It is empty for a command whose flags come from the table of magics.

@@ -46,7 +46,8 @@ func (a *app) install(_ context.Context, args []string) error {
 	case !filepath.IsLocal(name) || filepath.Base(name) != name:
 		return agent.InvalidArgument.Errorf("%q cannot name a kernel", name)
 	case sysPrefix:
-		if prefix = a.pythonPrefix(binary); prefix == "" {
+		prefix = a.pythonPrefix(binary)
+		if prefix == "" {
 			const text = "no Python environment is active; activate one, or name its folder with --prefix"
 			return agent.ConfigError.Errorf(text)
 		}

@@ -13,8 +13,8 @@ import (
 	"mofa/kernel/agent"
 )
 
-// serve answers a script's calls. It writes how to reach it on standard output, and ends when
-// standard input does, which is at once however the script ends.
+// serve answers a script's calls. It writes its connection details to standard output. It ends when standard
+// input closes, which happens as soon as the script ends, for whatever reason.
 func (a *app) serve(ctx context.Context, args []string) error {
 	if err := parseFlags("serve", args, func(*pflag.FlagSet) {}); err != nil {
 		return err

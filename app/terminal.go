@@ -18,10 +18,10 @@ import (
 	"mofa/kernel/workspace"
 )
 
-func (a *app) terminalSeat() *kernel.ClientState {
-	seat := kernel.NewClientState("")
-	seat.Terminal = true
-	return seat
+func (a *app) terminalState() *kernel.ClientState {
+	state := kernel.NewClientState("")
+	state.Terminal = true
+	return state
 }
 
 func (a *app) interactive() bool { return term.IsTerminal(int(a.In.Fd())) }
@@ -68,18 +68,18 @@ func (a *app) subcommand(ctx context.Context, name string, args []string) error 
 			return err
 		}
 	}
-	seat := a.terminalSeat()
-	seat.OneShot = (name == "ask" || name == "map") && !invocation.NamesSession()
-	return a.withKernel(ctx, seat, func(k *kernel.Kernel, c kernel.Caller) error {
+	state := a.terminalState()
+	state.OneShot = (name == "ask" || name == "map") && !invocation.NamesSession()
+	return a.withKernel(ctx, state, func(k *kernel.Kernel, c kernel.Caller) error {
 		err := a.invoke(ctx, k, c, invocation)
 		if name == "chat" && !invocation.NamesSession() && (err == nil || hasTurns(k, &c)) {
-			fmt.Fprintf(a.Err, "Session %s; mofa chat -c continues it.\n", seat.Session())
+			fmt.Fprintf(a.Err, "Session %s; mofa chat -c continues it.\n", state.Session())
 		}
 		return err
 	})
 }
 
-// hasTurns reports whether the caller's session holds anything, as it may after a failure.
+// hasTurns reports whether the caller's session has any turns. A prompt that failed may have stored one.
 func hasTurns(k *kernel.Kernel, c *kernel.Caller) bool {
 	s, _ := k.Sessions(c).Load("")
 	return s != nil && len(s.Turns) > 0
@@ -94,7 +94,7 @@ func (a *app) converse(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return a.withKernel(ctx, a.terminalSeat(), func(k *kernel.Kernel, c kernel.Caller) error {
+	return a.withKernel(ctx, a.terminalState(), func(k *kernel.Kernel, c kernel.Caller) error {
 		if err := a.invoke(ctx, k, c, invocation); err != nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func (a *app) runCells(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return a.withKernel(ctx, a.terminalSeat(), func(k *kernel.Kernel, c kernel.Caller) error {
+	return a.withKernel(ctx, a.terminalState(), func(k *kernel.Kernel, c kernel.Caller) error {
 		cells, err := a.cellsOf(invocation, k.Files(&c))
 		if err == nil {
 			err = a.invoke(ctx, k, c, invocation)

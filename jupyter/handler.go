@@ -39,7 +39,8 @@ func (h *Handler) Execute(ctx context.Context, cell *protocol.Execution) (err er
 	defer release()
 	cell.OnInterrupt(stop)
 
-	// Of the front ends that send no cell id, the console ignores updates and nbclient needs none.
+	// Display updates are used only if the front end sends a cell id. Of those that send none, the console
+	// ignores updates and nbclient does not need them.
 	view := render.New(cell, cell.CellID != "")
 	c := h.Caller
 	c.Cell = &kernel.Cell{

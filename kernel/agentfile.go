@@ -28,7 +28,7 @@ func (k *Kernel) ReadAgent(ctx context.Context, c *Caller, path string) (*spec.A
 	return definition, k.fit(ctx, c, path, definition)
 }
 
-// fit checks that the caller has the keys of the agents in a file, and leaves out the tools that it lacks.
+// fit checks that the caller has the API keys that a file's agents need, and drops the tools that it lacks.
 func (k *Kernel) fit(ctx context.Context, c *Caller, path string, d *spec.Agent) error {
 	if setting, _ := c.Replay(); d.APIKeyEnv != "" && c.Vars()[d.APIKeyEnv] == "" && !setting.Replays() {
 		return agent.ConfigError.Errorf("%s: llm.api_key needs the variable %s, which is not set", path, d.APIKeyEnv)
@@ -80,7 +80,7 @@ func (k *Kernel) SaveAgent(ctx context.Context, c *Caller, to workspace.Destinat
 	return k.Files(c).WriteFile(ctx, to, file)
 }
 
-// portable returns an agent's definition in a form that needs nothing else of this kernel but tools.
+// portable returns an agent's definition in a form that depends on nothing in this kernel except its tools.
 func (k *Kernel) portable(ctx context.Context, c *Caller, ref spec.Ref) (*spec.Agent, error) {
 	runner, err := k.Runner(c, ref)
 	if err != nil {

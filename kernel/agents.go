@@ -14,7 +14,7 @@ import (
 // Edit changes a copy of a definition. It must replace slices, not change them, and may be run again later.
 type Edit func(*spec.Agent)
 
-// Define makes an agent of the kernel, in place of any with its id.
+// Define registers an agent from its definition, replacing any with the same id.
 func (k *Kernel) Define(c *Caller, definition *spec.Agent) error {
 	if err := k.check(c, definition); err != nil {
 		return err
@@ -27,7 +27,7 @@ func (k *Kernel) Define(c *Caller, definition *spec.Agent) error {
 	return k.Adopt(k.start(definition))
 }
 
-// Register initializes a custom agent and makes it one of the kernel, in place of any with its id.
+// Register initializes a custom agent and registers it, replacing any with the same id.
 func (k *Kernel) Register(ctx context.Context, custom agent.Agent) (*agent.Runner, error) {
 	runner, err := agent.NewRunner(ctx, custom)
 	if err != nil {
@@ -36,7 +36,7 @@ func (k *Kernel) Register(ctx context.Context, custom agent.Agent) (*agent.Runne
 	return runner, k.Adopt(runner)
 }
 
-// Adopt makes a running agent one of the kernel, in place of any with its id.
+// Adopt registers a running agent, replacing any with the same id.
 func (k *Kernel) Adopt(runner *agent.Runner) error {
 	if replaced := k.agents.Register(runner); replaced != nil && replaced != runner {
 		return replaced.Shutdown()
@@ -143,7 +143,7 @@ func (k *Kernel) ModelName(c *Caller) string {
 	return setup.Model
 }
 
-// Validate reports what would keep a definition from answering the caller, short of a request.
+// Validate reports why a definition could not answer the caller, without sending a request.
 func (k *Kernel) Validate(c *Caller, definition *spec.Agent) error {
 	if err := k.check(c, definition); err != nil || definition.IsTeam() {
 		return err
@@ -179,7 +179,8 @@ func (k *Kernel) apply(c *Caller, old *spec.Agent, edit Edit) *spec.Agent {
 	changed, named := *old, spec.Agent{}
 	edit(&changed)
 	edit(&named)
-	// An address belongs to its provider, and a key and headers to their address, unless the edit names them too.
+	// A change of provider drops the address, and a change of address drops the key and the headers, unless
+	// the edit sets them too.
 	otherProvider := changed.Model != old.Model && k.providerOf(c, changed.Choice) != k.providerOf(c, old.Choice)
 	if otherProvider && old.Model != "" {
 		changed.BaseURL = named.BaseURL
@@ -205,7 +206,7 @@ func (k *Kernel) modelName(c *Caller, choice llm.Choice) string {
 	return choice.Model
 }
 
-// check refuses a definition that is wrong in itself, names what does not exist, or holds itself.
+// check refuses a definition that is invalid, names something that does not exist, or calls itself.
 func (k *Kernel) check(c *Caller, definition *spec.Agent) error {
 	if err := definition.Check(); err != nil {
 		return err

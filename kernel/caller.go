@@ -24,11 +24,11 @@ import (
 type Caller struct {
 	*ClientState
 	session.Scope
-	// Dir anchors relative paths.
+	// Dir is the base of relative paths.
 	Dir string
 	// Env is overlaid by what the client has set with %env.
 	Env env.Vars
-	// Ask is nil where nobody can be asked.
+	// Ask puts a question to the user. It is nil if there is no user to ask.
 	Ask tool.Asker
 	// Store is a folder, or a name from [InMemory]. The default is the folder in MOFA_HOME.
 	Store string
@@ -62,8 +62,8 @@ type ClientState struct {
 	current notebook.Current
 	env     env.Vars
 	replay  *replay.Setting // nil until the user has chosen, which leaves it to MOFA_REPLAY
-	// confided names the variables that the user has typed as secrets, and used the sessions in
-	// which cells have sent prompts.
+	// confided names the variables that the user has typed as secrets. used names the sessions in which cells
+	// have sent prompts.
 	confided, used []string
 	// namedModel says that a cell has set MOFA_MODEL by name.
 	namedModel bool
@@ -115,8 +115,8 @@ func (c *Caller) Vars() env.Vars {
 	return c.Env.With(c.env)
 }
 
-// place tells the caller's work from that of others in its folder, in a way that outlasts a kernel:
-// by the session that it has named, or else by its notebook.
+// place identifies the caller among others in its folder, in a way that survives a restart: by the session
+// that it has named, or else by its notebook.
 func (s *ClientState) place(sessionName string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -46,7 +46,7 @@ func (k *Kernel) RunCell(c *Caller, work func() error) error {
 	return cmp.Or(work(), c.notebook.Leave(k.storeRef(c)))
 }
 
-// enter reports whether the run begins now.
+// enter marks the run as begun, and reports whether this is the first call.
 func (cell *Cell) enter() (first bool) {
 	cell.mu.Lock()
 	defer cell.mu.Unlock()

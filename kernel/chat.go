@@ -81,7 +81,8 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 	}
 	defer leave()
 	s, turns, err := t.recall()
-	if turns = session.ToCompact(turns, keep); err != nil || len(turns) == 0 {
+	turns = session.ToCompact(turns, keep)
+	if err != nil || len(turns) == 0 {
 		return 0, err
 	}
 	session.AnnounceMove(ctx, turns, t.setup)
@@ -104,9 +105,10 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 	return len(turns), t.addTurn(ctx, s, turn, record)
 }
 
-// recall joins the task's session, and returns it with the turns that the agent's model gets.
+// recall loads the task's session and opens the model. It returns the session, and the turns to send.
 func (t *task) recall() (s *session.Session, turns []*session.Turn, err error) {
-	if s, err = t.sessions.Load(t.Session); err != nil {
+	s, err = t.sessions.Load(t.Session)
+	if err != nil {
 		return nil, nil, err
 	}
 	seen := t.sessions.Seen(s)
@@ -117,8 +119,8 @@ func (t *task) recall() (s *session.Session, turns []*session.Turn, err error) {
 	return s, session.Window(session.Context(seen), t.definition.Window), nil
 }
 
-// warnOfChanges says how a conversation goes on otherwise than it was held: on a model that the agent
-// does not name, or without tools that somebody else's last turns used.
+// warnOfChanges warns if a conversation moves to a model that the agent does not name, or if another client's
+// turns used tools that the agent lacks.
 func (t *task) warnOfChanges(ctx context.Context, turns []*session.Turn) {
 	if len(turns) == 0 {
 		return
@@ -176,7 +178,7 @@ func (t *task) addTurn(ctx context.Context, before *session.Session, turn sessio
 		}
 	}
 	var life session.Lifetime
-	_ = life.Check(before) // the first check only takes note
+	_ = life.Check(before) // the first check cannot fail
 	var runs []*run.Record
 	if !t.recorder.Shared {
 		runs = append(runs, record)

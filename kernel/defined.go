@@ -33,13 +33,14 @@ type defined struct {
 func (k *Kernel) start(definition *spec.Agent) *agent.Runner {
 	base := agent.Base{AgentID: definition.ID, AgentName: definition.Name}
 	d := &defined{Base: base, kernel: k, budget: &run.Budget{}}
-	_ = d.RegisterPlugin(depthLimit{}) // it is the first
+	_ = d.RegisterPlugin(depthLimit{}) // it is the first plugin, so its id is free
 	d.redefine(definition)
 	runner, _ := agent.NewRunner(context.Background(), d) // its Initialize does nothing
 	return runner
 }
 
-// redefine changes the agent. It keeps what it has spent, and so do the agents that its file brings.
+// redefine replaces the definition. The agent keeps its count of spent tokens, and so do the other agents of
+// its file.
 func (d *defined) redefine(definition *spec.Agent) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -82,7 +83,7 @@ func (d *defined) Capabilities() agent.Capabilities {
 	return llm.Capabilities(base.Can, "direct")
 }
 
-// Execute answers with no history, as a team does, and a member or a tool.
+// Execute answers with no history. It serves teams, their members and agents that are used as tools.
 func (d *defined) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error) {
 	h, _ := run.Host[*host](ctx)
 	if h == nil || h.recorder == nil {
@@ -118,7 +119,8 @@ func (depthLimit) Around(ctx *agent.Context, in agent.Input, next agent.Handler)
 // hasModel reports whether a single model backs an agent, whose definition may be nil.
 func hasModel(d *spec.Agent) bool { return d != nil && !d.IsTeam() }
 
-// open returns the model of an agent in a session that carries on with last, and the setup of its turn.
+// open returns the model of an agent, and the setup to store with its turn. last is the session's setup so
+// far.
 func (k *Kernel) open(c *Caller, d *spec.Agent, last session.Setup) (llm.Model, session.Setup) {
 	chooser := k.chooser(c)
 	d.Headers.NoteKeys(chooser.Secrets, chooser.Vars)
@@ -137,7 +139,7 @@ func (k *Kernel) chooser(c *Caller) session.Chooser {
 	return chooser
 }
 
-// converse has the agent that a definition describes answer on a model.
+// converse builds the agent that a definition describes, and has it answer with a model.
 func (k *Kernel) converse(
 	ctx context.Context, c *Caller, d *spec.Agent, model llm.Model, setup session.Setup,
 	history []*llm.Message, in agent.Input,

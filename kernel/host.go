@@ -15,8 +15,8 @@ type host struct {
 	kernel *Kernel
 	caller *Caller
 
-	// The others are set for a prompt. inherited is the session's model, for the agents below the
-	// outermost that name none.
+	// The fields below are set only for a prompt. inherited is the session's model, which nested agents use
+	// if they name none.
 	recorder  *replay.Recorder
 	inherited session.Setup
 	throttled func()

@@ -26,10 +26,11 @@ const Version = "0.1.0"
 // DefaultAgent is the agent that a caller starts with.
 const DefaultAgent = "default"
 
-// usersRemembered is how many users' secrets are kept at least. Every call adds those that it can use again.
+// usersRemembered is the least number of users whose secrets stay in memory. Forgetting a user is safe, since
+// every call adds the secrets that it can use.
 const usersRemembered = 4096
 
-// Config is what a kernel is handed.
+// Config holds the dependencies of a kernel.
 type Config struct {
 	Models llm.Source
 	// OpenStore opens the store in a file, or a new one in memory for "".
@@ -77,8 +78,8 @@ func (k *Kernel) Close() error {
 	return errors.Join(append(errs, k.stores.Close())...)
 }
 
-// Stream is how a front end runs operations for a caller, who serves this one stream. It yields their
-// events and their error. Those and the questions to the caller have every secret masked.
+// Stream is how a front end runs operations. It yields their events and their error, and masks every secret
+// in those and in questions to the user. A Caller must not be used for more than one stream.
 func (k *Kernel) Stream(
 	ctx context.Context, c *Caller, work func(context.Context) error,
 ) iter.Seq2[agent.Event, error] {

@@ -78,10 +78,10 @@ func (t *task) variant() (batch.Variant, error) {
 	return v, err
 }
 
-// describe returns all that shapes the answers of an agent, and of those that it calls.
+// describe returns everything that affects the answers of an agent and of the agents that it calls.
 func (t *task) describe(runner *agent.Runner, d *spec.Agent, setup session.Setup, holdsCode *bool) ([]string, error) {
 	k, c := t.kernel, t.caller
-	if d == nil { // its code cannot be seen, so it is the same only as long as it lives
+	if d == nil { // a custom agent's code cannot be compared, so it is identified by its instance
 		*holdsCode = true
 		return []string{c.id, fmt.Sprint(runner.Serial())}, nil
 	}

@@ -9,7 +9,7 @@ import (
 	"mofa/kernel/session"
 )
 
-// Preview is the next request of a session, but for its prompt.
+// Preview is the next request of a session, without its prompt.
 type Preview struct {
 	Agent, Session string
 	// Model is empty when none is configured.
@@ -19,8 +19,8 @@ type Preview struct {
 	Request *llm.Request
 }
 
-// Preview returns what the current agent would send next in a session, the current one for "".
-// It runs the agent on a model that only takes note, so it cannot differ from the real request.
+// Preview returns what the current agent would send next in a session, the current one for "". It runs the
+// agent on a stub that captures the request, so the result cannot differ from the real one.
 func (k *Kernel) Preview(ctx context.Context, c *Caller, name string) (Preview, error) {
 	t, err := k.prepare(c, Prompt{Session: name})
 	if err != nil {

@@ -27,7 +27,7 @@ type Prompt struct {
 	Into string
 }
 
-// Result is what came of a prompt, beside an error too. It may hold secrets; see [Public].
+// Result is the outcome of a prompt, and is returned with an error too. It may hold secrets; see [Public].
 type Result struct {
 	agent.Output
 	// Run is nil if the prompt was refused before its agent got it.
@@ -59,7 +59,7 @@ func (k *Kernel) Send(ctx context.Context, c *Caller, to *agent.Runner, message 
 	return Result{out, record}, cmp.Or(err, t.keep(ctx, record, err))
 }
 
-// task is a prompt with its agent found.
+// task is a prompt whose agent has been looked up.
 type task struct {
 	Prompt
 	host
@@ -83,12 +83,14 @@ func (k *Kernel) prepare(c *Caller, p Prompt) (t *task, err error) {
 		return nil, err
 	}
 	t = &task{Prompt: p, host: host{kernel: k, caller: c}, sessions: k.Sessions(c)}
-	if t.runner, err = k.Runner(c, p.Agent); err != nil {
+	t.runner, err = k.Runner(c, p.Agent)
+	if err != nil {
 		return nil, err
 	}
 	t.definition = Definition(t.runner)
 	if p.Edit != nil {
-		if t.definition, err = k.edited(c, t.runner, p.Edit); err != nil {
+		t.definition, err = k.edited(c, t.runner, p.Edit)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -96,8 +98,8 @@ func (k *Kernel) prepare(c *Caller, p Prompt) (t *task, err error) {
 	return t, err
 }
 
-// prepareAside prepares a prompt that gets its session's model but not its history, so that a question
-// on the side of a local conversation stays local.
+// prepareAside prepares a prompt that uses its session's model but not its history, so that %ask in a session
+// on a local model does not go to another.
 func (k *Kernel) prepareAside(c *Caller, p Prompt) (*task, error) {
 	t, err := k.prepare(c, p)
 	if err != nil {
@@ -111,11 +113,11 @@ func (k *Kernel) prepareAside(c *Caller, p Prompt) (*task, error) {
 	return t, err
 }
 
-// join places the task after some turns of its session, which may be nil, and opens its model. If the
-// agent goes by the session's model, so do the agents below it.
+// join opens the task's model, given its session, which may be nil, and the turns that it sees. If the agent
+// uses the session's model, nested agents inherit it.
 func (t *task) join(s *session.Session, seen []*session.Turn) {
 	if !t.recorder.Shared {
-		_ = t.recorder.Life.Check(s) // the first check only takes note
+		_ = t.recorder.Life.Check(s) // the first check cannot fail
 	}
 	last := t.sessions.SetupOf(s, seen)
 	if hasModel(t.definition) {
@@ -127,7 +129,7 @@ func (t *task) join(s *session.Session, seen []*session.Turn) {
 	}
 }
 
-// record does some work as a run.
+// record runs work as a new run, and returns the run's record.
 func (t *task) record(
 	ctx context.Context, kind run.Kind, in agent.Input, work func(context.Context) (agent.Output, error),
 ) (agent.Output, *run.Record, error) {
@@ -141,8 +143,8 @@ func (t *task) record(
 	return out, span.Record(), err
 }
 
-// answer takes an input through the agent's runner, and shows the answer. An agent that no single model
-// backs gets no history, and its transcript has no messages.
+// answer passes an input to the agent's runner, and shows the answer. A team or a custom agent gets no
+// history, and its transcript has no messages.
 func (t *task) answer(
 	ctx context.Context, history []*llm.Message, in agent.Input,
 ) (llm.Transcript, *run.Record, error) {
@@ -164,7 +166,8 @@ func (t *task) answer(
 		}
 		schema, _ := llm.NewOutputSchema(in) // it has been checked
 		var content agent.Content
-		if content, fault, err = schema.Read(ctx, out.Text()); fault != "" {
+		content, fault, err = schema.Read(ctx, out.Text())
+		if fault != "" {
 			const text = "the answer of %s does not fit the schema: %s"
 			err = agent.RuntimeError.Errorf(text, t.runner.Agent().Name(), fault)
 		} else if err == nil {
@@ -179,7 +182,7 @@ func (t *task) answer(
 	return transcript, record, err
 }
 
-// keep stores a run that adds no turn, unless it failed for its settings before it did anything.
+// keep stores a run that adds no turn, unless it failed with a ConfigError before any answer or tool call.
 func (t *task) keep(ctx context.Context, record *run.Record, failure error) error {
 	if total := record.Totals()[0]; agent.KindOf(failure) == agent.ConfigError && total.Asked+total.Tools == 0 {
 		return nil
@@ -188,7 +191,7 @@ func (t *task) keep(ctx context.Context, record *run.Record, failure error) erro
 	return t.recorder.Keep(record)
 }
 
-// reportUp shows a run in the trace of the one whose tool or agent has made it, if that is the same user's.
+// reportUp adds a nested run to the trace of the run that started it, if both are the same user's.
 func (t *task) reportUp(ctx context.Context, record *run.Record) {
 	span := run.Current(ctx)
 	if above, ok := span.Host().(*host); ok && above.caller.Scope == t.caller.Scope {
@@ -196,7 +199,8 @@ func (t *task) reportUp(ctx context.Context, record *run.Record) {
 	}
 }
 
-// finish hands a stored answer over. turns counts the earlier turns that the model saw, or is -1.
+// finish emits [agent.Done] and sets the variable of Into. turns counts the earlier turns that the model saw,
+// or is -1.
 func (t *task) finish(ctx context.Context, transcript llm.Transcript, record *run.Record, turns int) error {
 	total := record.Totals()[0]
 	if total.Replayed > 0 && total.Asked > 0 {

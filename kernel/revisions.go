@@ -7,14 +7,14 @@ import (
 	"mofa/kernel/spec"
 )
 
-// revisions are what a notebook's cells have done to one agent. Like a turn, each holds for the
-// cells below its own, so a second Run All meets the same agent as the first.
+// revisions are the changes that a notebook's cells have made to one agent. Like a turn, each applies to the
+// cells below its own, so a second Run All gets the same agent as the first.
 type revisions struct {
 	// first is the definition before any cell, or nil if there was none.
 	first *spec.Agent
 	steps []revision
-	// applied are the cells whose steps make up current. Any other definition was made from
-	// outside the notebook, and ends its say.
+	// applied are the cells whose steps make up current. If the agent no longer has the definition current,
+	// it was redefined outside the notebook and is no longer tracked.
 	applied []string
 	current *spec.Agent
 }
@@ -29,7 +29,8 @@ type revision struct {
 // noteRevision records that the caller's cell has turned an agent's definition, which may be nil,
 // into another.
 func (c *Caller) noteRevision(before, after *spec.Agent, step revision) {
-	if step.cell = c.cellID(); step.cell == "" {
+	step.cell = c.cellID()
+	if step.cell == "" {
 		return
 	}
 	c.revising.Lock()
@@ -42,7 +43,8 @@ func (c *Caller) noteRevision(before, after *spec.Agent, step revision) {
 	if step.definition != nil {
 		r.steps = slices.DeleteFunc(r.steps, func(old revision) bool { return !c.notebook.Holds(old.cell) })
 	}
-	// The step goes before those of the cells below, for a deleted cell has only its place here.
+	// Insert the step before those of the cells below. The order matters, since it is all that places a
+	// deleted cell's step.
 	var above, below []revision
 	for _, old := range r.steps {
 		if c.notebook.IsBelow(old.cell, step.cell) {
@@ -72,7 +74,8 @@ func (k *Kernel) followPage(c *Caller) {
 		}
 		definition, applied := r.first, []string{}
 		for _, step := range steps {
-			if applied = append(applied, step.cell); step.definition != nil {
+			applied = append(applied, step.cell)
+			if step.definition != nil {
 				definition = step.definition
 			} else if definition != nil {
 				definition = k.apply(c, definition, step.edit)

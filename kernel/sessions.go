@@ -117,7 +117,7 @@ func (k *Kernel) SaveRecording(ctx context.Context, c *Caller, to workspace.Dest
 	return k.recordings.Save(ctx, k.Sessions(c), names, k.Files(c), to)
 }
 
-// recorder returns one for a prompt in a session.
+// recorder returns the recorder for a prompt in a session.
 func (k *Kernel) recorder(c *Caller, sessions *session.Manager, name string, fresh bool) (*replay.Recorder, error) {
 	setting, err := c.Replay()
 	if err != nil {
@@ -146,7 +146,7 @@ func (k *Kernel) recorder(c *Caller, sessions *session.Manager, name string, fre
 // claim is a [replay.Recorder.Claim]. A deliberate repeat, in a program or in one run of a cell, has a
 // slot of its own.
 func (c *Caller) claim(request string, setting replay.Setting, fresh bool) (slot int, exact bool) {
-	if c.Cell == nil { // a program counts anew once it turns replay on
+	if c.Cell == nil { // a program's count starts again when it turns replay on
 		return c.repeats.Claim(request+strconv.FormatBool(setting.Replays()), false), true
 	}
 	repeated := c.Cell.asked.Next(request) > 0

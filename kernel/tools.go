@@ -40,8 +40,8 @@ func (k *Kernel) Tool(name string) (*tool.Tool, error) {
 	return nil, agent.ToolError.Errorf(text, name, strings.Join(tool.Names(k.tools.List()), ", "))
 }
 
-// GiveTools gives the current agent tools, the tools of MCP servers, other agents as tools, or
-// functions of the caller's Python.
+// GiveTools adds to the current agent's tools. Each name is that of a tool, an MCP server, another agent or a
+// function in the caller's Python.
 func (k *Kernel) GiveTools(ctx context.Context, c *Caller, names ...string) error {
 	if err := k.AdoptFunctions(ctx, c, names); err != nil {
 		return err
@@ -72,7 +72,8 @@ func (k *Kernel) AdoptFunctions(ctx context.Context, c *Caller, names []string) 
 	return nil
 }
 
-// GiveServers gives the current agent the tools of MCP servers, whatever else has their names.
+// GiveServers gives the current agent the tools of MCP servers, even if a tool or an agent has a server's
+// name.
 func (k *Kernel) GiveServers(c *Caller, servers []string) error {
 	names := make([]string, len(servers))
 	for i, server := range servers {
@@ -136,7 +137,7 @@ func (k *Kernel) SetRule(c *Caller, name string, rule tool.Rule) (known bool) {
 
 func isPermission(name string) bool { return name == tool.HiddenFiles || name == tool.PrivateNetwork }
 
-// Rule returns the seat's rule for a tool.
+// Rule returns the client's rule for a tool.
 func (s *ClientState) Rule(t *tool.Tool) tool.Rule { return s.policy.Rule(t) }
 
 // CallTool runs a tool as a model would, under the caller's rules. The tool's own failure is
@@ -177,7 +178,7 @@ func (k *Kernel) LoadServers(ctx context.Context, c *Caller, path string) ([]str
 func (k *Kernel) replaceServerTools(server string, tools []*tool.Tool) {
 	k.tools.Remove(k.ServerTools(server)...)
 	for _, t := range tools {
-		// Taking the name of another tool or of a permission would take its rule too.
+		// A tool with the name of another tool or of a permission would inherit its rule.
 		if k.tools.Get(t.Name) != nil || isPermission(t.Name) {
 			renamed := *t
 			renamed.Name, t = toolName("mcp_"+t.Name), &renamed

@@ -68,8 +68,8 @@ func (k *keyboard) ask(ctx context.Context, prompt string, hidden bool) (string,
 	}
 	defer k.printer.pause()()
 
-	// Keys that were pressed before the question was seen do not answer it, and half an answer
-	// does not become the next prompt.
+	// Discard pending input before and after: keys that were pressed earlier must not answer the question,
+	// and a partial answer must not become the next prompt.
 	k.discardInput()
 	line, err := k.read(ctx, textfmt.Expose(prompt), hidden)
 	if err == nil {
@@ -123,8 +123,8 @@ func readLine(ctx context.Context, in *os.File) (string, error) {
 	return strings.TrimRight(line, "\r\n"), err
 }
 
-// keys reads a byte at a time, and only one that is there, so that no read outlives its context
-// and takes what is typed next.
+// keys reads one byte at a time, and only when one is available, so that no read outlives its context and
+// takes what is typed next.
 type keys struct {
 	ctx  context.Context
 	in   *os.File

@@ -21,7 +21,8 @@ const (
 	maxEntries = 1000
 	// maxEntrySize is the longest cell that is written to the file.
 	maxEntrySize = 16 << 10
-	// minQuoted is the length from which a prompt inside another cell is no coincidence.
+	// minQuoted is the shortest prompt that Forget looks for inside other cells. A shorter one could match by
+	// chance.
 	minQuoted = 8
 )
 

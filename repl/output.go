@@ -34,10 +34,10 @@ type output struct {
 
 func (t Terminal) open(file *os.File) *output {
 	o := &output{file: file}
-	// Unlike a test for a terminal, this one call gives all that is needed.
+	// GetSize fails for a file that is not a terminal, so no separate test is needed.
 	if width, _, err := term.GetSize(int(file.Fd())); err == nil {
 		o.terminal, o.width = true, width
-		if width < 20 { // it does not know
+		if width < 20 { // the terminal does not know its width
 			o.width = 80
 		}
 		o.movable = t.Env["TERM"] != "dumb"
@@ -89,7 +89,7 @@ func (o *output) send(text []byte) {
 }
 
 func sameFile(a, b *os.File) bool {
-	first, _ := a.Stat() // a file that fails is the same as no other
+	first, _ := a.Stat() // SameFile is false for a file whose Stat failed
 	second, _ := b.Stat()
 	return os.SameFile(first, second)
 }

@@ -72,7 +72,8 @@ func (p *printer) beginPassage(kind passageKind, to *output) {
 	}
 	p.passage, p.lastCall = passage{kind: kind, to: to}, ""
 	if kind <= remark {
-		if p.previous = kind; to.styled {
+		p.previous = kind
+		if to.styled {
 			p.passage.markdown = markdown.NewWriter(&to.buf, to.width)
 		}
 	}

@@ -146,7 +146,8 @@ func TestReport(t *testing.T) {
 		"line 2\nOops: bad\n": &agent.Exception{Name: "Oops", Value: "bad", Traceback: []string{"line 2"}},
 	} {
 		terminal := redirected(t)
-		if terminal.Report(err); written(terminal.Err) != want {
+		terminal.Report(err)
+		if written(terminal.Err) != want {
 			t.Errorf("got %q, want %q", written(terminal.Err), want)
 		}
 	}

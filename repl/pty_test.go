@@ -111,7 +111,8 @@ func start(t *testing.T, mode string, vars ...string) *user {
 		"TERM=xterm", "INPUTRC=/dev/null", "REPL_TEST=" + mode, "REPL_HISTORY=" + filepath.Dir(u.history),
 	}, vars...)
 	u.cmd.Stdout, u.cmd.Stderr = tty, tty
-	if u.cmd.Stdin = tty; mode != "loop" {
+	u.cmd.Stdin = tty
+	if mode != "loop" {
 		u.cmd.Stdin = strings.NewReader("piped\n")
 	}
 	u.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2}

@@ -1,5 +1,5 @@
-// Package textfmt words events as plain text that is safe to write to a terminal.
-// The notebook and the terminal share it, so that they say the same things.
+// Package textfmt formats events as plain text that is safe to write to a terminal. The notebook and the
+// terminal share it, so that their wording is the same.
 package textfmt
 
 import (
@@ -118,7 +118,8 @@ func Wrap(line string, width int) []string {
 			n = space
 		}
 		lines = append(lines, line[:n])
-		if line = strings.TrimLeft(line[n:], " "); line == "" {
+		line = strings.TrimLeft(line[n:], " ")
+		if line == "" {
 			return lines
 		}
 	}
@@ -129,7 +130,8 @@ func Wrap(line string, width int) []string {
 func fitting(line string, width int) (length int) {
 	for state := -1; length < len(line); {
 		cluster, _, columns, next := uniseg.FirstGraphemeClusterInString(line[length:], state)
-		if width -= columns; width < 0 && length > 0 {
+		width -= columns
+		if width < 0 && length > 0 {
 			break
 		}
 		length, state = length+len(cluster), next

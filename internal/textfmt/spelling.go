@@ -1,6 +1,6 @@
 package textfmt
 
-// Nearest returns the choice that the fewest edits make of a word, or "" if each needs more than limit.
+// Nearest returns the choice with the smallest edit distance to a word, or "" if that is more than limit.
 func Nearest(word string, choices []string, limit int) (nearest string) {
 	for _, choice := range choices {
 		if len(word) > len(choice)+limit {

@@ -44,7 +44,7 @@ func Footer(done agent.Done) string {
 	return strings.Join(parts, Dot)
 }
 
-// Progress words the state of a long job.
+// Progress describes the state of a long job.
 func Progress(p agent.Progress) string {
 	text := Number(p.Done)
 	if p.Total > 0 {
@@ -67,7 +67,7 @@ func Progress(p agent.Progress) string {
 	return text
 }
 
-// Number writes n with its thousands set apart.
+// Number formats n with thousands separators.
 func Number(n int) string {
 	digits := strconv.Itoa(n)
 	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
@@ -84,7 +84,7 @@ func Count(n int, noun string) string {
 	return Number(n) + " " + noun
 }
 
-// Duration writes d no more exactly than a person cares to know it.
+// Duration formats d, rounded for a person to read.
 func Duration(d time.Duration) string {
 	switch seconds := int(d.Round(time.Second).Seconds()); {
 	case d < time.Millisecond:
@@ -137,7 +137,7 @@ func Arguments(input json.RawMessage) []Argument {
 	return arguments
 }
 
-// Call words a tool's arguments in at most width columns.
+// Call formats a tool's arguments in at most width columns.
 func Call(input json.RawMessage, width int) string {
 	arguments := Arguments(input)
 	if len(arguments) == 1 {
@@ -150,7 +150,7 @@ func Call(input json.RawMessage, width int) string {
 	return Brief(strings.Join(parts, ", "), width)
 }
 
-// Outcome words what a tool returned, or why it failed, in at most width columns.
+// Outcome describes what a tool returned, or why it failed, in at most width columns.
 func Outcome(use agent.ToolUse, width int) string {
 	switch {
 	case use.Error != "":
@@ -171,7 +171,7 @@ func StepName(step agent.Step) string {
 	return Line(string(step.Type))
 }
 
-// Dollars words a cost, with enough digits that a small one does not look free.
+// Dollars formats a cost, with enough digits that a small one does not look free.
 func Dollars(cost *float64) string {
 	switch {
 	case cost == nil:

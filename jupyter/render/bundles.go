@@ -160,7 +160,8 @@ func tableBundle(table agent.Table) bundle {
 	styles := make([]string, len(table.Columns))
 	b.WriteString(`<table style="margin-left:0"><thead><tr>`)
 	for i, name := range table.Columns {
-		if styles[i] = "text-align:left;white-space:pre-wrap"; textfmt.Numeric(table, i) {
+		styles[i] = "text-align:left;white-space:pre-wrap"
+		if textfmt.Numeric(table, i) {
 			styles[i] = "text-align:right"
 		}
 		b.WriteString(element("th", styles[i], name))

@@ -58,8 +58,8 @@ func safeMarkdown(text string) string {
 // maxPrefix bounds the nesting of a code block, whose prefix is repeated on each of its lines.
 const maxPrefix = 40
 
-// splitPrefix parts a line's indentation, quote marks and list markers from the rest.
-// Tabs in the prefix become spaces.
+// splitPrefix separates a line's indentation, quote marks and list markers from the rest. Tabs in the prefix
+// become spaces.
 func splitPrefix(line string) (prefix, rest string) {
 	rest = line
 	for len(line)-len(rest) < maxPrefix {
@@ -92,7 +92,8 @@ func readIndented(text string) (block codeBlock, length int) {
 			break
 		}
 		block.lines = append(block.lines, strings.TrimSuffix(code, "\n"))
-		if read += len(line); !blank {
+		read += len(line)
+		if !blank {
 			length, kept = read, len(block.lines)
 		}
 	}
@@ -124,13 +125,15 @@ func readFenced(text, prefix, opening string) (block codeBlock, length int) {
 		code := strings.TrimSuffix(line, "\n")
 		for range quotes {
 			var quoted bool
-			if code, quoted = strings.CutPrefix(strings.TrimLeft(code, " "), ">"); !quoted {
+			code, quoted = strings.CutPrefix(strings.TrimLeft(code, " "), ">")
+			if !quoted {
 				return block, length
 			}
 		}
 		length += len(line)
 		for removed := 0; removed < indent && code != "" && (code[0] == ' ' || code[0] == '\t'); code = code[1:] {
-			if removed++; code[0] == '\t' {
+			removed++
+			if code[0] == '\t' {
 				removed += 3
 			}
 		}

@@ -33,7 +33,8 @@ func maths(text string) (safe string, length int) {
 	if open == "$" && !isDollarMaths(formula, text[length:]) {
 		return "", 0
 	}
-	if formula = tameFormula(formula); formula == "" {
+	formula = tameFormula(formula)
+	if formula == "" {
 		return "", 0
 	}
 	return mark + formula + mark, length

@@ -13,7 +13,7 @@ const (
 	maxMaths = 4000
 )
 
-// MathJax pairs delimiters only within an element, so one in a span of its own is just a character.
+// MathJax pairs delimiters only within an element, so a delimiter in its own span is shown as it is.
 const (
 	dollar    = "<span>&#36;</span>"
 	backslash = "<span>&#92;</span>"
@@ -42,7 +42,8 @@ func writeProse(b *strings.Builder, text string) {
 
 // rewrite returns the safe form of the construct that text starts with, and its length in text.
 func rewrite(text string) (safe string, length int) {
-	if safe, length = maths(text); length > 0 {
+	safe, length = maths(text)
+	if length > 0 {
 		return safe, length
 	}
 	next := byte(0)

@@ -27,7 +27,7 @@ type display struct {
 	due   time.Time // when it may next be sent
 }
 
-// refresh sends the drafts that are due, and comes back for the rest.
+// refresh sends the drafts that are due, and sets a timer for the rest.
 func (c *Cell) refresh() {
 	if p := c.text; p != nil && c.isDue(&p.display) {
 		if text := p.text.String(); p.kind == reasoning {
@@ -105,7 +105,7 @@ func (c *Cell) sendPrinted() {
 	}
 }
 
-// draft sends a form of d that a later one will replace. The greater its size, the later that is.
+// draft sends a version of d that a later one will replace. The larger it is, the longer the next one waits.
 func (c *Cell) draft(d *display, data bundle, size int) {
 	if d.id == "" {
 		d.id = "mofa-" + strconv.FormatUint(rand.Uint64(), 36)
@@ -129,7 +129,7 @@ func (c *Cell) send(d *display, data bundle, show bool) {
 	}
 }
 
-// pace holds a flood of messages back, for a notebook would lose them.
+// pace limits the rate of messages, since Jupyter Server discards output that comes too fast.
 func (c *Cell) pace() {
 	if !c.live {
 		return

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// gate limits how many tasks run at a time. The limit halves when the provider throttles, and
-// grows by one for each limit's worth of tasks that it lets through.
+// gate limits how many tasks run at a time. The limit halves when the provider throttles, and grows by one
+// each time that many tasks have got through.
 type gate struct {
 	mu      sync.Mutex
 	freed   *sync.Cond
@@ -23,8 +23,8 @@ func newGate(most int) *gate {
 	return g
 }
 
-// enter waits for room, and reports whether the job still admits tasks. Running tasks end soon
-// after ctx does, which wakes it.
+// enter waits for a free slot, and reports whether the job still admits tasks. It need not watch ctx while it
+// waits: running tasks end soon after ctx does, and that wakes it.
 func (g *gate) enter(ctx context.Context) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -38,12 +38,13 @@ func (g *gate) enter(ctx context.Context) bool {
 	return true
 }
 
-// pass follows one task that has entered the gate.
+// pass is the state of one task that has entered the gate.
 type pass struct {
 	*gate
 	cutsSeen     int
 	wasThrottled bool
-	// crowded says that the task began beside others, so that it may fare better among fewer.
+	// crowded says that other tasks were running when this one began, so a retry at a lower limit may
+	// succeed.
 	crowded bool
 }
 
@@ -63,11 +64,12 @@ func (p *pass) throttled() {
 	p.cutsSeen, p.wasThrottled = p.cuts, true
 }
 
-// leave frees the task's room, and reports whether it is worth another try at the lower rate.
+// leave frees the task's slot, and reports whether it is worth another try at the lower limit.
 func (p *pass) leave() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.running--; !p.wasThrottled {
+	p.running--
+	if !p.wasThrottled {
 		p.limit = min(float64(p.most), p.limit+1/p.limit)
 	}
 	p.freed.Broadcast()

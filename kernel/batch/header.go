@@ -9,8 +9,9 @@ import (
 	"mofa/kernel/template"
 )
 
-// confirmHeader tells what was left out of a job's table. A header could as well be the first row, so
-// it refuses one of which the job names no column. unbound is the error of binding the template, if any.
+// confirmHeader reports what was left out of a job's table. If the job names none of the header's columns it
+// returns an error, since the header may really be a row of data. unbound is the error from binding the
+// template, if any.
 func (job *Job) confirmHeader(ctx context.Context, unbound error) error {
 	for _, note := range job.Rows.Notes() {
 		agent.Emit(ctx, agent.Notice(note))

@@ -13,7 +13,7 @@ import (
 // rewrites pages all over an index.
 const commitInterval = 10 * time.Millisecond
 
-// journal keeps runs as they arrive. Those that come soon after one commit share the next.
+// journal stores runs as they arrive. Runs that arrive soon after a commit are batched into the next one.
 type journal struct {
 	queue         chan entry
 	closing, done chan struct{}

@@ -22,8 +22,8 @@ type Layout struct {
 	inputs   int
 	repeated bool
 	fields   []string
-	// expect is the column of the expected value, or -1. judged is the field that is held to it,
-	// or "" for the whole reply.
+	// expect is the column of the expected value, or -1. judged is the field that is compared with it, or ""
+	// for the whole reply.
 	expect int
 	judged string
 }
@@ -41,7 +41,8 @@ func NewLayout(inputs, models []string, repeat int, schema json.RawMessage, expe
 	if l.repeated {
 		added = append(added, "repeat")
 	}
-	if added = append(added, l.fields...); l.fields == nil {
+	added = append(added, l.fields...)
+	if l.fields == nil {
 		added = append(added, "reply")
 	}
 	if expect != "" {
@@ -60,7 +61,8 @@ func NewLayout(inputs, models []string, repeat int, schema json.RawMessage, expe
 }
 
 func (l *Layout) judgeBy(inputs []string, expect string) (err error) {
-	if l.expect, err = Column(inputs, expect); err != nil {
+	l.expect, err = Column(inputs, expect)
+	if err != nil {
 		return agent.InvalidArgument.Errorf("--expect: %w", err)
 	}
 	switch i, unnamed := Column(l.fields, expect); {
@@ -115,9 +117,9 @@ func (l *Layout) Row(task Task, result Result) table.Row {
 	return append(row, textOrNull(result.Error), agent.Encode(result.Usage.Total()))
 }
 
-// Judge holds a result to its expected value. Letter case, spacing, and quotes, emphasis or a full
-// stop around the answer do not count, and numbers are compared as numbers.
-// With no expected value, every result that has no error passes.
+// Judge compares a result with its expected value. Letter case, spacing, and quotes, emphasis or a full stop
+// around the answer do not count, and numbers are compared as numbers. With no expected value, every result
+// that has no error passes.
 func (l *Layout) Judge(task Task, result Result) (want, got string, passed bool) {
 	if l.expect < 0 {
 		return "", result.Content, result.Error == ""

@@ -26,7 +26,7 @@ const (
 	MaxRepeat          = 1000
 )
 
-// Options are what a user says about a map, by flags or by Python's keywords.
+// Options are the settings of a map, from flags or from Python's keywords.
 type Options struct {
 	// Template holds {{column}}. It may be empty for a table with one column.
 	Template string
@@ -70,12 +70,12 @@ type Job struct {
 
 // Variant is one way to answer each row, such as an agent on one of several models.
 type Variant struct {
-	// Name heads its scores, and Fingerprint identifies all that shapes its answers.
+	// Name labels its scores. Fingerprint is a hash of everything that affects its answers.
 	Name, Fingerprint string
 	// HoldsCode says that it is a custom agent, or calls one.
 	HoldsCode bool
-	// Ask answers a prompt as a run of its own, which it does not keep. throttled is to be called when
-	// a provider asks for less.
+	// Ask answers a prompt in a new run, which it does not store. It calls throttled when the provider
+	// reports a rate limit.
 	Ask func(
 		ctx context.Context, prompt string, recorder *replay.Recorder, throttled func(),
 	) (agent.Output, *run.Record, error)
@@ -83,14 +83,14 @@ type Variant struct {
 	Price func(agent.Usage) *float64
 }
 
-// Host is what a map is handed to work with.
+// Host holds the dependencies of a map.
 type Host struct {
 	Variants []Variant
-	// Schema is that of the answers, or nil.
+	// Schema is the JSON Schema of the answers, or nil.
 	Schema   json.RawMessage
 	Recorder replay.Recorder
 	Folder   workspace.Folder
-	// Place tells the map from one that is the same but for its session.
+	// Place distinguishes identical maps in different sessions.
 	Place string
 	// LookUp returns the variable for a {{name}} that is no column, or nil.
 	LookUp func(path string) (json.RawMessage, error)
@@ -107,7 +107,8 @@ type mapping struct {
 	template *Template
 	layout   *Layout
 	journal  *journal
-	// fact names the map's progress in the store, and resumes says that an earlier run left that.
+	// fact is the name under which the store holds the map's progress. resumes says that this run continues
+	// an earlier one.
 	fact     string
 	progress progress
 	resumes  bool
@@ -157,7 +158,7 @@ func Map(ctx context.Context, job Job, host Host) (*Report, error) {
 	return report, err
 }
 
-// plan does all that can fail before a request.
+// plan makes every check that does not need a request.
 func (m *mapping) plan(ctx context.Context) (err error) {
 	if err := m.Check(); err != nil {
 		return err
@@ -194,7 +195,7 @@ func (m *mapping) ask(ctx context.Context, task Task, throttled func()) (Result,
 		result.Error = finish.Explain()
 		record.Reject()
 	}
-	if total.Usage == (agent.Usage{}) { // a custom agent may give its own account
+	if total.Usage == (agent.Usage{}) { // a custom agent may report its own usage
 		result.Usage, result.Paid, result.Cost = out.Usage, out.Usage, nil
 	}
 	if !stopsEveryRow(err) {
@@ -206,7 +207,7 @@ func (m *mapping) ask(ctx context.Context, task Task, throttled func()) (Result,
 		m.ranCode.Store(true)
 		record.Steps[0].Key = m.keyOf(task)
 	}
-	// A row that the session has already would only make it grow with each run.
+	// Do not store a row that the session has already, or the session would grow with each run.
 	known := !ranCode && result.Origin != Asked && !recorder.Borrowed.Load()
 	return secret.Value(m.Masker, result), cmp.Or(m.journal.add(record, known), err)
 }

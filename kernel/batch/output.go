@@ -61,11 +61,12 @@ func (o *mapOutputs) openFile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if o.file, err = o.Folder.Create(ctx, workspace.Destination{Path: o.Out, Force: o.Force}); err != nil {
+	o.file, err = o.Folder.Create(ctx, workspace.Destination{Path: o.Out, Force: o.Force})
+	if err != nil {
 		return err
 	}
 	o.note.job, o.note.rows = o.job(), o.Limit
-	// Any other file has no rows to keep.
+	// A file that a map did not write has no note, and so no rows to keep.
 	_, _ = fmt.Sscanf(o.file.Note, fileNoteFormat, &o.old.job, &o.old.rows, &o.old.answers)
 	o.old.rows = min(o.old.rows, o.Rows.Len())
 	if o.old.job != o.note.job && o.old.rows > o.Limit && !o.Force {

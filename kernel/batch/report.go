@@ -88,7 +88,8 @@ func (r *Report) Add(task Task, result Result, row table.Row) {
 	score.Seconds += result.Seconds
 	want, got, passed := r.layout.Judge(task, result)
 	if result.Error != "" {
-		if r.Failed++; r.Failed == 1 {
+		r.Failed++
+		if r.Failed == 1 {
 			r.firstError = fmt.Sprintf("row %d: %s", task.Index+1, result.Error)
 		}
 		got = "error: " + result.Error
@@ -134,13 +135,14 @@ func (r *Report) String() string {
 			text += fmt.Sprintf(", %d %s", part.count, part.what)
 		}
 	}
-	if text += fmt.Sprintf("; %d tokens spent.", r.Spent.Total()); r.Wrote != "" {
+	text += fmt.Sprintf("; %d tokens spent.", r.Spent.Total())
+	if r.Wrote != "" {
 		text += " Wrote " + r.Wrote + "."
 	}
 	return text + r.forecast()
 }
 
-// forecast scales a trial on the first rows up to the whole table.
+// forecast estimates the whole table from a trial on its first rows.
 func (r *Report) forecast() string {
 	tokens, cost := 0, new(0.0)
 	for _, score := range r.Scores {
@@ -204,5 +206,5 @@ func (r *Report) Comparison() (agent.Table, agent.Chart) {
 	return scores, chart
 }
 
-// Percent words a share. It rounds down, so that 100% means all.
+// Percent formats a fraction as a percentage. It rounds down, so that 100% means all.
 func Percent(share float64) string { return fmt.Sprintf("%g%%", math.Floor(share*1000+1e-9)/10) }

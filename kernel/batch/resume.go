@@ -35,7 +35,7 @@ func (m *mapping) job() string {
 	return llm.Hash(parts...)
 }
 
-// begin takes up the unfinished map of this job, folder and session, or else starts one.
+// begin resumes the unfinished map of this job, folder and session, or else starts a new one.
 func (m *mapping) begin() error {
 	if m.Recorder.Setting.Mode == replay.Only {
 		return nil
@@ -58,8 +58,8 @@ func (m *mapping) begin() error {
 	return m.Recorder.Sessions.SetFact(m.fact, string(agent.Encode(m.progress)))
 }
 
-// end notes how far a run that was not stopped has got. The map stays unfinished for as long as
-// asking again helps its failed rows, so one hopeless row does not keep the others from running again.
+// end records the progress of a run that asked every row. The map stays unfinished only while retries fix
+// some of its failed rows, so one row that always fails does not keep the others from running again.
 func (m *mapping) end(report *Report) error {
 	if m.fact == "" || report.Counts[Unasked] > 0 {
 		return nil

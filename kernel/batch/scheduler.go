@@ -1,5 +1,5 @@
-// Package batch runs a prompt over the rows of a table: side by side, yet in order and in bounded
-// memory. It is handed the functions that answer a row.
+// Package batch runs a prompt over the rows of a table concurrently, in bounded memory, and gives the results
+// in order. The caller supplies the functions that answer a row.
 package batch
 
 import (
@@ -15,7 +15,7 @@ import (
 const (
 	// window is how many finished tasks may wait for an earlier one.
 	window = 4096
-	// maxThrottledTries is how often a row is tried that fails while the provider asks for less.
+	// maxThrottledTries is the most attempts at a row that keeps hitting a rate limit.
 	maxThrottledTries = 4
 )
 
@@ -54,7 +54,7 @@ const (
 	Asked    Origin = iota
 	Replayed        // from recorded answers
 	Kept            // from an earlier run of the job
-	Unasked         // the job stopped first
+	Unasked         // the job stopped before this task
 )
 
 // scheduler runs the tasks of a table.
@@ -80,8 +80,8 @@ type pending struct {
 	done   sync.WaitGroup
 }
 
-// Run runs the job and emits its [agent.Progress]. It returns why it stopped early, if it did.
-// whole says that Each has had every task all the same.
+// Run runs the job and emits its [agent.Progress]. It returns why it stopped early, if it did. whole says
+// that Each was called for every task, even if the job stopped.
 func (j *scheduler) Run(ctx context.Context) (whole bool, err error) {
 	// Requests in flight have been paid for, so a job that stops by itself lets them finish.
 	admitting, stop := context.WithCancelCause(ctx)
@@ -102,8 +102,10 @@ func (j *scheduler) Run(ctx context.Context) (whole bool, err error) {
 		})
 	}()
 	for p := range queue {
-		if p.done.Wait(); eachErr == nil {
-			if eachErr = j.Each(p.task, p.result); eachErr != nil {
+		p.done.Wait()
+		if eachErr == nil {
+			eachErr = j.Each(p.task, p.result)
+			if eachErr != nil {
 				stop(eachErr)
 			}
 		}
@@ -136,7 +138,7 @@ func (j *scheduler) tasks(yield func(Task)) error {
 	return nil
 }
 
-// start gives p its result, at once or from a goroutine.
+// start sets p's result, at once or from a goroutine.
 func (j *scheduler) start(ctx, admitting context.Context, stop func(error), gate *gate, meter *meter, p *pending) {
 	kept, err := j.Kept(p.task)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	// modelFlags set up an agent: for good in %agent, and for one cell elsewhere.
+	// modelFlags configure an agent: permanently in %agent, and for one cell elsewhere.
 	modelFlags   = flagsOf(spec.ModelSettings)
 	agentFlag    = option("agent", "", "AGENT", "The agent to use, or an agent.yml.")
 	sessionFlag  = option("session", "", "SESSION", "The session to use.")
@@ -55,7 +55,8 @@ func promptCommand(name, summary string, flags []flag, answer operation) command
 		if err != nil {
 			return err
 		}
-		if text = joinText("\n\n", text, x.piped); strings.TrimSpace(text) == "" && !x.attaches() {
+		text = joinText("\n\n", text, x.piped)
+		if strings.TrimSpace(text) == "" && !x.attaches() {
 			if x.commandLine {
 				return agent.InvalidArgument.Errorf("%s needs a prompt, as an argument or piped in", name)
 			}
@@ -85,7 +86,8 @@ func promptCommand(name, summary string, flags []flag, answer operation) command
 	}}
 }
 
-// noteLateFlag says so if the magic's line ends in a flag and its value, which are part of the prompt.
+// noteLateFlag warns if the magic's line ends in a flag and its value, since those are sent as part of the
+// prompt.
 func (x *call) noteLateFlag() {
 	if x.commandLine {
 		return
@@ -117,14 +119,16 @@ func (x *call) readOptions() table.Options {
 // prompt returns what the flags say of a prompt, whose attachments are read with options.
 func (x *call) prompt(options table.Options) (p kernel.Prompt, err error) {
 	p = kernel.Prompt{Edit: x.edit(), Session: x.text("session"), Fresh: x.has("fresh"), Into: x.text("into")}
-	if p.Agent.Name = x.text("agent"); isAgentFile(p.Agent.Name) {
+	p.Agent.Name = x.text("agent")
+	if isAgentFile(p.Agent.Name) {
 		runner, err := x.k.FileAgent(x.ctx, x.c, p.Agent.Name)
 		if err != nil {
 			return p, err
 		}
 		p.Agent = spec.Ref{Runner: runner}
 	}
-	if p.Input.Attachments, err = x.files().Attach(x.ctx, x.values["attach"], options, x.pipedFiles...); err != nil {
+	p.Input.Attachments, err = x.files().Attach(x.ctx, x.values["attach"], options, x.pipedFiles...)
+	if err != nil {
 		return p, err
 	}
 	p.Input.Schema, err = x.files().Schema(x.text("schema"))

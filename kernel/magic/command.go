@@ -44,7 +44,7 @@ var (
 	forceFlag = toggle("force", "", "Overwrite a file that MoFA did not write, without asking.")
 )
 
-// known holds the table, which is made on first use since help refers back to it.
+// known holds the table. It is built on first use, to avoid an initialization cycle with help.
 var known struct {
 	sync.Once
 	commands []command
@@ -64,7 +64,8 @@ func commands() []command {
 // Names returns the names of the line magics and of the cell magics.
 func Names() (line, cell []string) {
 	for _, cmd := range commands() {
-		if line = append(line, cmd.name); cmd.cellForm() != nil {
+		line = append(line, cmd.name)
+		if cmd.cellForm() != nil {
 			cell = append(cell, cmd.name)
 		}
 	}
@@ -118,7 +119,8 @@ func (f *form) arity() (least, most, typed int) {
 		if !strings.HasPrefix(arg, "[") {
 			least++
 		}
-		if most++; strings.Contains(arg, "…") {
+		most++
+		if strings.Contains(arg, "…") {
 			most += 1 << 20
 		}
 		if kind := placeholder(arg); kind == "TEXT" || kind == "JSON" {
@@ -130,7 +132,7 @@ func (f *form) arity() (least, most, typed int) {
 
 func placeholder(arg string) string { return strings.Trim(arg, "[]…") }
 
-// call is a form with its arguments, and whom it runs for.
+// call is a form with its arguments and its caller.
 type call struct {
 	command *command
 	form    *form

@@ -54,7 +54,8 @@ func CutCommand(words []string) (name string, rest []string) {
 	return "", words
 }
 
-// startCommand is the REPL, for "", or "run". Their flags set the seat up.
+// startCommand returns the command for the REPL, whose name is "", or for "run". Their flags set up the
+// client's state.
 func startCommand(name string) *command {
 	f := form{
 		flags: union(startFlags, modelFlags), subcommand: true, run: setUp,
@@ -78,7 +79,8 @@ func subcommand(name string) *command {
 		f := &cmd.forms[i]
 		// No variable outlives the process, so --into is left out.
 		f.flags = slices.DeleteFunc(slices.Clone(f.flags), named("into"))
-		switch f.body = ""; {
+		f.body = ""
+		switch {
 		case name == "map":
 			f.flags = union([]flag{promptFlag}, union(f.flags, startFlags))
 		case name == "chat" || name == "ask":
@@ -120,7 +122,8 @@ func ParseCommandLine(name string, words []string) (*Invocation, error) {
 			verb = args[0]
 			words = slices.Delete(slices.Clone(words), slices.Index(words, verb), slices.Index(words, verb)+1)
 		}
-		if x.form = cmd.lineForm(verb); x.form == nil {
+		x.form = cmd.lineForm(verb)
+		if x.form == nil {
 			return nil, unknownVerb("mofa ", cmd, verb)
 		}
 	}
@@ -162,7 +165,7 @@ func (x *call) namesSession() bool { return x.has("session") || x.has("continue"
 // NamesSession reports whether the user has said which session to use.
 func (inv *Invocation) NamesSession() bool { return inv.x.namesSession() }
 
-// TakesInput reports whether piped input has a part to play.
+// TakesInput reports whether the command reads piped input.
 func (inv *Invocation) TakesInput() bool {
 	switch x := inv.x; x.command.name {
 	case "map":
@@ -193,7 +196,7 @@ func (inv *Invocation) Pipe(data []byte) (err error) {
 	return err
 }
 
-// Run runs the subcommand, or sets the caller's seat up for the REPL or for run.
+// Run runs the subcommand. For the REPL and for run, it sets up the client's state.
 func (inv *Invocation) Run(ctx context.Context, k *kernel.Kernel, c *kernel.Caller) iter.Seq2[agent.Event, error] {
 	return k.Stream(ctx, c, func(ctx context.Context) (err error) {
 		x := inv.x
@@ -203,7 +206,8 @@ func (inv *Invocation) Run(ctx context.Context, k *kernel.Kernel, c *kernel.Call
 		}
 		name := x.text("session")
 		if x.has("continue") {
-			if name, err = x.sessions().LastInTerminal(); err != nil {
+			name, err = x.sessions().LastInTerminal()
+			if err != nil {
 				return err
 			}
 		}
@@ -221,7 +225,7 @@ func (inv *Invocation) Run(ctx context.Context, k *kernel.Kernel, c *kernel.Call
 	})
 }
 
-// setUp makes the flags that stand in for definitions last.
+// setUp applies --agent and the model flags to the client, for all the cells that follow.
 func setUp(x *call) error {
 	id := cmp.Or(x.text("agent"), x.c.Agent())
 	if isAgentFile(id) {

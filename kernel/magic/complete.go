@@ -130,7 +130,7 @@ func (x *call) valuesOf(arg, word string) (values []string) {
 	case "MAGIC":
 		values, _ = Names()
 	case "SESSION":
-		summaries, _ := x.sessions().List(500) // completion is no place for an error
+		summaries, _ := x.sessions().List(500) // completion does not report errors
 		for _, s := range summaries {
 			values = append(values, s.Name)
 		}
@@ -141,7 +141,8 @@ func (x *call) valuesOf(arg, word string) (values []string) {
 			if entry.Name()[0] == '.' && !strings.HasPrefix(name, ".") {
 				continue
 			}
-			if values = append(values, dir+entry.Name()); entry.IsDir() {
+			values = append(values, dir+entry.Name())
+			if entry.IsDir() {
 				values[len(values)-1] += "/"
 			}
 		}

@@ -17,7 +17,7 @@ import (
 // flag is an option of a command.
 type flag struct {
 	name, short string
-	// value stands for its value in help, and says how to complete it. A switch has none.
+	// value is the placeholder in help, which also selects the completions. It is empty for a switch.
 	value, doc string
 	// check, when set, says what is wrong with its values.
 	check func(values []string) error
@@ -33,7 +33,7 @@ func option(name, short, value, doc string) flag {
 	return flag{name: name, short: short, value: value, doc: doc}
 }
 
-// count returns a flag for a whole number from least.
+// count returns a flag for a whole number no smaller than least.
 func count(name, value string, least int, doc string) flag {
 	return flag{name: name, value: value, doc: doc, check: func(values []string) error {
 		if n, err := strconv.Atoi(values[0]); err != nil || n < least {
@@ -145,7 +145,7 @@ func (x *call) checkFlags(flags []flag) error {
 	return nil
 }
 
-// apply gives an agent those of some settings that the flags name.
+// apply sets, on an agent, each of these settings whose flag was given.
 func (x *call) apply(settings []spec.Setting, a *spec.Agent) {
 	for _, s := range settings {
 		if x.has(s.Flag) {

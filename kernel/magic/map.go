@@ -78,11 +78,13 @@ func mapJob(x *call) (prompt kernel.Prompt, job batch.Job, err error) {
 		Concurrency: x.number("concurrency", 0), Limit: x.number("limit", 0), Repeat: x.number("repeat", 0),
 		Budget: x.number("budget", 0), Expect: x.text("expect"), Out: x.text("out"), Force: x.has("force"),
 	}
-	if job.MinPass, err = parseRate(x.text("min-pass")); err != nil {
+	job.MinPass, err = parseRate(x.text("min-pass"))
+	if err != nil {
 		return prompt, job, err
 	}
 	delete(x.values, "model") // the job has them all
-	if prompt, err = x.prompt(x.readOptions().Beside(x.arg(0))); err != nil {
+	prompt, err = x.prompt(x.readOptions().Beside(x.arg(0)))
+	if err != nil {
 		return prompt, job, err
 	}
 	job.Rows, err = x.table(x.arg(0))
@@ -122,7 +124,7 @@ func parseRate(text string) (float64, error) {
 func showReport(x *call, report *batch.Report, compares bool) {
 	// Without an expected value, the answers themselves are what there is to compare.
 	if !x.commandLine && !x.has("expect") && (!compares || !x.has("json")) {
-		_ = x.show(report.Head) // showing cannot fail
+		_ = x.show(report.Head) // show cannot fail
 		if shown := len(report.Head.Rows); shown < report.Tasks() {
 			x.infof("These are the first %d rows; --out and --into take them all.", shown)
 		}

@@ -22,9 +22,9 @@ type parameter struct {
 	value json.RawMessage
 }
 
-// readParameters reports whether the caller's cell sets parameters, and so must not reach a model.
-// A tag says that it does. papermill sends no tags, so a cell of nothing but assignments also does
-// when it has papermill's heading, or when nobody is there to ask.
+// readParameters reports whether the caller's cell sets parameters, and so must not reach a model. A cell
+// with a parameters tag does. papermill sends no tags, so a cell of only assignments also counts if it has
+// papermill's heading, or if the run is not interactive.
 func readParameters(c *kernel.Caller) (parameters []parameter, is bool, err error) {
 	source := strings.TrimSpace(c.Cell.Source)
 	tagged := slices.Contains(c.Cell.Tags, "parameters") || slices.Contains(c.Cell.Tags, "injected-parameters")
@@ -33,11 +33,12 @@ func readParameters(c *kernel.Caller) (parameters []parameter, is bool, err erro
 	if strings.HasPrefix(source, "%") || !tagged && !headed && !headless {
 		return nil, false, nil
 	}
-	if parameters, err = parseParameters(source); err != nil {
+	parameters, err = parseParameters(source)
+	if err != nil {
 		const text = "the parameters cell takes lines of NAME = VALUE, with Python literals: %w"
 		err = agent.InvalidArgument.Errorf(text, err)
 	}
-	// What papermill injects always starts with an assignment, where a prompt under that heading does not.
+	// papermill's cell always starts with an assignment, which tells it from a prompt under the same heading.
 	return parameters, tagged || len(parameters) > 0 && (err == nil || headed), err
 }
 
@@ -55,8 +56,8 @@ func setParameters(ctx context.Context, k *kernel.Kernel, c *kernel.Caller, para
 	return nil
 }
 
-// parseParameters reads assignments of Python literals. Beside an error it returns those before
-// the fault, and the one at fault if it has a name.
+// parseParameters reads assignments of Python literals. On an error it also returns the assignments before
+// the bad one, and the bad one if it has a name.
 func parseParameters(source string) (parameters []parameter, err error) {
 	r := &literalReader{rest: source}
 	for r.skip(); r.rest != ""; r.skip() {
@@ -69,7 +70,8 @@ func parseParameters(source string) (parameters []parameter, err error) {
 			return parameters, fmt.Errorf("found %.20q", name+r.rest)
 		}
 		value, err := r.value(0)
-		if parameters = append(parameters, parameter{name, value}); err != nil {
+		parameters = append(parameters, parameter{name, value})
+		if err != nil {
 			return parameters, fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -145,7 +147,8 @@ func (r *literalReader) items(open, end string, depth int) (json.RawMessage, err
 			}
 			item = slices.Concat(item, []byte(":"), value)
 		}
-		if items = append(items, string(item)); !r.take(",") && !strings.HasPrefix(r.rest, end) {
+		items = append(items, string(item))
+		if !r.take(",") && !strings.HasPrefix(r.rest, end) {
 			return nil, errors.New("a bracket is not closed")
 		}
 	}

@@ -51,7 +51,8 @@ func parse(cell string) (calls []*call, prompt string, err error) {
 		if err != nil {
 			return nil, "", err
 		}
-		if calls = append(calls, x); x.form.body != "" {
+		calls = append(calls, x)
+		if x.form.body != "" {
 			x.body = below
 			return calls, "", nil
 		}
@@ -93,15 +94,22 @@ func parseLine(h head) (*call, error) {
 	}
 	x, rest := &call{command: cmd}, h.rest
 	if h.cell {
-		if x.form = cmd.cellForm(); x.form == nil {
+		x.form = cmd.cellForm()
+		if x.form == nil {
 			return nil, agent.InvalidArgument.Errorf("%%%s takes no body, so write it with one percent sign", name)
 		}
 	} else {
 		verb, after, _ := nextWord(rest)
-		if x.form = cmd.lineForm(verb); x.form != nil && verb != "" {
+		x.form = cmd.lineForm(verb)
+		switch {
+		case verb == "":
+		case x.form != nil:
 			rest = after
-		} else if x.form = cmd.lineForm(""); x.form.args == "" && verb != "" && !isFlag(verb) {
-			return nil, unknownVerb("%", cmd, verb)
+		default:
+			x.form = cmd.lineForm("")
+			if x.form.args == "" && !isFlag(verb) {
+				return nil, unknownVerb("%", cmd, verb)
+			}
 		}
 	}
 	words, err := x.form.split(rest)
@@ -136,7 +144,8 @@ func (f *form) split(line string) (words []string, err error) {
 			args, words = append(args, text), append(words, last...)
 			break
 		}
-		switch line = rest; {
+		line = rest
+		switch {
 		case err != nil:
 			return nil, err
 		case !flagged:
@@ -144,13 +153,15 @@ func (f *form) split(line string) (words []string, err error) {
 		case word == "--":
 			ended = true
 		default:
-			if words = append(words, word); awaitsValue(f.flags, word) == nil {
+			words = append(words, word)
+			if awaitsValue(f.flags, word) == nil {
 				continue
 			}
 			if line == "" {
 				return nil, fmt.Errorf("%s needs a value", word)
 			}
-			if word, line, err = nextWord(line); err != nil {
+			word, line, err = nextWord(line)
+			if err != nil {
 				return nil, err
 			}
 			words = append(words, word)
@@ -177,7 +188,8 @@ func (f *form) cutLastFlags(text string) (before string, words []string) {
 
 // bind fills in the flags and the arguments of a call.
 func (x *call) bind(flags []flag, words []string) (err error) {
-	if x.values, x.args, err = parseFlags(flags, words); err != nil {
+	x.values, x.args, err = parseFlags(flags, words)
+	if err != nil {
 		return err
 	}
 	least, most, typed := x.form.arity()
@@ -206,7 +218,7 @@ func (x *call) misuse(prefix string, err error) error {
 	switch {
 	case slices.ContainsFunc(f.flags, named("prompt")):
 		synopsis += " " + promptFlag.synopsis()
-	case len(f.flags) <= 4: // more are for the help
+	case len(f.flags) <= 4: // a longer list is left to the help
 		for _, one := range f.flags {
 			synopsis += " [" + strings.TrimSpace("--"+one.name+" "+one.value) + "]"
 		}

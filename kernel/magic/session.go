@@ -72,7 +72,10 @@ func newSession(x *call) error {
 	name, hidden, err := x.arg(0), 0, error(nil)
 	if name == "" {
 		name = x.c.UnusedName()
-	} else if hidden, err = x.sessions().StartOver(name, false); err != nil {
+	} else {
+		hidden, err = x.sessions().StartOver(name, false)
+	}
+	if err != nil {
 		return err
 	}
 	x.c.UseSession(x.ctx, name)

@@ -43,8 +43,8 @@ func exportSession(x *call) error {
 	return err
 }
 
-// writeCells adds the cells that would hold a conversation again: one for each prompt, and one
-// that defines the agent wherever its settings change.
+// writeCells adds the cells that would repeat a conversation: one for each prompt, and one that defines the
+// agent wherever its settings change.
 func writeCells(k *kernel.Kernel, turns []*session.Turn, export *notebook.Export) {
 	var tools []string
 	for _, m := range session.Messages(turns) {

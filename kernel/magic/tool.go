@@ -135,7 +135,8 @@ func setRules(x *call) error {
 	return nil
 }
 
-// setRule reports whether the rule has a tool to hold for. If not, it waits for one, with a notice.
+// setRule sets a rule, and reports whether the name is known. If not, it tells the user that the rule will
+// apply once a tool has that name.
 func setRule(x *call, name string, rule tool.Rule) (known bool) {
 	known = x.k.SetRule(x.c, name, rule)
 	if !known {

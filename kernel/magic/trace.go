@@ -38,7 +38,8 @@ func showTrace(x *call) (err error) {
 	}
 	sessions, name := x.sessions(), x.text("session")
 	if x.commandLine && !x.namesSession() {
-		if name, err = sessions.LastRunIn(); err != nil {
+		name, err = sessions.LastRunIn()
+		if err != nil {
 			return err
 		}
 	}
@@ -93,7 +94,7 @@ func listRuns(x *call, sessions *session.Manager, name string) error {
 	return x.showNewest(t, len(records) > limit)
 }
 
-// cost is worded in a table, and a number or null in JSON.
+// cost returns text for a table, and a number or null for JSON.
 func (x *call) cost(dollars *float64) any {
 	if x.has("json") {
 		return valueOf(dollars)

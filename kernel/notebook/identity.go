@@ -39,8 +39,8 @@ func (r *record) describes(cells []Cell) bool {
 	})
 }
 
-// recognise takes up the record of an earlier day: the notebook's own, also after a rename, or a
-// fork of that of the notebook that it is a copy of.
+// recognise loads the notebook's record from the store, even if the file has been renamed. If the notebook is
+// a copy of another, it forks that one's record.
 func (n *Notebook) recognise(store session.Store, scope session.Scope, running Cell) error {
 	cells := append(slices.Clip(n.page.saved), running)
 	known, err := recordsOf(store, scope, cells)
@@ -56,7 +56,8 @@ func (n *Notebook) recognise(store session.Store, scope session.Scope, running C
 	}
 	found := known[max(own, 0)]
 	if own < 0 {
-		if found, err = n.fork(store, scope, found); err != nil {
+		found, err = n.fork(store, scope, found)
+		if err != nil {
 			return err
 		}
 	}

@@ -1,5 +1,5 @@
-// Package notebook keeps a notebook's sessions true to its page, by one rule: a cell sees the
-// turns of the cells above it.
+// Package notebook keeps a notebook's sessions consistent with its cells, by one rule: a cell sees the turns
+// of the cells above it.
 package notebook
 
 import (
@@ -26,7 +26,8 @@ type Current struct{ Session, Agent string }
 
 // Notebook follows one notebook through a kernel's life. It is safe for concurrent use.
 type Notebook struct {
-	// storing is held while the notebook and its store are both locked, which happens in either order.
+	// storing is held whenever the notebook and its store are both locked. They are locked in either order,
+	// which could otherwise deadlock.
 	storing sync.Mutex
 
 	mu sync.Mutex
@@ -38,8 +39,8 @@ type Notebook struct {
 	replaced []*session.Turn
 }
 
-// New returns the notebook that is saved at path, which may be empty. Its default session is home,
-// unless it turns out to have one from an earlier day.
+// New returns the notebook that is saved at path, which may be empty. Its default session is home, unless the
+// store already has one for it.
 func New(path, home string) *Notebook {
 	return &Notebook{record: record{Home: home, Cells: map[string]string{}}, page: newPage(path)}
 }

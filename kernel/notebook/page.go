@@ -23,8 +23,8 @@ type page struct {
 	// restored holds cells that ran after they were reported deleted. JupyterLab repeats such a
 	// report throughout a Run All.
 	restored map[string]bool
-	// newest is the running cell if this is its first run. setUp holds the new cells that have
-	// made a choice and no turn, since the last turn or the last run of an older cell.
+	// newest is the running cell if this is its first run. setUp holds the new cells that chose a session or
+	// an agent and made no turn, since the last turn or the last run of an older cell.
 	newest string
 	setUp  []string
 }
@@ -44,7 +44,8 @@ func (p *page) isSaved(cell string) bool {
 	return known && position < len(p.saved)
 }
 
-// mayBeAbove reports whether the position of other says nothing of its order against cell.
+// mayBeAbove reports whether other may be above cell whatever its recorded position, because it is deleted,
+// unknown, or unsaved while cell is saved.
 func (p *page) mayBeAbove(other, cell string) bool {
 	_, present := p.at(other)
 	return !present || !p.isSaved(other) && p.isSaved(cell)
@@ -56,14 +57,15 @@ func (p *page) noteChoice(cell string) {
 	}
 }
 
-// noteTurn fixes the positions of the cells so far.
+// noteTurn notes that a turn was made, after which the cells so far are no longer moved.
 func (p *page) noteTurn() { p.newest, p.setUp = "", nil }
 
-// liftSetUp moves the new set-up cells to just above an unsaved cell that runs again. Whoever sets
-// something up and then goes back to a cell means it for that cell.
+// liftSetUp moves the new set-up cells to just above an unsaved cell that runs again. A user who sets
+// something up and then re-runs a cell expects it to apply to that cell.
 func (p *page) liftSetUp(cell string) {
 	lifted := slices.DeleteFunc(p.setUp, func(id string) bool { return p.mayBeAbove(id, cell) || p.isSaved(id) })
-	if p.setUp = nil; len(lifted) == 0 {
+	p.setUp = nil
+	if len(lifted) == 0 {
 		return
 	}
 	here := p.positions[cell]
@@ -95,7 +97,8 @@ func (p *page) enter(cell string, deleted []string, matters func(cell string) bo
 		p.liftSetUp(cell)
 	} else if !known {
 		p.newest = cell
-		if p.next++; p.next%maxUnsaved == 0 {
+		p.next++
+		if p.next%maxUnsaved == 0 {
 			maps.DeleteFunc(p.positions, func(id string, position int) bool {
 				return position >= len(p.saved) && position < p.next-maxUnsaved && !matters(id)
 			})
@@ -117,8 +120,9 @@ func (p *page) reload() bool {
 	if err != nil {
 		return false
 	}
-	if p.file = file; slices.ContainsFunc(cells, func(c Cell) bool { return c.ID == "" }) {
-		return false // an older format, which says nothing of ids
+	p.file = file
+	if slices.ContainsFunc(cells, func(c Cell) bool { return c.ID == "" }) {
+		return false // an older notebook format, without cell ids
 	}
 	p.saved, p.next = cells, len(cells)
 	clear(p.positions)

@@ -6,17 +6,18 @@ import "slices"
 // so a second Run All goes as the first did.
 type picks struct {
 	ByCell map[string]string `json:"by_cell"`
-	// latest is the cell of the latest choice in this kernel's life.
+	// latest is the cell of the latest choice since the kernel started.
 	latest string
 	// earlier is what the running cell chose when it last ran.
 	earlier string
 }
 
-// outside stands for the cell of a choice that no cell made.
+// outside is the cell id for a choice that was made outside any cell.
 const outside = "\x00"
 
 func (p *picks) pick(cell, value string) {
-	if p.latest = cell; cell == "" {
+	p.latest = cell
+	if cell == "" {
 		p.latest = outside
 		return
 	}
@@ -26,8 +27,8 @@ func (p *picks) pick(cell, value string) {
 	p.ByCell[cell] = value
 }
 
-// enter updates current for a cell that is about to run: to the choice of the nearest cell above,
-// or else to "". The latest choice stands wherever its own position is unknown.
+// enter updates current for a cell that is about to run: to the choice of the nearest cell above, or else to
+// "". If the position of the latest choice is unknown, current is left as it is.
 func (p *picks) enter(page *page, cell string, current *string) {
 	p.earlier = p.ByCell[cell]
 	delete(p.ByCell, cell)
@@ -44,9 +45,9 @@ func (p *picks) enter(page *page, cell string, current *string) {
 	}
 }
 
-// InForce returns those of some cells' choices that hold for a cell, in the order of the page.
-// The choice of a deleted cell stays in force, at the place that it has among those given. That of
-// an unsaved cell holds for a saved one, since it may stand above.
+// InForce returns the choices that apply to a cell, in the order of the page. The choice of a deleted cell
+// still applies, and keeps its place in the list. The choice of an unsaved cell applies to any saved cell,
+// since it may be above it.
 func InForce[T any](n *Notebook, cell string, choices []T, cellOf func(T) string) []T {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -55,7 +56,8 @@ func InForce[T any](n *Notebook, cell string, choices []T, cellOf func(T) string
 	for _, choice := range choices {
 		position, present := n.page.at(cellOf(choice))
 		if n.page.mayBeAbove(cellOf(choice), cell) || position < here {
-			if holding = append(holding, choice); present {
+			holding = append(holding, choice)
+			if present {
 				placed = append(placed, choice)
 			}
 		}

@@ -22,7 +22,7 @@ const (
 	AsText Form = "text"
 	// AsRows is for a map, where a DataFrame is a list of objects.
 	AsRows Form = "rows"
-	// AsParts only says what the value holds, as {"fields": [names]} or {"items": count}.
+	// AsParts gives only the value's shape, as {"fields": [names]} or {"items": count}.
 	AsParts Form = "parts"
 )
 

@@ -27,7 +27,8 @@ type line struct {
 	Reply   llm.Reply `json:"reply"`
 }
 
-// unknownAddress, followed by a line's server, stands for the address of an answer from elsewhere.
+// unknownAddress is a prefix for a line's server hash. Together they replace the address of an answer that
+// was recorded at another address.
 const unknownAddress = "server:"
 
 func serverOf(address string) string {
@@ -39,14 +40,14 @@ func serverOf(address string) string {
 
 func (l line) isFrom(address string) bool { return l.Server == "" || l.Server == serverOf(address) }
 
-// isStandIn reports whether the answer is the echo model's, for want of a real one.
+// isStandIn reports whether the echo model answered because no real model was configured.
 func (l line) isStandIn() bool { return l.Default && l.Model == llm.Echo }
 
 // File holds the answers of a recording file. The zero value is an empty one.
 type File struct {
 	// byRequest holds the lines, oldest first.
 	byRequest map[string][]line
-	// Answers counts the lines, and real those that are no stand-ins.
+	// Answers counts the lines, and real those that are not stand-ins.
 	Answers, real int
 }
 
@@ -76,8 +77,8 @@ func (f *File) Read(r io.Reader) error {
 	})
 }
 
-// Missing returns the lines that the file lacks: the newest of each of these answers. A file of real
-// answers takes none from a stand-in.
+// Missing returns the lines that the file lacks, with only the newest answer for each key. Stand-ins are
+// skipped if the file has real answers.
 func (f *File) Missing(recordings []session.Recording) (lines []byte, count int) {
 	var encoded [][]byte
 	seen := map[run.Key]bool{}
@@ -123,7 +124,7 @@ func (f *File) Find(wanted run.Reuse, standIn bool) *session.Recording {
 	return &session.Recording{Reuse: reuse, Answer: agent.Encode(best.Reply)}
 }
 
-// rank says how well a line answers, from 0 for not at all.
+// rank says how well a line matches. 0 means not at all.
 func (l line) rank(wanted run.Reuse, standIn bool) int {
 	sameModel, byDefault := l.Model == wanted.Key.Model, standIn && wanted.Default && l.Default
 	switch {

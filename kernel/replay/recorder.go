@@ -16,8 +16,8 @@ import (
 // SharedSession holds the runs of callers that have no session on disk, where replay needs them.
 const SharedSession = "recordings"
 
-// Recorder gives each request of an operation the key under which its step can be replayed, answers
-// it from an earlier one where the user wants that, and keeps the operation's runs.
+// Recorder gives each request of an operation its replay key, answers it from a recording if the setting
+// allows, and stores the operation's runs.
 type Recorder struct {
 	Setting Setting
 	Files   *Files
@@ -27,14 +27,14 @@ type Recorder struct {
 	Shared   bool
 	// Life keeps runs out of a session that has been erased since the operation began.
 	Life *session.Lifetime
-	// Reuse has the store answer even with replay off.
+	// Reuse lets the store answer even when replay is off.
 	Reuse bool
-	// Fresh rules old answers out: all of them, or if Since is set, those from before that time.
+	// Fresh ignores old answers: all of them, or if Since is set, those from before that time.
 	Fresh bool
 	Since time.Time
-	// Claim returns the slot of a request, and whether only an answer in that very slot will do.
+	// Claim returns the slot of a request, and whether a recording must have exactly that slot.
 	Claim func(request string) (slot int, exact bool)
-	// Borrowed, when set, is raised when an answer is replayed that the session did not have yet.
+	// Borrowed, if not nil, is set when the replayed answer came from another session or from a file.
 	Borrowed *atomic.Bool
 }
 
@@ -121,7 +121,7 @@ func (r *Recorder) lookUp(wanted run.Reuse, model llm.Info, exact bool) (*sessio
 // find returns the newest answer that the setting allows, or nil.
 func (r *Recorder) find(wanted run.Reuse, model llm.Info) (found *session.Recording, err error) {
 	if r.Setting.File != "" && r.Setting.Replays() {
-		// Whoever cannot ask, or has no real model, gets the answers that the file's author got.
+		// A user who cannot ask a real model gets the answers that the file's author got.
 		standIn := r.Setting.Mode == Only || model.Unusable != nil || model.Default && model.Name == llm.Echo
 		found, err = r.Files.find(r.Setting, wanted, standIn)
 		if err != nil || r.Setting.Mode == Only || found != nil && found.Key.Model != model.Name {

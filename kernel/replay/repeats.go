@@ -7,7 +7,7 @@ import (
 	"mofa/internal/recent"
 )
 
-// generation is how many distinct requests are remembered at least, and half of how many at most.
+// generation bounds memory: between one and two times this many distinct requests are remembered.
 const generation = 8192
 
 // RepeatCounter numbers the repeats of each request, so that each keeps an answer of its own.
@@ -31,7 +31,7 @@ type repeats struct {
 	freedBy string
 }
 
-// Claim returns a new slot of a request, unless it redoes the last.
+// Claim returns the next slot of a request, or with redo its last one again.
 func (s *RepeatCounter) Claim(request string, redo bool) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,8 +65,8 @@ func (s *RepeatCounter) Hold(request, cell string) (slot int) {
 	return slot
 }
 
-// Begin frees the slots of the cells that are gone, and then those of the cell that is about to
-// run. So a notebook uses the slots that it will use after a restart.
+// Begin frees the slots of the cells that are gone, and then those of the cell that is about to run, so that
+// a notebook uses the same slots before and after a restart.
 func (s *RepeatCounter) Begin(cell string, present func(cell string) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

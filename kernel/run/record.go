@@ -8,7 +8,7 @@ import (
 	"mofa/kernel/secret"
 )
 
-// Record is a run as it stood at one time.
+// Record is a snapshot of a run.
 type Record struct {
 	// Number counts the runs of a session from 1. It is 0 until the run is stored.
 	Number int
@@ -16,7 +16,7 @@ type Record struct {
 	Steps []Step
 }
 
-// Status returns that of the run as a whole.
+// Status returns the status of the whole run, which is that of its first step.
 func (r *Record) Status() Status { return r.Steps[0].Status }
 
 // Mask takes the secrets out of the steps.
@@ -44,7 +44,7 @@ func (r *Record) Reject() {
 	}
 }
 
-// Total sums up a step and all that are below it.
+// Total sums up a step and its descendants.
 type Total struct {
 	// Asked and Replayed count the answers of models, by where they came from. Tools counts tool calls.
 	Asked, Replayed, Tools int

@@ -10,7 +10,7 @@ import (
 	"mofa/kernel/agent"
 )
 
-// position is where in a run some work stands. It is the one value that a call carries in its context.
+// position is the current place in a run. It is the one value that a call carries in its context.
 type position struct {
 	host    any
 	span    *Span
@@ -28,8 +28,8 @@ func (p position) in(ctx context.Context) context.Context {
 	return context.WithValue(ctx, positionKey{}, p)
 }
 
-// WithHost names whoever the work under ctx is done for. The packages that do the work each declare
-// an interface for what they need of a host.
+// WithHost sets the host, which stands for whoever the work under ctx is done for. Each package that does
+// such work declares an interface for what it needs of a host.
 func WithHost(ctx context.Context, host any) context.Context {
 	p := positionOf(ctx)
 	p.host = host
@@ -54,7 +54,7 @@ type Span struct {
 	step    *Step
 	host    any
 	budgets []*Budget
-	// agents counts the agents' steps from here up, through the runs above too.
+	// agents counts the agent steps among this step and its ancestors, those of enclosing runs too.
 	agents  int
 	partial fmt.Stringer
 }
@@ -119,7 +119,7 @@ func Retried(ctx context.Context, attempt Step, cause error) {
 	span.End(attempt.Output, cause)
 }
 
-// Host returns whom the step is done for.
+// Host returns the host that the step began under.
 func (s *Span) Host() any {
 	if s == nil {
 		return nil
@@ -127,7 +127,7 @@ func (s *Span) Host() any {
 	return s.host
 }
 
-// Agents returns how deep agents have called agents at this step.
+// Agents returns how deeply agent calls are nested at this step.
 func (s *Span) Agents() int {
 	if s == nil {
 		return 0
@@ -162,7 +162,7 @@ func (s *Span) End(output any, err error) {
 	})
 }
 
-// SetPartial names what the step has produced so far, for when it is cut short.
+// SetPartial sets where to read the step's output so far, in case the step is cut short.
 func (s *Span) SetPartial(partial fmt.Stringer) { s.Update(func(*Step) { s.partial = partial }) }
 
 // Partial returns what the step has produced so far, or "".
@@ -175,7 +175,7 @@ func (s *Span) Partial() string {
 	return partial.String()
 }
 
-// RejectAnswers keeps the answers that this step has had from its model from being replayed.
+// RejectAnswers keeps the requests directly below this step from being replayed.
 func (s *Span) RejectAnswers() {
 	s.Update(func(parent *Step) {
 		for _, step := range s.run.steps[parent.ID:] {
@@ -186,7 +186,8 @@ func (s *Span) RejectAnswers() {
 	})
 }
 
-// Adopt adds the steps of a nested run below this step. stored says that it was kept by itself too.
+// Adopt adds the steps of a nested run below this step. stored says that the nested run was also stored by
+// itself, so its usage must not be counted twice.
 func (s *Span) Adopt(nested *Record, stored bool) {
 	s.Update(func(parent *Step) {
 		offset := len(s.run.steps)
@@ -201,8 +202,8 @@ func (s *Span) Adopt(nested *Record, stored bool) {
 	})
 }
 
-// Record returns the span's run as it stands. Once the run has ended, a step that was abandoned
-// counts as interrupted.
+// Record returns a snapshot of the span's run. Once the run has ended, a step that never ended counts as
+// interrupted.
 func (s *Span) Record() *Record {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()

@@ -90,7 +90,7 @@ func (s *Step) IsPaid() bool { return (s.Kind == Model || s.Kind == Retry) && !s
 // Task is the input of an agent's step.
 type Task struct {
 	Prompt string `json:"prompt"`
-	// Attachments are named only. A request has their data.
+	// Attachments holds only the names. The data is in the request's step.
 	Attachments []string `json:"attachments,omitempty"`
 	// Agent is the definition of the outermost agent, without its key.
 	Agent any `json:"agent,omitempty"`

@@ -57,10 +57,10 @@ func (s *Summariser) Summarise(ctx context.Context, turns []*Turn) (agent.Output
 	return agent.Output{Content: agent.Text(summary), Usage: s.usage}, nil
 }
 
-// summarise returns a summary of text, which follows what earlier summarises. A text that is too
-// long for the model, as it is when compacting is needed most, is taken in halves.
+// summarise returns a summary of text. earlier summarises what came before it. A text that is too long for
+// the model is summarised in halves.
 func (s *Summariser) summarise(ctx context.Context, earlier, text string) (string, error) {
-	// A small model carries a transcript on, unless the task comes last.
+	// The instruction comes last, or a small model would continue the transcript instead.
 	prompt := &llm.Message{Role: llm.User, Content: earlier + text + "\n\n" + SummaryPrompt}
 	request := llm.Request{System: summaryInstructions, Messages: []*llm.Message{prompt}}
 	request.Headers = s.Headers

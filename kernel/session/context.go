@@ -38,8 +38,8 @@ func Window(turns []*Turn, rounds int) []*Turn {
 	return turns[max(0, len(turns)-rounds):]
 }
 
-// AsOf returns the turns that were visible when the turn of that number had been made, even if turns
-// have been hidden since.
+// AsOf returns the turns that were visible just after the turn of that number, even if some have been hidden
+// since.
 func (s *Session) AsOf(number int) []*Turn {
 	last := s.Turns[number-1]
 	return ordered(s.Turns[:number], func(t *Turn) bool {

@@ -33,11 +33,12 @@ type Manager struct {
 	Dir      string
 	InMemory bool
 	Scope    Scope
-	// Author identifies the notebook kernel, REPL or script that the manager works for, for its one life.
+	// Author identifies the notebook kernel, REPL or script that the manager works for. It changes at each
+	// start.
 	Author string
 	// Terminal marks the sessions that are used as ones that `mofa -c` may continue.
 	Terminal bool
-	// Masker is the store's boundary: whatever is written passes it.
+	// Masker removes the secrets from the turns and runs that are written.
 	Masker secret.Masker
 	View   View
 	// Forget, when set, erases what a front end keeps of a session in the store's folder.
@@ -181,13 +182,14 @@ func (m *Manager) SetFact(name, value string) error {
 	return store.SetFact(m.Scope, name, value)
 }
 
-// Lifetime notices that a session has been erased since some work first saw it. The zero value is ready.
+// Lifetime detects that a session was erased while some work was using it. The zero value is ready.
 type Lifetime struct {
 	mu      sync.Mutex
 	created time.Time
 }
 
-// Check takes the session, which may be nil, as it is now. The first check only takes note.
+// Check returns an error if the session, which may be nil, has been erased since an earlier check. The first
+// check that sees a session notes its creation time.
 func (l *Lifetime) Check(s *Session) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

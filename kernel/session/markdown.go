@@ -75,7 +75,8 @@ func Transcript(messages []*llm.Message) string {
 func closed(markdown string) string {
 	open := ""
 	for line := range strings.Lines(markdown) {
-		if line = strings.TrimRight(line, "\r\n"); open == "" {
+		line = strings.TrimRight(line, "\r\n")
+		if open == "" {
 			open = mdsyntax.Fence(line)
 		} else if mdsyntax.Closes(line, open) {
 			open = ""

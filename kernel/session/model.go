@@ -18,8 +18,8 @@ import (
 type Chooser struct {
 	Source llm.Source
 	Vars   env.Vars
-	// Author is the user's [Details.Author]. FollowsDefault says that a session which began on that
-	// author's default follows it when it changes, as it does only by the user's own %env.
+	// Author is the user's [Details.Author]. FollowsDefault says that a session which began on that author's
+	// default model moves when the default changes, which only the user's own %env can cause.
 	Author         string
 	FollowsDefault bool
 	// NamedDefault says that the user has chosen the default by name.
@@ -28,8 +28,8 @@ type Chooser struct {
 	Secrets *secret.Set
 }
 
-// Choose returns the model that the user has named, or else the one that the session carries on with,
-// or else the default. It also returns the setup to store with the turn, but for its system prompt.
+// Choose returns the model that the user has named, or else the session's, or else the default. It also
+// returns the setup to store with the turn, without its system prompt.
 func (c Chooser) Choose(choice llm.Choice, last Setup) (model llm.Model, setup Setup) {
 	isDefault := choice.Model == "" && !c.NamedDefault
 	setup.Pinned = choice.BaseURL != ""
@@ -53,8 +53,8 @@ func (c Chooser) Choose(choice llm.Choice, last Setup) (model llm.Model, setup S
 	return model, setup
 }
 
-// Fallback opens a model that stands in for the one of a setup. One of the same provider has the same
-// address and key, of which key is the one that was passed, if any.
+// Fallback opens a fallback for the primary model. If both are of the same provider, it gets the primary's
+// address and key. key is the primary's key if that was passed directly.
 func (c Chooser) Fallback(name string, primary Setup, key string) llm.Model {
 	model := c.open(llm.Choice{Model: name}, false)
 	if model.Info().Provider() != (llm.Info{Name: primary.Model}).Provider() {
@@ -96,11 +96,11 @@ func hostOf(address string) string {
 
 func isLocal(address string) bool {
 	host := hostOf(address)
-	ip, _ := netip.ParseAddr(host) // a name is no loopback address
+	ip, _ := netip.ParseAddr(host) // a host name gives the zero address, which is not loopback
 	return host == "localhost" || ip.IsLoopback()
 }
 
-// AnnounceMove tells the user if earlier turns are about to go to a model that has had none of them.
+// AnnounceMove tells the user if earlier turns are about to go to a model that has seen none of them.
 func AnnounceMove(ctx context.Context, turns []*Turn, to Setup) {
 	from := ""
 	for _, t := range slices.Backward(turns) {

@@ -16,8 +16,8 @@ var ErrNoRun = errors.New("no run yet")
 type RunStore interface {
 	// Run returns the run of a number, the last for 0, or nil if there is none.
 	Run(key Key, number int) (*run.Record, error)
-	// Runs returns a session's last runs, newest first. Of their steps, only the first has its input,
-	// and none its output.
+	// Runs returns a session's last runs, newest first. No step has its output, and only the first step of
+	// each run has its input.
 	Runs(key Key, limit int) ([]*run.Record, error)
 	// LastRunIn returns the name of the session that has the newest run, or "".
 	LastRunIn(scope Scope) (string, error)
@@ -52,7 +52,7 @@ type Spending struct {
 	Estimated bool
 }
 
-// Add counts more in s.
+// Add adds more to s.
 func (s *Spending) Add(more Spending) {
 	s.Requests += more.Requests
 	s.Failed += more.Failed

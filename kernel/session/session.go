@@ -45,7 +45,7 @@ type Turn struct {
 // Details say how a turn was made.
 type Details struct {
 	Agent string `json:"agent,omitempty"`
-	// Author identifies the notebook kernel, REPL or script that made the turn, for its one life.
+	// Author identifies the notebook kernel, REPL or script that made the turn. It changes at each start.
 	Author   string        `json:"author,omitempty"`
 	Setup    Setup         `json:"setup,omitzero"`
 	Usage    agent.Usage   `json:"usage,omitzero"`
@@ -99,7 +99,8 @@ func Excerpt(text string, width int) string {
 	var line []rune
 	for word := range strings.FieldsSeq(text) {
 		for _, c := range " " + word {
-			if line = append(line, c); len(line) > width+1 {
+			line = append(line, c)
+			if len(line) > width+1 {
 				return string(line[1:width]) + "…"
 			}
 		}
@@ -118,7 +119,7 @@ func ordered(turns []*Turn, keep func(*Turn) bool) []*Turn {
 	return kept
 }
 
-// Add appends a turn. That of a cell which has run before takes its predecessor's place.
+// Add appends a turn. If its cell has run before, the turn takes the place of that run's.
 func (s *Session) Add(turn Turn) {
 	turn.Number, turn.Hidden, turn.HiddenAt = len(s.Turns)+1, "", 0
 	turn.Place = cmp.Or(s.vacatedBy(turn.Notebook, turn.Cell), turn.Number)
@@ -154,7 +155,7 @@ func (s *Session) Prepend(turns []*Turn) {
 			Number: len(s.Turns) + 1, Place: first - len(turns) + i, Time: t.Time, Messages: t.Messages,
 			Details: t.Details,
 		}
-		if t.Covers != nil { // who summarised is not whom the conversation was with
+		if t.Covers != nil { // the model that wrote a summary must not become the session's model
 			copied.Covers, copied.Setup = nil, Setup{}
 		}
 		s.Turns = append(s.Turns, &copied)
@@ -167,7 +168,7 @@ func (s *Session) edit(t *Turn, change func(*Turn)) {
 	s.Turns[t.Number-1] = &changed
 }
 
-// Mask takes the secrets out of all that has changed since the session had these turns.
+// Mask takes the secrets out of everything that has changed, given the session's turns before the change.
 func (s *Session) Mask(masker secret.Masker, before []*Turn) {
 	for i, t := range s.Turns {
 		if i >= len(before) || t != before[i] && !slices.Equal(t.Messages, before[i].Messages) {

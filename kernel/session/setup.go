@@ -8,13 +8,13 @@ import (
 	"mofa/kernel/secret"
 )
 
-// Setup is what a continued session carries on with. It never holds a key.
+// Setup is the model and the system prompt that a session continues with. It never holds a key.
 type Setup struct {
 	Model   string `json:"model,omitempty"`
 	BaseURL string `json:"base_url,omitempty"`
 	// Pinned says that the user named BaseURL for the agent, rather than in the environment.
 	Pinned bool `json:"pinned,omitempty"`
-	// Imported says that only a file has named BaseURL.
+	// Imported says that BaseURL came from an imported file, and not from the user.
 	Imported  bool   `json:"imported,omitempty"`
 	APIKeyEnv string `json:"api_key_env,omitempty"`
 	System    string `json:"system,omitempty"`
@@ -30,7 +30,7 @@ func (s Setup) mask(masker secret.Masker) Setup {
 	return s
 }
 
-// Reader is who continues a session.
+// Reader identifies the client that continues a session.
 type Reader struct {
 	// Author is the reader's own [Details.Author].
 	Author string
@@ -38,9 +38,9 @@ type Reader struct {
 	Owns func(*Turn) bool
 }
 
-// Setup returns what a reader carries on with after seeing some of the session's turns: the model
-// of the last that has one, and the system prompt of the last that somebody else made. The flags of
-// the reader's own cells do not count, and neither do summaries. s may be nil.
+// Setup returns the setup that a reader continues with, given the turns that it sees. The model is that of
+// the last turn that has one, and the system prompt is that of the last turn by another author. Summaries and
+// the flags of the reader's own cells are ignored. s may be nil.
 func (s *Session) Setup(seen []*Turn, reader Reader) Setup {
 	if s == nil {
 		return Setup{}

@@ -66,7 +66,7 @@ func (s *Stores) noteUse(path string) {
 		return
 	}
 	if idle, ok := s.byPath[s.connected[0]]; ok {
-		_ = idle.Suspend() // all that it was given is on disk
+		_ = idle.Suspend() // its data is already on disk
 	}
 	s.connected = s.connected[1:]
 }

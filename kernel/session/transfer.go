@@ -44,8 +44,8 @@ func (m *Manager) Import(ctx context.Context, path, name string) (string, error)
 	return header.Name, m.Put(ctx, header, messages)
 }
 
-// Put makes a session hold the name, the metadata and the base of header, and these messages.
-// Turns that were there are hidden, unless they say just the same.
+// Put makes a session hold the name, the metadata and the base of header, and these messages. Turns that were
+// there are hidden, unless they hold the same messages.
 func (m *Manager) Put(ctx context.Context, header *Session, messages []*llm.Message) error {
 	messages = llm.Mask(messages, m.Masker) // to compare them with what is stored
 	var turns []*Turn
@@ -75,8 +75,8 @@ func (m *Manager) Put(ctx context.Context, header *Session, messages []*llm.Mess
 	})
 }
 
-// ImportFolder opens the store, and takes in the session files that upstream MoFA left below its
-// folder. Each is taken in once, and never changed.
+// ImportFolder opens the store, and imports the session files that upstream MoFA left below its folder. Each
+// file is imported once, and never changed.
 func (m *Manager) ImportFolder(ctx context.Context) error {
 	if _, err := m.Store(); err != nil || m.InMemory {
 		return err

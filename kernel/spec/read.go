@@ -29,7 +29,8 @@ const MaxFileSize = 256 << 10
 // Read reads an agent.yml, or the same as JSON with comments. Variables expand inside its values,
 // after it has been parsed. It also returns the paths of the settings that MoFA has no use for.
 func Read(text string, vars env.Vars) (a *Agent, unused []string, err error) {
-	if text, err = withoutComments(text); err != nil {
+	text, err = withoutComments(text)
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := checkNesting(text); err != nil {
@@ -112,7 +113,7 @@ func (a *Agent) readModel(model section) {
 func (s section) read(setting Setting, a *Agent) {
 	var texts []string
 	switch field := setting.Field(a).(type) {
-	case *llm.Options, *llm.Headers: // a header's variables are filled in at each request, and an option's never
+	case *llm.Options, *llm.Headers: // kept unexpanded: headers expand at each request, and options never
 		value, isMapping := s.values[setting.Key].(map[string]any)
 		if s.take(setting.Key) == nil {
 			return

@@ -53,7 +53,7 @@ var RequestSettings = func() (settings []Setting) {
 	return settings
 }()
 
-// plainSettings stand under llm: in an agent.yml, by their keys.
+// plainSettings are written under llm: in an agent.yml, by their keys.
 var plainSettings = slices.Concat(RequestSettings, []Setting{
 	{"window", "window", "", "ROUNDS", "Send only this many earlier turns. 0 sends all.",
 		func(a *Agent) any { return &a.Window }},
@@ -78,8 +78,8 @@ func (s Setting) AddsUp() bool {
 	return kind == reflect.Slice || kind == reflect.Map
 }
 
-// Set gives an agent the setting, from the values of its flag. A list replaces the one that was
-// there, while options and headers join those that were.
+// Set gives an agent the setting, from the values of its flag. A list replaces the old one, while options and
+// headers are merged with the old ones.
 func (s Setting) Set(a *Agent, texts ...string) (err error) {
 	last := texts[len(texts)-1]
 	switch field := s.Field(a).(type) {
@@ -88,7 +88,8 @@ func (s Setting) Set(a *Agent, texts ...string) (err error) {
 	case **string:
 		*field = &last
 	case *int:
-		if *field, err = strconv.Atoi(last); err != nil || *field < 0 {
+		*field, err = strconv.Atoi(last)
+		if err != nil || *field < 0 {
 			return fmt.Errorf("takes a whole number from 0, not %.40q", last)
 		}
 	case **float64:
@@ -112,7 +113,8 @@ func (s Setting) Set(a *Agent, texts ...string) (err error) {
 
 func addAll[T interface{ With(string) (T, error) }](all T, texts []string) (_ T, err error) {
 	for _, text := range texts {
-		if all, err = all.With(text); err != nil {
+		all, err = all.With(text)
+		if err != nil {
 			return all, fmt.Errorf("cannot be used: %w", err)
 		}
 	}
@@ -122,7 +124,8 @@ func addAll[T interface{ With(string) (T, error) }](all T, texts []string) (_ T,
 // List returns the items of a flag that may be repeated, or hold several between commas.
 func List(texts []string) (items []string) {
 	for item := range strings.SplitSeq(strings.Join(texts, ","), ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -172,7 +175,7 @@ func (a *Agent) Flags() (words []string) {
 	return words
 }
 
-// Overlay gives the agent those model settings that another has, as flags would.
+// Overlay copies to the agent each model setting that another has set, as flags would.
 func (a *Agent) Overlay(other *Agent) {
 	for _, s := range ModelSettings {
 		switch theirs := s.Field(other).(type) {

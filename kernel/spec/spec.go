@@ -49,8 +49,8 @@ type Agent struct {
 
 	Members []Ref `json:"-"`
 
-	// Agents are those that came in the same file. Tools and Members mean them before any of the kernel's.
-	// Running holds their runners by id, once this agent has one.
+	// Agents are those that came in the same file. A name in Tools or Members is looked up among them before
+	// the kernel's. Running holds their runners by id, once this agent has been started.
 	Agents  []*Agent                 `json:"agents,omitempty"`
 	Running map[string]*agent.Runner `json:"-"`
 }
@@ -109,7 +109,7 @@ func (a *Agent) MemberNames() (names []string) {
 // Kind returns the type, with its default.
 func (a *Agent) Kind() string { return cmp.Or(a.Type, LLM) }
 
-// backsWith reports whether the agent has a setting that only a model has use for.
+// backsWith reports whether the agent has set s, a setting that a team cannot have.
 func (a *Agent) backsWith(s Setting) bool { return s.Key != "type" && s.Value(a) != nil }
 
 // Check reports the first setting that cannot be right.

@@ -1,5 +1,5 @@
-// Package trace shows the record of a run: as JSON, as a tree, and one step whole.
-// It masks nothing, so it is given records without their secrets.
+// Package trace shows the record of a run: as JSON, as a tree, or one step in full. It masks nothing, so the
+// caller must remove a record's secrets first.
 package trace
 
 import (

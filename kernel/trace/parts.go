@@ -23,8 +23,8 @@ func (p *parts) add(label, text string) {
 	}
 }
 
-// partsOf returns those of a step. Of a request it leaves out the first skip messages, and with
-// brief also the system prompt and the tools.
+// partsOf returns the parts of a step. For a request it leaves out the first skip messages, and with brief
+// also the system prompt and the tools.
 func partsOf(s *run.Step, skip int, brief bool) (p parts) {
 	switch sent, isRequest := s.Input.(*llm.Request); {
 	case isRequest:

@@ -11,7 +11,7 @@ import (
 	"mofa/kernel/run"
 )
 
-// A notebook saves what a tree unfolds to, so that is bounded. `%trace --step` has the rest.
+// A notebook saves the text under each step of a tree, so its size is bounded. `%trace --step` has the rest.
 const (
 	// maxPart is the most that is shown of one text, and maxTree of all together.
 	maxPart = 32 << 10
@@ -44,7 +44,7 @@ func Tree(record *run.Record, sessionName string) agent.Trace {
 type tree struct {
 	*run.Record
 	totals []run.Total
-	// children holds the indexes of each step's children, by its own.
+	// children holds, for the step at each index, the indexes of its children.
 	children [][]int
 	rows     []agent.TraceRow
 	room     int
@@ -102,7 +102,8 @@ func (t *tree) unfold(s, previous *run.Step) (shown parts) {
 	}
 	skip, repeated := 0, false
 	if sent, ok := s.Input.(*llm.Request); ok {
-		if skip = repeats(sent, previous); skip > 0 {
+		skip = repeats(sent, previous)
+		if skip > 0 {
 			repeated = true
 			shown.add("Sent again", fmt.Sprintf("The tools, the system prompt and the first %s of step %d.",
 				textfmt.Count(skip, "message"), previous.ID))
@@ -121,8 +122,8 @@ func (t *tree) unfold(s, previous *run.Step) (shown parts) {
 	return shown
 }
 
-// repeats returns how many messages of a request to leave to the one before, which it continues.
-// It is 0 for a request that is short enough to show whole.
+// repeats returns how many leading messages to omit, because the previous request has shown them. It is 0 for
+// a request that is short enough to show whole.
 func repeats(sent *llm.Request, previous *run.Step) int {
 	if previous == nil {
 		return 0
@@ -138,7 +139,8 @@ func repeats(sent *llm.Request, previous *run.Step) int {
 		size += len(t.Description) + len(t.Schema)
 	}
 	for _, m := range sent.Messages[:count] {
-		if size += len(messageText(m)) + len(m.Role); size > maxRepeated {
+		size += len(messageText(m)) + len(m.Role)
+		if size > maxRepeated {
 			return count
 		}
 	}

@@ -21,7 +21,7 @@ import (
 
 // Folder is where a user's files are.
 type Folder struct {
-	// Dir anchors relative paths, and Home those that start with ~/.
+	// Dir is the base of relative paths, and Home of those that start with ~/.
 	Dir, Home string
 	// Ask is nil where nobody can be asked whether to overwrite a file.
 	Ask tool.Asker
@@ -48,7 +48,7 @@ func (f Folder) readBytes(path string, limit int) (data []byte, err error) {
 	return data, err
 }
 
-// ReadFile reads a text file of at most limit bytes, whose encoding no flag names.
+// ReadFile reads a text file of at most limit bytes. It is for files that --encoding does not apply to.
 func (f Folder) ReadFile(path string, limit int) ([]byte, error) {
 	data, err := f.readBytes(path, limit)
 	if err != nil {

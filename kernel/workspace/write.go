@@ -57,7 +57,8 @@ func (f Folder) Create(ctx context.Context, to Destination) (*Output, error) {
 		out.path = target
 	}
 	var err error
-	if out.Draft, err = files.Create(out.path, 0o666); err != nil {
+	out.Draft, err = files.Create(out.path, 0o666)
+	if err != nil {
 		return nil, writeError(to.Path, err)
 	}
 	if out.Replaces.Size > 0 {
@@ -84,7 +85,8 @@ func writeError(path string, err error) error {
 func (f Folder) Confirm(ctx context.Context, problem string) error {
 	if f.Ask != nil {
 		answer, err := f.Ask(ctx, problem+". Overwrite it? [y/N]: ", false)
-		if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer == "y" || answer == "yes" {
+		answer = strings.ToLower(strings.TrimSpace(answer))
+		if err != nil || answer == "y" || answer == "yes" {
 			return err
 		}
 	}

@@ -9,8 +9,8 @@ import (
 // maxSpan is how far ahead the end of emphasis, code or a link is sought.
 const maxSpan = 400
 
-// inline styles a part of a line, which follows the byte before, and returns how much it has used.
-// Unless the line has ended, it stops at a span whose end may be still to come.
+// inline styles a part of a line, and returns how many bytes it has used. before is the byte that precedes
+// it. Unless the line has ended, it stops at a span whose end may be still to come.
 func inline(text string, before byte, ended bool, base style, emit func(string, style)) int {
 	for at := 0; ; {
 		i := strings.IndexAny(text[at:], "*_~`[!\\")
@@ -19,7 +19,8 @@ func inline(text string, before byte, ended bool, base style, emit func(string, 
 			return len(text)
 		}
 		emit(text[at:at+i], base)
-		if at += i; at > 0 {
+		at += i
+		if at > 0 {
 			before = text[at-1]
 		}
 		s := span{text[at:min(len(text), at+maxSpan)], ended || len(text)-at >= maxSpan, base, emit}

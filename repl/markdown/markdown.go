@@ -92,7 +92,7 @@ func (w *Writer) advance(ended bool) {
 	}
 }
 
-// begin decides what kind of line starts so, and writes its margin.
+// begin decides from the start of a line what kind it is, and writes its margin.
 func (w *Writer) begin(start string) {
 	rest := strings.TrimLeft(start, " \t")
 	if w.fence != "" {
@@ -123,7 +123,8 @@ func (w *Writer) begin(start string) {
 	rest = w.margin(start)
 	title := strings.TrimLeft(rest, "#")
 	if title != rest && len(rest)-len(title) <= 6 && strings.HasPrefix(title, " ") {
-		if w.base = bold | heading; len(rest)-len(title) == 1 {
+		w.base = bold | heading
+		if len(rest)-len(title) == 1 {
 			w.base |= underline
 		}
 		rest = title[1:]

@@ -55,10 +55,12 @@ func TestLayout(t *testing.T) {
 func TestTextShowsAsItArrives(t *testing.T) {
 	var out bytes.Buffer
 	w := NewWriter(&out, 80)
-	if w.Write("Hello wor"); out.String() != "Hello wor" {
+	w.Write("Hello wor")
+	if out.String() != "Hello wor" {
 		t.Errorf("got %q", out.String())
 	}
-	if w.Write("ld *" + strings.Repeat("never closed ", 100)); !strings.Contains(out.String(), "*never") {
+	w.Write("ld *" + strings.Repeat("never closed ", 100))
+	if !strings.Contains(out.String(), "*never") {
 		t.Errorf("an open mark held the line back: %q", out.String())
 	}
 }

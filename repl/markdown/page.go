@@ -101,7 +101,8 @@ func (p *page) text(text string, s style) {
 
 func (p *page) endWord() {
 	wasInWord := p.inWord
-	if p.inWord = false; len(p.word) == 0 {
+	p.inWord = false
+	if len(p.word) == 0 {
 		return
 	}
 	length := 0
@@ -119,7 +120,8 @@ func (p *page) endWord() {
 			p.out.WriteRune(g.rune)
 		}
 	}
-	if p.column += len(p.spaces) + length; p.column > p.width {
+	p.column += len(p.spaces) + length
+	if p.column > p.width {
 		p.column -= p.width // the terminal has wrapped a long word
 	}
 	p.spaces, p.word = p.spaces[:0], p.word[:0]

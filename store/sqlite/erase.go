@@ -64,7 +64,7 @@ func (s *Store) EraseTenant(tenant string) error {
 	})
 }
 
-// eraseContents deletes all that the sessions hold which a query with one argument selects.
+// eraseContents deletes the contents of some sessions. sessions is a query for their ids, with one argument.
 func (s *Store) eraseContents(sessions string, argument any) error {
 	theirs := ` WHERE session IN (` + sessions + `)`
 	var texts []int64
@@ -100,8 +100,8 @@ func (s *Store) eraseContents(sessions string, argument any) error {
 	return s.setFact(session.Scope{}, unscrubbed, "yes")
 }
 
-// scrub empties the log if it may hold erased text. It does not wait for a reader who is in the
-// way, since every writer would wait as well. The next write tries again, as does the next process.
+// scrub empties the log if it may hold erased text. It does not wait for a reader that blocks the checkpoint,
+// since every writer would have to wait as well. The next write tries again, as does the next process.
 func (s *Store) scrub() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -77,7 +77,7 @@ func (s *Store) prepare() error {
 	}
 	pending, err := s.Fact(session.Scope{}, unscrubbed)
 	s.unscrubbed = pending != ""
-	_ = s.scrub() // whoever erased was told if it could not be done
+	_ = s.scrub() // a failure was reported at the time of the erasure
 	return err
 }
 

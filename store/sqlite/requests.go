@@ -21,9 +21,9 @@ type storedRequest struct {
 	// Tools is JSON inside a string, so that it is stored once like any long text.
 	Tools  string `json:"tools,omitempty"`
 	Masked bool   `json:"masked,omitempty"`
-	// Ranges list the messages, each as a list, the first index in it and a count.
+	// Ranges give the messages. Each is a list (ofTurns, ofDialogue or ofRun), a start index and a count.
 	Ranges [][3]int `json:"ranges"`
-	// Added extends the list ofRun.
+	// Added holds the messages that this request appends to the list ofRun.
 	Added []storedMessage `json:"added,omitempty"`
 }
 
@@ -33,7 +33,7 @@ type storedTool struct {
 	Schema      json.RawMessage `json:"schema,omitempty"`
 }
 
-// The lists that a range can be of. Each only ever grows at its end.
+// The lists that a range can refer to. Messages are only ever appended to them.
 const (
 	ofTurns    = iota // the messages of the session's turns, hidden ones too, by the turns' numbers
 	ofDialogue        // the same without tool traffic, as a react agent sends them
@@ -56,7 +56,8 @@ func (c *requestCoder) list(which int) []*llm.Message {
 	messages := make([]*llm.Message, 0, 2*len(c.turns))
 	for _, t := range c.turns {
 		for _, m := range t.Messages {
-			// A message that is added to an old turn by hand has its time, and must not shift the others.
+			// Skip messages that were added to an old turn after the run began, since they would shift the
+			// indexes.
 			if !m.Time.After(c.began) && (which == ofTurns || !m.IsToolTraffic()) {
 				messages = append(messages, m)
 			}
@@ -121,8 +122,8 @@ func (c *requestCoder) extends(r *[3]int, m *llm.Message) bool {
 	return true
 }
 
-// locate returns a range of the one message, which it adds to the run's list if no list has it.
-// A prompt that stands alone is not worth a search of the history.
+// locate returns a range for one message, and appends it to the run's list if no list has it. It searches the
+// history only with search, which is not worth doing for a request of one message.
 func (c *requestCoder) locate(history int, m *llm.Message, search bool) [3]int {
 	if search {
 		if index, found := c.find(history, m); found {

@@ -35,7 +35,8 @@ func (s *Store) lastRun(session int64) (number int, err error) {
 func (s *Store) addStep(o owner, number int, step *run.Step, requests *requestCoder) (err error) {
 	value := step.Input
 	if request, ok := value.(*llm.Request); ok {
-		if value, err = requests.encode(s, o, request); err != nil {
+		value, err = requests.encode(s, o, request)
+		if err != nil {
 			return err
 		}
 	}

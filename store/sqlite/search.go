@@ -28,7 +28,7 @@ func (s *Store) Search(scope session.Scope, text string, limit int) (hits []sess
 	}
 	err = s.read(func() error {
 		query := matchQuery(text)
-		if query == "" { // only signs, such as "->" or an emoji, which the index leaves out
+		if query == "" { // the text has only symbols, such as "->" or an emoji, which the index leaves out
 			return find(`instr(search.text, ?) > 0`, fold(strings.TrimSpace(text)))
 		}
 		var last int64
@@ -58,7 +58,7 @@ func (s *Store) index(row int64, t *session.Turn) error {
 // mergeIndex rewrites the shards that have changed, which drops the words of deleted turns.
 func (s *Store) mergeIndex() error { return s.exec(`INSERT INTO search (search) VALUES ('optimize')`) }
 
-// indexAll fills an empty index. It passes over a damaged turn, which only its own session reports.
+// indexAll fills an empty index. It skips a damaged turn, which is reported when its session is loaded.
 func (s *Store) indexAll() error {
 	return s.each(`SELECT `+turnColumns+`, t.id FROM turns t ORDER BY t.id`, nil, func(rows *sql.Rows) error {
 		var row int64

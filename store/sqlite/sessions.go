@@ -56,7 +56,8 @@ func (s *Store) load(key session.Key) (*loaded, error) {
 	if err := cmp.Or(json.Unmarshal(meta, &current.Meta), texts.unpack(base, &current.Base)); err != nil {
 		return nil, err
 	}
-	if current.Turns, err = texts.turnsOf(current.id); err != nil {
+	current.Turns, err = texts.turnsOf(current.id)
+	if err != nil {
 		return nil, err
 	}
 	s.remember(key, current)
@@ -75,7 +76,7 @@ func (s *Store) remember(key session.Key, current *loaded) {
 
 // Update implements [session.Store].
 func (s *Store) Update(key session.Key, change func(*session.Session) error, runs ...*run.Record) error {
-	defer s.scrub() //nolint:errcheck // Whoever erased was told if it could not be done.
+	defer s.scrub() //nolint:errcheck // A failure was reported at the time of the erasure.
 	return s.write(func() error {
 		before, err := s.load(key)
 		if err != nil {
@@ -86,7 +87,8 @@ func (s *Store) Update(key session.Key, change func(*session.Session) error, run
 			before = &loaded{Session: &session.Session{
 				Name: key.Name, Created: now, Updated: now, Meta: map[string]json.RawMessage{},
 			}}
-			if before.id, err = s.create(key, now); err != nil {
+			before.id, err = s.create(key, now)
+			if err != nil {
 				return err
 			}
 		}

@@ -49,7 +49,8 @@ func (s *Store) Suspend() error {
 // read runs work on one snapshot of the store.
 func (s *Store) read(work func() error) error { return s.transact("BEGIN", work) }
 
-// write takes the write lock first, since a transaction that has read cannot wait for it later.
+// write takes the write lock at the start, since SQLite does not wait for it in a transaction that has
+// already read.
 func (s *Store) write(work func() error) error { return s.transact("BEGIN IMMEDIATE", work) }
 
 func (s *Store) transact(begin string, work func() error) error {
@@ -58,7 +59,8 @@ func (s *Store) transact(begin string, work func() error) error {
 	if s.closed {
 		return agent.SessionError.Errorf("the store %s has been closed", s.path)
 	}
-	if s.conn == nil || s.readOnly { // a new connection sees what others have written, and writes once it may
+	// Reconnect, to see others' writes and to find out if the store has become writable.
+	if s.conn == nil || s.readOnly {
 		if err := s.connect(); err != nil {
 			return s.explain(err)
 		}

@@ -171,7 +171,8 @@ func TestScopesAreSeparate(t *testing.T) {
 			}
 		}
 	}
-	if must(0, store.EraseTenant("t")); must(store.List(mine.Scope, 0)) != nil {
+	must(0, store.EraseTenant("t"))
+	if must(store.List(mine.Scope, 0)) != nil {
 		t.Error("the tenant is still there")
 	}
 }

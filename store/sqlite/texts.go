@@ -165,7 +165,8 @@ func (u unpacker) loadMessages(stored []storedMessage) (messages []*llm.Message,
 		}
 		for _, file := range m.Attachments {
 			if file.Text != 0 {
-				if file.Data, err = u.text(file.Text); err != nil {
+				file.Data, err = u.text(file.Text)
+				if err != nil {
 					return nil, err
 				}
 			}

@@ -20,7 +20,8 @@ func (u unpacker) scanTurn(rows *sql.Rows, more ...any) (t *session.Turn, err er
 		return nil, err
 	}
 	t.Time = instant(made)
-	if t.Messages, err = u.unpackMessages(transcript); err != nil {
+	t.Messages, err = u.unpackMessages(transcript)
+	if err != nil {
 		return nil, err
 	}
 	if len(t.Messages) == 0 {

@@ -51,8 +51,8 @@ func (s *Store) Recordings(key session.Key) ([]session.Recording, error) {
 		scoped(key.Scope, key.Name))
 }
 
-// Usage implements [session.RunStore]. A request that failed with no tokens reported has cost nothing
-// that is known of, and does not make the sum unknown.
+// Usage implements [session.RunStore]. A request that failed with no tokens reported counts as free, so it
+// does not make the total cost unknown.
 func (s *Store) Usage(key session.Key) (spending []session.Spending, err error) {
 	named := `s.name = ?`
 	if key.Name == "" {
