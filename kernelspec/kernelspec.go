@@ -1,5 +1,5 @@
-// Package kernelspec holds what tells Jupyter of the kernel. The wheel ships the folder mofa as
-// it is, and [Write] makes one for a binary at a known path.
+// Package kernelspec holds the files that register the kernel with Jupyter. The wheel ships the folder mofa
+// as it is, and [Write] makes one for a binary at a known path.
 package kernelspec
 
 import (

@@ -104,7 +104,7 @@ func TestAnEditInTheMeantimeIsKept(t *testing.T) {
 	}
 	wantFolder(t, dir, "a.csv=mine a.new-2.csv=two a.new.csv=one")
 	d := draft(t, path, "three")
-	save(t, path, "mine") // saving with no change is no edit
+	save(t, path, "mine") // saving the same content does not count as an edit
 	if err := d.Commit(); err != nil {
 		t.Error(err)
 	}

@@ -15,9 +15,9 @@ func StandardJSON(text string) (string, error) {
 	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
 		return "", fmt.Errorf("it holds more than %d objects and lists", maxBrackets)
 	}
-	standard, err := hujson.Standardize([]byte(text + "\n")) // which ends a last comment
+	standard, err := hujson.Standardize([]byte(text + "\n")) // the newline ends a comment on the last line
 	if err != nil {
-		// The parser goes on to quote the text at fault, which may be a key.
+		// The rest of the parser's message quotes the input, which may hold a key.
 		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
 		return "", fmt.Errorf("it is not valid JSON at %s; look for a missing comma, quote or bracket, "+
 			"or a single backslash", position)

@@ -12,7 +12,7 @@ import (
 // MaxSize is the most that is read of a notebook, a session file or a recording.
 const MaxSize = 128 << 20
 
-// IOError gives a failure of the file system its kind.
+// IOError wraps err as an [agent.IoError], unless it is nil or already has a kind.
 func IOError(err error) error {
 	if _, ours := errors.AsType[*agent.Error](err); ours || err == nil {
 		return err
@@ -20,7 +20,7 @@ func IOError(err error) error {
 	return agent.IoError.Errorf("%w", err)
 }
 
-// Read gives read the text of a file whose encoding no flag names.
+// Read calls read with a file's text, as [Text] decodes it.
 func Read(path string, read func(io.Reader) error) error {
 	return ReadRaw(path, func(r io.Reader) error {
 		text := &watchedReader{Reader: Text(r)}
@@ -32,10 +32,10 @@ func Read(path string, read func(io.Reader) error) error {
 	})
 }
 
-// AdviseUTF8 says what to do about a file that is not text, where no flag names an encoding.
+// AdviseUTF8 adds the remedy to a [NotTextError], for input that --encoding does not apply to.
 func AdviseUTF8(notText error) error { return fmt.Errorf("%w; save the file as UTF-8", notText) }
 
-// watchedReader keeps the last error, which a parser may report as input that breaks off.
+// watchedReader remembers the last read error, which a parser might otherwise report as truncated input.
 type watchedReader struct {
 	io.Reader
 	err error
@@ -46,7 +46,7 @@ func (w *watchedReader) Read(p []byte) (n int, err error) {
 	return n, w.err
 }
 
-// ReadRaw gives read the bytes of a file.
+// ReadRaw calls read with a file's bytes, undecoded.
 func ReadRaw(path string, read func(io.Reader) error) error {
 	file, err := os.Open(path)
 	if err != nil {

@@ -11,8 +11,9 @@ import (
 
 const scratchPrefix, scratchSuffix = ".mofa-", ".part"
 
-// scratch is a file that does not outlive its process for good. Where the file system allows, it has
-// no name until it is whole. Elsewhere it is locked while in use, and the next one sweeps it away.
+// scratch is a temporary file that is cleaned up even after a crash. Where the file system allows, it has
+// no name until it is complete. Elsewhere it is locked while in use, and unlocked ones are removed when the
+// next is created.
 type scratch struct {
 	*os.File
 	dir *os.Root
@@ -42,12 +43,12 @@ func namedScratch(dir *os.Root, perm fs.FileMode) (*scratch, error) {
 	return &scratch{file, dir, name}, nil
 }
 
-// lock reports whether it has got a file's lock, which ends when the file is closed or its process dies.
+// lock tries to lock a file without waiting. The lock is released when the file is closed or its process dies.
 func lock(file *os.File) bool {
 	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
 }
 
-// moveTo gives the file a name in its folder, in place of any file that has it.
+// moveTo renames the file within its folder, replacing any file of that name.
 func (s *scratch) moveTo(name string) error {
 	if s.name == "" { // a link cannot replace a file, so it takes two steps
 		s.name = scratchName()
@@ -64,7 +65,7 @@ func (s *scratch) moveTo(name string) error {
 
 func (s *scratch) remove() {
 	if s.name != "" {
-		_ = s.dir.Remove(s.name) // or else a sweep does
+		_ = s.dir.Remove(s.name) // if this fails, a later sweep removes it
 	}
 	s.Close()
 }

@@ -62,7 +62,7 @@ func Text(r io.Reader) io.Reader { return Encoding{}.Reader(r) }
 type NotTextError struct {
 	Line     int
 	Encoding string
-	// NUL says that the byte at fault is one.
+	// NUL says that the offending byte is a NUL.
 	NUL bool
 }
 
@@ -84,7 +84,7 @@ func Advise(err error) error {
 // checker passes UTF-8 that holds no NUL, which is a sign of binary data or of unmarked UTF-16.
 type checker struct {
 	transform.NopResetter
-	// decoded says that a decoder came first. Those write U+FFFD for what they cannot read.
+	// decoded says that the input comes from a decoder, which writes U+FFFD for bytes that it cannot read.
 	decoded bool
 	fault   NotTextError
 }

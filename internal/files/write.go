@@ -37,7 +37,7 @@ type Content struct {
 
 // EditedError says that the destination changed while the draft was open, so both were kept.
 type EditedError struct {
-	// Name is the destination's, and Beside the draft's, in the same folder.
+	// Name is the destination, and Beside the name under which the draft was saved in the same folder.
 	Name, Beside string
 }
 
@@ -94,8 +94,8 @@ func (d *Draft) start(perm fs.FileMode) (err error) {
 	return nil
 }
 
-// destination reads the file that the draft would replace. It fails for one that may not be written,
-// since a rename would not.
+// destination hashes the file that the draft would replace. It opens the file for writing, so that a
+// read-only file is an error: a rename would replace it regardless.
 func (d *Draft) destination() (Content, error) {
 	switch info, err := d.dir.Stat(d.name); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -117,7 +117,7 @@ func (d *Draft) destination() (Content, error) {
 
 // Digest returns the SHA-256 of what has been written, in hexadecimal.
 func (d *Draft) Digest() string {
-	_ = d.Flush() // Commit meets the same error
+	_ = d.Flush() // Commit reports the error
 	return hex.EncodeToString(d.digest.Sum(nil))
 }
 

@@ -1,5 +1,5 @@
-// Package mdsyntax recognises the pieces of Markdown that front ends and exports must find, each at
-// the start of one line or of a part of one, and fences code.
+// Package mdsyntax recognises the Markdown syntax that front ends and exports need, and writes code fences.
+// Each function looks only at the start of the text that it is given.
 package mdsyntax
 
 import "strings"
@@ -26,7 +26,8 @@ func Closes(line, fence string) bool {
 func FenceFor(code string) string {
 	longest, run := 2, 0
 	for i := range len(code) {
-		if run++; code[i] != '`' {
+		run++
+		if code[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

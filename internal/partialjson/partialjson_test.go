@@ -68,7 +68,8 @@ func FuzzCompleter(f *testing.F) {
 		var last []byte
 		for piece := range slices.Chunk(text, int(size)+1) {
 			if value := c.Add(string(piece)); value != nil {
-				if last = value; !json.Valid(value) || !utf8.Valid(value) {
+				last = value
+				if !json.Valid(value) || !utf8.Valid(value) {
 					t.Fatalf("%q gave %q", text, value)
 				}
 			}

@@ -4,5 +4,5 @@ package proc
 
 import "time"
 
-// startedBetween knows of no process, since only Linux has /proc to list them from.
+// startedBetween always returns false, since only Linux has /proc to list processes from.
 func startedBetween(int, time.Time, time.Time) bool { return false }

@@ -42,8 +42,9 @@ type Command struct {
 	Scratch string
 }
 
-// Child leads a session and a process group of its own, so the terminal's signals pass it by and
-// it cannot prompt there. When it ends, the rest of its group is killed. It is safe for concurrent use.
+// Child is a running process. It leads its own session and process group, so it gets no signals from the
+// terminal and cannot prompt there. When it ends, the rest of its group is killed. It is safe for
+// concurrent use.
 type Child struct {
 	// Stdin and Stdout are set with [Command.Pipes]. Stop closes them.
 	Stdin  io.WriteCloser
@@ -53,7 +54,7 @@ type Child struct {
 	state *os.ProcessState
 
 	mu    sync.Mutex
-	group int // 0 once the group is gone, when its id may be given to another
+	group int // 0 once the group has ended, since its id may be reused
 }
 
 // Start starts a child.
@@ -176,7 +177,7 @@ func (c Command) program() (string, error) {
 		return name, nil
 	}
 	for _, dir := range filepath.SplitList(cmp.Or(c.Env["PATH"], "/usr/bin:/bin")) {
-		// A relative entry would run whatever lies beside a downloaded notebook.
+		// Skip relative entries, which could run a program that came with a downloaded notebook.
 		if filepath.IsAbs(dir) {
 			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 				return path, nil
@@ -207,7 +208,7 @@ func (p *pipes) add(ours, theirs *os.File, err error) (_, _ *os.File) {
 	return ours, theirs
 }
 
-// close closes the child's ends, of which it has copies by now, and after a failure ours too.
+// close closes our copies of the child's pipe ends. After a failure it closes our own ends too.
 func (p *pipes) close(failed bool) {
 	for i := range p.theirs {
 		p.theirs[i].Close()

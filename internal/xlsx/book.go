@@ -48,7 +48,7 @@ type Book struct {
 	parts   map[string]*zip.File // by name, in lower case
 	strings sharedStrings
 	styles  []format
-	// from1904 says that dates count from that year, and stale that the formulas await calculation.
+	// from1904 says that dates count from 1904, and stale that the formulas need recalculating.
 	from1904, stale bool
 }
 
@@ -116,7 +116,7 @@ func Names(sheets []*Sheet) string {
 	return strings.Join(names, ", ")
 }
 
-// link leads from one part to another.
+// link is a relationship from one part of the archive to another.
 type link struct {
 	ID     string `xml:"Id,attr"`
 	Type   string `xml:",attr"`
@@ -125,7 +125,7 @@ type link struct {
 
 type links map[string]link
 
-// links returns those of a part by their ids, with each target as a key of b.parts.
+// links returns a part's relationships by id, with each target as a key of b.parts.
 func (b *Book) links(part string) (links, error) {
 	var list struct{ Relationship []link }
 	dir, name := path.Split(part)
@@ -149,7 +149,7 @@ func (all links) ofKind(kind string) string {
 	return ""
 }
 
-// decode reads a small part into value. One that is absent leaves it as it is.
+// decode unmarshals a small part into value. A missing part leaves value unchanged.
 func (b *Book) decode(name string, value any) error {
 	if b.parts[name] == nil {
 		return nil
@@ -162,7 +162,7 @@ func (b *Book) decode(name string, value any) error {
 	})
 }
 
-// unpack gives read the content of a part. The archive fails if it is longer than it declares.
+// unpack calls read with the content of a part. Reading fails if the part is longer than its declared size.
 func unpack(part *zip.File, limit uint64, read func(io.Reader) error) error {
 	if part.UncompressedSize64 > limit {
 		return fmt.Errorf("its part %s unpacks to more than the limit of %d MiB", part.Name, limit>>20)

@@ -11,7 +11,7 @@ import (
 // lastDay is 31 December 9999.
 const lastDay = 2958465
 
-// date fills the section's pattern with a count of days, in English. It returns "" if that is no date.
+// date formats a count of days with the section's pattern, in English. It returns "" if the count is out of range.
 func (s section) date(days float64, from1904 bool) string {
 	if days >= lastDay+1 {
 		return ""

@@ -223,7 +223,8 @@ func (f format) show(v float64, from1904 bool) string {
 	case !s.has(datePiece):
 		text = s.number(math.Abs(v))
 	}
-	if text = strings.TrimSpace(text); v < 0 && !signed && strings.ContainsAny(text, "123456789") {
+	text = strings.TrimSpace(text)
+	if v < 0 && !signed && strings.ContainsAny(text, "123456789") {
 		return "-" + text
 	}
 	return text

@@ -48,7 +48,7 @@ func (m merges) add(cells string) {
 	}
 }
 
-// filler gives each row of a merged range the range's value, in its first column.
+// filler copies a merged range's value into the first column of each of its rows.
 type filler struct {
 	merges merges
 	open   map[int]mergedCell // by column

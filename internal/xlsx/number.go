@@ -38,7 +38,8 @@ func (s section) number(v float64) string {
 	mantissa, exponent := cut(pieces, exponentPiece)
 	whole, fraction := cut(mantissa, pointPiece)
 	width, decimals, power := count(whole, digitPiece), count(fraction, digitPiece), 0
-	if shift += 2 * count(pieces, percentPiece); len(exponent) > 0 && v != 0 {
+	shift += 2 * count(pieces, percentPiece)
+	if len(exponent) > 0 && v != 0 {
 		power = powerOf(v, max(width, 1), decimals)
 	}
 	wholeDigits, fractionDigits := rounded(v, shift-power, decimals)

@@ -44,7 +44,7 @@ type Cell struct {
 	Uncalculated bool
 	// Continued says that the cell is merged with the one above, whose value it has.
 	Continued bool
-	// Hidden says that the cell's column is.
+	// Hidden says that the cell's column is hidden.
 	Hidden bool
 }
 

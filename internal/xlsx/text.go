@@ -15,7 +15,7 @@ import (
 // tokens reads a large part a token at a time.
 type tokens struct {
 	decoder *xml.Decoder
-	// room is what may be read before the next renew, which bounds the memory of a row or a text.
+	// room limits how much may be read until the next call of renew, which bounds the memory for a row or a text.
 	room  *io.LimitedReader
 	depth int
 	err   error
@@ -30,7 +30,7 @@ func newTokens(r io.Reader) *tokens {
 
 func (t *tokens) renew() { t.room.N = maxPartSize }
 
-// next returns nil at the end of the part, or at a fault, which is then in t.err.
+// next returns the next token, or nil at the end of the part or after an error, which is stored in t.err.
 func (t *tokens) next() xml.Token {
 	if t.err != nil {
 		return nil
@@ -82,7 +82,7 @@ func (t *tokens) content() string {
 	return text.String()
 }
 
-// richText reads the runs of a string, less its pronunciation guides.
+// richText reads the runs of a string, and skips its pronunciation guides.
 func (t *tokens) richText() string {
 	var text strings.Builder
 	for element := range t.children {

@@ -83,7 +83,8 @@ func styleSheet() string {
 
 // Write adds a row. A cell is written as a number if it is marked as one, and would keep all its digits.
 func (x *Writer) Write(cells []Cell) error {
-	if x.rows++; x.rows > maxRows || len(cells) > maxColumns {
+	x.rows++
+	if x.rows > maxRows || len(cells) > maxColumns {
 		return fmt.Errorf("a sheet holds at most %d rows and %d columns; write a .csv file", maxRows, maxColumns)
 	}
 	x.buffer.Reset()

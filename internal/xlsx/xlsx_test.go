@@ -54,7 +54,7 @@ func TestNumbersAsTheSheetShowsThem(t *testing.T) {
 
 const sheetPart, indexPart = "xl/worksheets/sheet1.xml", "xl/workbook.xml"
 
-// workbook returns an empty one, with some parts replaced.
+// workbook returns an empty workbook, with some parts replaced.
 func workbook(t testing.TB, replaced map[string]string) []byte {
 	var empty, out bytes.Buffer
 	w, err := NewWriter(&empty)

@@ -50,7 +50,8 @@ func TestCallsArriveInOrderAndEndWithTheirPeer(t *testing.T) {
 	}
 	var call *Call
 	for i := range n {
-		if call = await(t, "a call", calls); string(call.Content) != strconv.Itoa(i) {
+		call = await(t, "a call", calls)
+		if string(call.Content) != strconv.Itoa(i) {
 			t.Fatalf("call %d is %s", i, call.Content)
 		}
 	}

@@ -140,7 +140,7 @@ func (s *Server) takeBurst() (cells []request) {
 	return cells
 }
 
-// describe fills in what the request says about the cell.
+// describe copies the request's details into the execution.
 func (e *Execution) describe(content executeRequest, count int) {
 	var metadata struct {
 		CellID       string   `json:"cellId"`

@@ -128,7 +128,7 @@ func (c *Client) answerPrompt(x *exchange, m *Message, ask func(string, bool) (s
 		value = endOfInput
 	}
 	select {
-	case <-x.ended: // A late answer would be taken for that of the next prompt.
+	case <-x.ended: // A late answer would be mistaken for the answer to the next prompt.
 	default:
 		c.stdin.send(c.codec.encodeReply(m, "input_reply", mustJSON(inputReply{Value: value})))
 	}

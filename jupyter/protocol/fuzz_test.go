@@ -19,7 +19,8 @@ func admissible(stream []byte, limit int) (passed []byte, refused bool) {
 	for total, frames := uint64(0), 0; len(stream) >= 2; {
 		flags, head, size := stream[0], 2, uint64(stream[1])
 		if flags&flagLong != 0 {
-			if head = 9; len(stream) < head {
+			head = 9
+			if len(stream) < head {
 				break
 			}
 			size = binary.BigEndian.Uint64(stream[1:])
@@ -38,7 +39,8 @@ func admissible(stream []byte, limit int) (passed []byte, refused bool) {
 			continue
 		}
 		passed = append(passed, frame...)
-		if total, frames = total+size, frames+1; flags&flagMore == 0 {
+		total, frames = total+size, frames+1
+		if flags&flagMore == 0 {
 			total, frames = 0, 0
 		}
 	}

@@ -40,7 +40,7 @@ type request struct {
 	*Message
 	socket   *socket
 	identity string
-	// interrupts is the server's count of them when the request arrived.
+	// interrupts is the server's interrupt count when the request arrived.
 	interrupts uint64
 }
 
@@ -194,7 +194,7 @@ func (s *Server) answerAsync(ctx context.Context, r request, q query) {
 	}
 }
 
-// finish sends the reply to a request, unless its sender is gone, and idle.
+// finish sends the reply to a request, unless its sender is gone, and then publishes idle.
 func (s *Server) finish(r request, content []byte) {
 	if p, _ := r.socket.route(r.identity); p != nil {
 		p.send(s.codec.encodeReply(r.Message, strings.TrimSuffix(r.Type, "request")+"reply", content))

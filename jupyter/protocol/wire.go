@@ -144,7 +144,7 @@ func (c *codec) decode(frames [][]byte) (*Message, error) {
 			return nil, errSignature
 		}
 		var f fingerprint
-		_, _ = hex.Decode(f[:], signature[:2*len(f)]) // It equals what sign made, so it is hexadecimal.
+		_, _ = hex.Decode(f[:], signature[:2*len(f)]) // The signature has been verified, so it is valid hexadecimal.
 		if !c.seen.add(f) {
 			return nil, errReplayed
 		}

@@ -20,7 +20,7 @@ type Agent interface {
 	Shutdown() error
 }
 
-// Base gives an embedding type all of [Agent] but Execute.
+// Base implements every method of [Agent] except Execute, for types that embed it.
 type Base struct {
 	AgentID   string
 	AgentName string // default: the id

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Signal is a piece of news on a context's event bus. Signals are for other code, where an
-// [Event] is for the user.
+// Signal is a notification on a context's event bus. Signals are for other code, whereas an [Event] is for
+// the user.
 type Signal struct {
 	Type   string    `json:"type"`
 	Data   any       `json:"data"`

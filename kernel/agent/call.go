@@ -90,7 +90,7 @@ func (r *Runner) execute(ctx *Context, in Input, handle Handler) (out Output, er
 	return out, err
 }
 
-// supervise runs a call that holds the queue until it calls leave, of an agent that may be slow to stop.
+// supervise runs a call of an agent that may be slow to stop. The call holds the queue until leave is called.
 func (r *Runner) supervise(ctx context.Context, in Input, handle Handler, leave func()) (Output, error) {
 	own, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -135,7 +135,11 @@ func (r *Runner) interrupt(call *Context, cancel func()) InterruptResult {
 	answer := InterruptResult{Reaction: Stopped}
 	if interrupter, ok := r.agent.(Interrupter); ok {
 		call.TriggerInterrupt()
-		if guarded(func() (err error) { answer, err = interrupter.Interrupt(); return err }) != nil {
+		err := guarded(func() (err error) {
+			answer, err = interrupter.Interrupt()
+			return err
+		})
+		if err != nil {
 			answer = InterruptResult{Reaction: Stopped}
 		}
 	}

@@ -76,7 +76,7 @@ func jsonOf(c Content) json.RawMessage {
 	return c.JSON()
 }
 
-// checkJSON reports why content, or what goes with it, cannot be encoded, as with NaN or a channel.
+// checkJSON returns an error if content or its metadata cannot be encoded as JSON, as with NaN or a channel.
 func checkJSON(c Content, metadata map[string]any) (err error) {
 	switch c := c.(type) {
 	case JSON:

@@ -48,7 +48,7 @@ func (c *Context) forCall(ctx context.Context) *Context {
 	return call
 }
 
-// With returns c over another context, one derived from c as a rule.
+// With returns a copy of c that wraps ctx, which is usually derived from c.
 func (c *Context) With(ctx context.Context) *Context {
 	view := *c
 	view.Context = ctx
@@ -109,8 +109,8 @@ func lookUp[T any](state *values, key string) (T, bool) {
 // Interrupted reports whether the call has been asked to stop.
 func (c *Context) Interrupted() bool { return c.interrupted.Load() || c.Err() != nil }
 
-// TriggerInterrupt raises the flag that Interrupted reports. It cancels nothing.
+// TriggerInterrupt sets the flag that Interrupted reports. It cancels nothing.
 func (c *Context) TriggerInterrupt() { c.interrupted.Store(true) }
 
-// ClearInterrupt lowers the flag again.
+// ClearInterrupt clears the flag that TriggerInterrupt sets.
 func (c *Context) ClearInterrupt() { c.interrupted.Store(false) }

@@ -59,10 +59,12 @@ func TestChildContext(t *testing.T) {
 	if local || !found || n != 1 || child.SessionID != "s" || !slices.Equal(child.Keys(), []string{"own"}) {
 		t.Errorf("the child has %v, and finds %d", child.Keys(), n)
 	}
-	if child.TriggerInterrupt(); !parent.Interrupted() {
+	child.TriggerInterrupt()
+	if !parent.Interrupted() {
 		t.Error("the flag is not shared")
 	}
-	if parent.ClearInterrupt(); child.Interrupted() {
+	parent.ClearInterrupt()
+	if child.Interrupted() {
 		t.Error("the flag stays up")
 	}
 	published := 0

@@ -46,7 +46,7 @@ func KindOf(err error) Kind {
 	return RuntimeError
 }
 
-// StatusOf returns the HTTP status with which a provider refused, if that is what err comes from, or else 0.
+// StatusOf returns the HTTP status of the provider's error that caused err, or 0.
 func StatusOf(err error) int {
 	for ; err != nil; err = errors.Unwrap(err) {
 		if e, ok := err.(*Error); ok && e.Status != 0 { //nolint:errorlint // The loop unwraps it.

@@ -23,13 +23,13 @@ type (
 		ID, Name string
 		Input    json.RawMessage
 	}
-	// Remark is a piece of Markdown that a member says on the way to the team's answer.
+	// Remark is a piece of Markdown from a team member that is not part of the team's answer.
 	Remark string
 	// Delta is a piece of the answer, in Markdown.
 	Delta string
 	// Draft is a piece of an answer in JSON that has not been validated yet. [Data] has the final one.
 	Draft string
-	// NewDraft says that the pieces so far are void, since the model is being asked again.
+	// NewDraft says that the [Draft] pieces so far are discarded, since the model is being asked again.
 	NewDraft struct{}
 	// Done ends a reply that succeeded and is stored.
 	Done struct {
@@ -86,22 +86,22 @@ type TraceRow struct {
 	Kind, Name string
 	// Start counts from the start of the run.
 	Start, Duration time.Duration
-	// Tokens and Cost are worded, and include the steps below. Note says what else there is to know.
+	// Tokens and Cost are formatted for display, and include the child steps. Note holds any other details.
 	Tokens, Cost, Note string
 	Failed             bool
-	// Parts are what went in and what came out.
+	// Parts are the step's inputs and outputs.
 	Parts []TracePart
 }
 
 // TracePart is a labelled piece of plain text.
 type TracePart struct{ Label, Text string }
 
-// Series is one measure in a [Chart], with a value and its wording for each label.
+// Series is one measure in a [Chart], with a value and its formatted text for each label.
 type Series struct {
 	Name   string
 	Values []float64
 	Texts  []string
-	// Full is the value of a bar of full length, where no value is larger.
+	// Full is the value of a full-length bar, unless some value is larger.
 	Full float64
 }
 
@@ -116,7 +116,7 @@ type (
 		ID             string
 		Update, Result bool
 	}
-	// Clear removes the cell's output, with Wait once there is more.
+	// Clear removes the cell's output. With Wait, it does so only when the next output arrives.
 	Clear struct{ Wait bool }
 )
 
@@ -142,7 +142,7 @@ func (Print) event()     {}
 func (Display) event()   {}
 func (Clear) event()     {}
 
-// IsSpeech reports whether an event is an agent's own words.
+// IsSpeech reports whether an event carries text that an agent produced.
 func IsSpeech(event Event) bool {
 	switch event.(type) {
 	case Delta, Data, Draft, NewDraft, Reasoning, Speaker, Remark:

@@ -25,12 +25,12 @@ type Message struct {
 	Time time.Time
 }
 
-// Messenger is an agent that tells messages from tasks. Any other agent gets a message's content
-// as an input.
+// Messenger is an agent that handles messages separately from tasks. Any other agent gets a message's
+// content as an input.
 type Messenger interface {
 	// HandleMessage returns the reply.
 	HandleMessage(ctx *Context, message Message) (Output, error)
-	// HandleSignal takes news that needs no reply.
+	// HandleSignal receives a signal, which needs no reply.
 	HandleSignal(ctx *Context, signal Signal) error
 }
 

@@ -12,12 +12,12 @@ type Input struct {
 	Attachments []Attachment
 	// Schema, when set, is a JSON Schema that the answer must satisfy.
 	Schema json.RawMessage
-	// Check, when set, has the last word on an answer that satisfies Schema.
+	// Check, when set, further validates an answer that satisfies Schema.
 	Check Check
 }
 
-// Check judges an answer. A refusal says why it will not do, in words for the model, which is then
-// asked again. An error ends the call.
+// Check validates an answer. A non-empty refusal tells the model what is wrong, and the model is asked
+// again. An error ends the call.
 type Check func(ctx context.Context, answer json.RawMessage) (refusal string, err error)
 
 // TextInput returns an input that holds text.
@@ -29,7 +29,7 @@ func (in Input) Text() string { return textOf(in.Content) }
 // JSON returns the content as JSON, whatever its form.
 func (in Input) JSON() json.RawMessage { return jsonOf(in.Content) }
 
-// IsEmpty reports whether the input holds nothing. An empty text is something.
+// IsEmpty reports whether the input has no content and no attachments. An empty string counts as content.
 func (in Input) IsEmpty() bool { return in.Content == nil && len(in.Attachments) == 0 }
 
 // Attachment is a file that goes with a prompt, or an image that a tool returned.

@@ -16,7 +16,7 @@ type Interrupter interface {
 // InterruptResult is an agent's answer to an interrupt. The zero value acknowledges it.
 type InterruptResult struct {
 	Reaction Reaction
-	// Partial is the work done so far. It stands in for an empty output.
+	// Partial is the work done so far. It is used if the call returns an empty output.
 	Partial Output
 }
 
@@ -37,9 +37,9 @@ const (
 	Ignored
 )
 
-// WithStop returns a context for one piece of work, and the Stop button for it. The first press
-// ends the context. An agent that is still running then is abandoned at the second.
-// Call release when the work has ended.
+// WithStop returns a context for one piece of work, and a function to call when the user presses Stop. The
+// first call cancels the context. The second abandons an agent that is still running. Call release when the
+// work has ended.
 func WithStop(parent context.Context) (ctx context.Context, stop, release func()) {
 	abort, cancelAbort := context.WithCancelCause(parent)
 	ctx, cancel := context.WithCancel(withScope(abort, func(s *scope) { s.abort = abort }))
@@ -54,13 +54,14 @@ func WithStop(parent context.Context) (ctx context.Context, stop, release func()
 
 var errSecondStop = errors.New("stopped twice")
 
-// StoppedTwice reports whether the user has pressed the Stop button of ctx a second time.
+// StoppedTwice reports whether the user has pressed Stop twice for the work under ctx.
 func StoppedTwice(ctx context.Context) bool {
 	abort := scopeOf(ctx).abort
 	return abort != nil && errors.Is(context.Cause(abort), errSecondStop)
 }
 
-// Aborted is closed when nobody waits any longer for the work of ctx.
+// Aborted returns a channel that is closed when the work under ctx is abandoned:
+// at the second Stop, or when ctx ends if it has no Stop.
 func Aborted(ctx context.Context) <-chan struct{} {
 	if abort := scopeOf(ctx).abort; abort != nil {
 		return abort.Done()

@@ -18,7 +18,7 @@ func Marshal(v any) (json.RawMessage, error) {
 	return out.Bytes()[:out.Len()-1], nil // without the newline
 }
 
-// Encode is [Marshal] for a value that JSON is known to hold. It panics on any other.
+// Encode is [Marshal] for a value that is known to be encodable. It panics on any other.
 func Encode(v any) json.RawMessage {
 	encoded, err := Marshal(v)
 	if err != nil {
@@ -77,7 +77,8 @@ func NestsDeeper(text []byte, limit int) bool {
 			quoted = !quoted
 		case quoted:
 		case c == '{' || c == '[':
-			if depth++; depth > limit {
+			depth++
+			if depth > limit {
 				return true
 			}
 		case c == '}' || c == ']':

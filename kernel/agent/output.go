@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Output is an agent's answer, with an account of how it got there.
+// Output is an agent's answer, with the tool calls, steps and usage that led to it.
 type Output struct {
 	Content  Content
 	Metadata map[string]any
@@ -78,7 +78,7 @@ type Usage struct {
 // Total is all the tokens that were read and written.
 func (u Usage) Total() int { return u.Prompt + u.Completion }
 
-// Add counts more in u.
+// Add adds more to u.
 func (u *Usage) Add(more Usage) {
 	u.Prompt += more.Prompt
 	u.Completion += more.Completion

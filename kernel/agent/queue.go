@@ -7,9 +7,9 @@ import (
 	"sync"
 )
 
-// The ways in which waiting for a [Queue] could never end.
+// Errors for a wait on a [Queue] that could never end.
 var (
-	// ErrReentered means that the caller works for the queue's holder.
+	// ErrReentered means that the call was made from inside the work that holds the queue.
 	ErrReentered = errors.New("it is held by the work that made this call")
 	// ErrDeadlock means that the queue's holder waits, through other queues, for the caller.
 	ErrDeadlock = errors.New("its holder is waiting for the work that made this call")
@@ -34,7 +34,7 @@ type ticket struct {
 	awaits map[*Queue]int
 }
 
-// OnQueued has queued called whenever work under ctx has taken its place in a queue.
+// OnQueued returns a context that calls queued whenever work under it joins a queue.
 func OnQueued(ctx context.Context, queued func()) context.Context {
 	return withScope(ctx, func(s *scope) { s.queued = queued })
 }

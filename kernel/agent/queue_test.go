@@ -64,7 +64,8 @@ func TestQueueRefusesTheWaitThatClosesACycle(t *testing.T) {
 					nested, leaveNested := hold(inside[i], t, new(agent.Queue))
 					defer leaveNested()
 					_, leaveNext, err := queues[(i+1)%length].Join(nested)
-					if failures[i] = err; err == nil {
+					failures[i] = err
+					if err == nil {
 						leaveNext()
 					}
 				}()

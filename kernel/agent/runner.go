@@ -13,11 +13,11 @@ import (
 type Runner struct {
 	agent Agent
 	base  *Context
-	// serial is never reused in a process, as an address can be.
+	// serial is unique in the process, whereas a pointer can be reused.
 	serial uint64
 	// queue is held for the length of a call, unless the agent is concurrent.
 	queue Queue
-	// changing is held while the agent hears of a pause or a resumption.
+	// changing is held while the agent's [Pauser] methods run.
 	changing sync.Mutex
 
 	mu      sync.Mutex
@@ -29,7 +29,7 @@ type Runner struct {
 
 var runners atomic.Uint64
 
-// Stats count a runner's calls. A call that was refused for the agent's state is not one.
+// Stats count a runner's calls, except those refused because of the agent's state.
 type Stats struct {
 	Succeeded, Failed int
 	Total, Last       time.Duration
@@ -70,7 +70,7 @@ func RunAgents(ctx context.Context, a Agent, inputs ...Input) (outputs []Output,
 // Agent returns the agent that r drives.
 func (r *Runner) Agent() Agent { return r.agent }
 
-// Serial tells the runner from every other of this process, past ones too.
+// Serial returns a number that no other runner of this process has, or ever had.
 func (r *Runner) Serial() uint64 { return r.serial }
 
 // Context returns the state and the bus that all of the agent's calls share.
@@ -114,7 +114,7 @@ func (r *Runner) change(from, to State, tell func(Pauser) error) error {
 	return r.become(to)
 }
 
-// Shutdown ends the agent's life, from any state. Only the first call reaches the agent.
+// Shutdown shuts the agent down, from any state. Only the first call reaches the agent.
 func (r *Runner) Shutdown() error {
 	if r.become(ShuttingDown) != nil {
 		return nil //nolint:nilerr // Only a runner that was shut down before refuses.
@@ -136,7 +136,7 @@ func (r *Runner) illegal(from, to State) error {
 	return RuntimeError.Errorf("agent %s is %s, and cannot become %s", r.agent.Name(), from, to)
 }
 
-// begin admits a call.
+// begin starts a call, or returns an error if the agent's state does not allow one.
 func (r *Runner) begin() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -152,7 +152,7 @@ func (r *Runner) begin() error {
 	return nil
 }
 
-// end accounts for a call that begin admitted.
+// end records the outcome of a call that begin started.
 func (r *Runner) end(took time.Duration, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -162,7 +162,8 @@ func (r *Runner) end(took time.Duration, err error) {
 	} else {
 		r.stats.Failed++
 	}
-	if r.calls--; r.calls == 0 && r.state.CanBecome(Ready) && r.state != Paused {
+	r.calls--
+	if r.calls == 0 && r.state.CanBecome(Ready) && r.state != Paused {
 		r.state = Ready
 		if r.suspend {
 			r.state, r.suspend = Paused, false

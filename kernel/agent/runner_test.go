@@ -117,7 +117,7 @@ func TestCallsQueueUnlessTheAgentIsConcurrent(t *testing.T) {
 			a.Can.Concurrent = concurrent
 			runner := start(t, a)
 			for range 3 {
-				go runner.Run(t.Context(), agent.Input{}) //nolint:errcheck // The stats tell.
+				go runner.Run(t.Context(), agent.Input{}) //nolint:errcheck // The outcome is checked in the stats.
 			}
 			synctest.Wait()
 			if len(entered) != want {
@@ -126,7 +126,8 @@ func TestCallsQueueUnlessTheAgentIsConcurrent(t *testing.T) {
 			wantState(t, runner, agent.Executing)
 			close(release)
 			synctest.Wait()
-			if wantState(t, runner, agent.Ready); runner.Stats().Succeeded != 3 {
+			wantState(t, runner, agent.Ready)
+			if runner.Stats().Succeeded != 3 {
 				t.Errorf("stats are %+v", runner.Stats())
 			}
 		})

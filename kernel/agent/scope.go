@@ -10,7 +10,7 @@ type scope struct {
 	ticket *ticket
 	// queued is called when the work has taken its place in a queue.
 	queued func()
-	// abort ends at the second Stop.
+	// abort is cancelled by the second Stop.
 	abort     context.Context
 	sessionID string
 }

@@ -2,7 +2,7 @@ package agent
 
 import "slices"
 
-// State is a stage of an agent's life. Its [Runner] owns it.
+// State is a stage of an agent's lifecycle. Its [Runner] owns it.
 type State string
 
 // The states of an agent.

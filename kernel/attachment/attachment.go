@@ -18,14 +18,14 @@ const MaxSize = 20 << 20
 
 // Reader reads the files of one prompt.
 type Reader struct {
-	// Encoding is that of plain text, and Sheet, if set, the only one to read of a workbook.
+	// Encoding applies to plain text files. Sheet, if set, is the only sheet to read from a workbook.
 	Encoding files.Encoding
 	Sheet    string
 
 	Attachments []agent.Attachment
 	// Notes tell the user what the model does not get.
 	Notes []string
-	// Workbooks counts those that were read.
+	// Workbooks counts the workbooks that were read.
 	Workbooks int
 	size      int
 }
@@ -36,7 +36,7 @@ var (
 		"save it as a PDF or as text")
 )
 
-// Extension returns the usual one for data that is in a binary format, or "" for what should be text.
+// Extension returns the usual file extension for data in a known binary format, or "" for anything else.
 func Extension(data []byte) string {
 	switch image := agent.ImageType(data); {
 	case image != "":
@@ -78,7 +78,8 @@ func (r *Reader) Add(name string, data []byte) (err error) {
 		file.Data = fmt.Appendf(file.Data, "\n[Left out: %s]", list)
 		r.Notes = append(r.Notes, fmt.Sprintf("%s is sent as text. Left out: %s.", name, list))
 	}
-	if r.size += len(file.Data); r.size > MaxSize {
+	r.size += len(file.Data)
+	if r.size > MaxSize {
 		return errFull
 	}
 	r.Attachments = append(r.Attachments, file)

@@ -23,7 +23,7 @@ type notebookWriter struct {
 	images, others int
 }
 
-// notebookText writes each cell with its outputs. What is not text is only named.
+// notebookText returns a notebook's cells and outputs as text. Outputs that are not text are only named.
 func notebookText(data []byte) (text []byte, leftOut []string, err error) {
 	cells, err := notebook.ReadWhole(bytes.NewReader(data))
 	if err != nil {
@@ -70,7 +70,7 @@ func (w *notebookWriter) output(o notebook.Output) {
 	}
 }
 
-// isPlaceholder reports whether text is Python's default for an object, as that of HTML output is.
+// isPlaceholder reports whether text is Python's default repr of an object, which comes with HTML output.
 func isPlaceholder(text string) bool {
 	return strings.HasPrefix(text, "<") && (strings.HasSuffix(text, " object>") || strings.Contains(text, " at 0x"))
 }

@@ -9,7 +9,7 @@ import (
 	"mofa/internal/xlsx"
 )
 
-// workbookText writes as CSV the sheet of that name, or for "" each sheet that is shown.
+// workbookText returns the named sheet as CSV, or every visible sheet if only is "".
 func workbookText(book *xlsx.Book, only string) (text []byte, leftOut []string, err error) {
 	sheets := book.Sheets
 	if only != "" {
@@ -71,7 +71,8 @@ func (w *sheetWriter) row(row xlsx.Row) error {
 			w.hiddenCells++
 			continue
 		}
-		if cells[i] = cell.Text; cell.Uncalculated {
+		cells[i] = cell.Text
+		if cell.Uncalculated {
 			w.uncalculated++
 		}
 	}

@@ -36,7 +36,7 @@ type Converser interface {
 	Converse(ctx context.Context, history []*Message, in agent.Input) (Transcript, error)
 }
 
-// Transcript is what came of one prompt.
+// Transcript is the result of one prompt: the output, and the messages that produced it.
 type Transcript struct {
 	agent.Output
 	// Messages start with the prompt, and give each call its result.
@@ -69,12 +69,12 @@ func (a *Agent) Execute(ctx *agent.Context, in agent.Input) (agent.Output, error
 	return transcript.Output, err
 }
 
-// Converse implements [Converser], with the provider's own calls of tools.
+// Converse implements [Converser], with the provider's native tool calling.
 func (a *Agent) Converse(ctx context.Context, history []*Message, in agent.Input) (Transcript, error) {
 	return a.Loop(ctx, native{}, history, in)
 }
 
-// Loop is the tool loop: it asks the model and runs its calls, until there is an answer that fits.
+// Loop is the tool loop: it asks the model and runs its tool calls until there is a valid answer.
 func (a *Agent) Loop(ctx context.Context, wording Wording, history []*Message, in agent.Input) (Transcript, error) {
 	l := &loop{Agent: a, wording: wording}
 	err := l.start(history, in)
@@ -84,7 +84,8 @@ func (a *Agent) Loop(ctx context.Context, wording Wording, history []*Message, i
 	limit := cmp.Or(a.MaxIterations, DefaultIterations)
 	for range limit {
 		var finished bool
-		if finished, err = l.step(ctx); finished || err != nil {
+		finished, err = l.step(ctx)
+		if finished || err != nil {
 			return l.Transcript, err
 		}
 	}
@@ -93,14 +94,14 @@ func (a *Agent) Loop(ctx context.Context, wording Wording, history []*Message, i
 		a.Name(), limit))
 }
 
-// loop is the work on one prompt.
+// loop holds the state of the tool loop for one prompt.
 type loop struct {
 	*Agent
 	Transcript
 	wording Wording
 	model   Model
 	schema  *OutputSchema
-	// request is the next one.
+	// request is the next request to send.
 	request Request
 }
 
@@ -168,7 +169,7 @@ func (l *loop) step(ctx context.Context) (finished bool, err error) {
 	return response == nil, err
 }
 
-// runCalls runs the calls of a message, and returns what the model is to be told of them.
+// runCalls runs a message's tool calls, and returns their results as messages for the model.
 func (l *loop) runCalls(ctx context.Context, message *Message) ([]*Message, error) {
 	batch, err := tool.RunAll(ctx, l.Tools, message.Calls)
 	var results []*Message
@@ -202,14 +203,14 @@ func (l *loop) accept(ctx context.Context, answer *Message) ([]*Message, error) 
 	return nil, nil
 }
 
-// blame marks a failure that the model's answers caused, so that those are asked for again rather
-// than replayed. The answers of an agent that was stopped, or whose provider failed, are still good.
+// blame marks a failure as caused by the model's replies, so that they are requested again rather than
+// replayed. Replies from before an interrupt or a provider's failure can still be replayed.
 func blame(ctx context.Context, err error) error {
 	run.Current(ctx).RejectAnswers()
 	return err
 }
 
-// asDraft turns the text that a model streams into a draft, which may yet be turned down.
+// asDraft emits the text that a model streams as [agent.Draft], since validation may still reject it.
 func asDraft(ctx context.Context) context.Context {
 	listen := agent.Listener(ctx)
 	var begun sync.Once

@@ -14,18 +14,18 @@ import (
 // Hook runs around a request. It calls next to have the model answer, or answers by itself.
 type Hook func(ctx context.Context, model Info, request *Request, next Send) (Reply, error)
 
-// Send is the rest of a request's way to its model.
+// Send passes a request to the next hook, or to the model after the last hook.
 type Send func(context.Context, *Request) (Reply, error)
 
-// Host is a [run.Host] that takes part in every request below it, by whichever agent.
+// Host is a [run.Host] whose hooks apply to every request in its run, whichever agent makes it.
 type Host interface {
 	// RequestHooks returns the hooks, the outermost first.
 	RequestHooks() []Hook
-	// Throttled is called when a provider turns a request away for its rate.
+	// Throttled is called when a provider rate-limits a request.
 	Throttled()
 }
 
-// Throttled is called by an adapter that has been told to slow down.
+// Throttled tells the run's host that a provider has rate-limited a request.
 func Throttled(ctx context.Context) {
 	if host, ok := run.Host[Host](ctx); ok {
 		host.Throttled()

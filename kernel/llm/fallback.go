@@ -11,10 +11,10 @@ import (
 	"mofa/kernel/run"
 )
 
-// fallbacks is a model that gives way to others when it is unavailable. It serves one prompt, whose
-// later requests go straight to the model that has answered.
+// fallbacks is a model that tries other models when it is unavailable. It serves one prompt, whose later
+// requests go straight to the model that has answered.
 type fallbacks struct {
-	// Model is the agent's own, and current the one that is asked now.
+	// Model is the agent's own model, and current is the one in use.
 	Model
 	current Model
 	waiting []string
@@ -28,7 +28,7 @@ func (a *Agent) withFallbacks() (Model, error) {
 	case a.OpenFallback == nil:
 		return nil, agent.ConfigError.Errorf("agent %s has a fallback, and no OpenFallback to open it", a.Name())
 	}
-	for _, name := range a.Fallback { // now, rather than on the day that it is needed
+	for _, name := range a.Fallback { // check each now, so that a mistake shows before an outage
 		if info := a.OpenFallback(name).Info(); info.Unusable != nil && a.Model.Info().Unusable == nil {
 			return nil, agent.ConfigError.Errorf("--fallback %s: %w", name, info.Unusable)
 		}

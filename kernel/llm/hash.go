@@ -8,15 +8,15 @@ import (
 	"strconv"
 )
 
-// Hash identifies a request by all in it that shapes the reply.
+// Hash identifies a request by everything in it that affects the reply.
 func (r *Request) Hash() string {
 	h, temperature := sha256.New(), ""
 	if r.Temperature != nil {
 		temperature = strconv.FormatFloat(*r.Temperature, 'g', -1, 64)
 	}
 	hashParts(h, r.System, string(r.Schema), temperature, strconv.Itoa(r.MaxTokens), strconv.Itoa(len(r.Tools)))
-	// The two settings above keep their place, and the others add nothing while they are unset, so
-	// that recordings of every version match.
+	// The two settings above keep their position in the hash, and the others add nothing while they are
+	// unset, so that recordings from older versions still match.
 	others := r.Settings
 	others.Temperature, others.MaxTokens = nil, 0
 	if others.Given() != nil {
@@ -40,7 +40,7 @@ func Hash(parts ...string) string {
 	return hexSum(h)
 }
 
-// hashParts writes each part after its length, so that no two lists run together alike.
+// hashParts prefixes each part with its length, so that different lists never hash the same bytes.
 func hashParts(h hash.Hash, parts ...string) {
 	var buffer []byte
 	for _, part := range parts {

@@ -10,8 +10,8 @@ import (
 	"mofa/kernel/tool"
 )
 
-// maskNote tells a model what has been kept from it. It follows the system prompt, where the model
-// cannot take it for a part of a file.
+// maskNote tells a model what the mask means. It follows the system prompt, where the model cannot mistake
+// it for part of a file.
 const maskNote = secret.Masked + " stands for a secret that you are not shown. Never pass it to a tool."
 
 // SystemPrompt returns the system prompt as a model gets it.
@@ -22,7 +22,7 @@ func (r *Request) SystemPrompt() string {
 	return strings.TrimLeft(r.System+"\n\n", "\n") + maskNote
 }
 
-// publicForm is what masking made of a message, with one list of secrets.
+// publicForm caches the masked form of a message for one list of secrets.
 type publicForm struct {
 	secrets *secret.List
 	// message is nil if there was nothing to mask.
@@ -66,7 +66,7 @@ func (m *Message) mask(masker secret.Masker, found *[]string) *Message {
 	if len(*found) == 0 {
 		return nil
 	}
-	// Opaque is dropped, as it signs the message as it was, and may repeat it.
+	// Opaque is dropped, since it signs the unmasked message and may contain its text.
 	return &Message{
 		Role: m.Role, Content: content, Attachments: files, Reasoning: reasoning, Calls: calls,
 		CallID: m.CallID, Tool: m.Tool, Failed: m.Failed, Time: m.Time, Masked: true,
@@ -102,14 +102,14 @@ func (r Request) mask(masker secret.Masker) *Request {
 	return &r
 }
 
-// MaskedBy implements [secret.Maskable]. It masks the settings too, which a provider gets as they are.
+// MaskedBy implements [secret.Maskable]. It also masks the settings, which are sent to a provider unmasked.
 func (r *Request) MaskedBy(masker secret.Masker) any {
 	masked := r.mask(masker)
 	masked.Settings = secret.Value(masker, r.Settings)
 	return masked
 }
 
-// MaskHook is the boundary between an operation and its models.
+// MaskHook returns a hook that masks the secrets in each request to a model.
 func MaskHook(b *secret.Boundaries) Hook {
 	return func(ctx context.Context, _ Info, request *Request, next Send) (Reply, error) {
 		masked := request.mask(b.Model())
@@ -121,13 +121,13 @@ func MaskHook(b *secret.Boundaries) Hook {
 	}
 }
 
-// NoteKey adds the key of a choice to some secrets, whatever its variable is called.
+// NoteKey adds the choice's API key to secrets, whatever its variable is called.
 func (c Choice) NoteKey(secrets *secret.Set, vars env.Vars) {
 	secrets.AddKey("api_key", c.APIKey)
 	secrets.AddKey(c.APIKeyEnv, vars[c.APIKeyEnv])
 }
 
-// NoteKeys adds the credentials among some headers to some secrets.
+// NoteKeys adds the credentials in the headers to secrets.
 func (h Headers) NoteKeys(secrets *secret.Set, vars env.Vars) {
 	expanded, _ := h.Expand(vars) // a request reports a variable that is not set
 	for name, value := range expanded {

@@ -30,8 +30,8 @@ type Message struct {
 
 	Reasoning string      `json:"reasoning,omitempty"`
 	Calls     []tool.Call `json:"calls,omitempty"`
-	// Opaque holds the signatures and such that a provider wants back, and Origin says which
-	// provider, address and model that is. Nobody else gets Opaque or Reasoning.
+	// Opaque holds data that a provider needs sent back, such as signatures. Origin names that provider,
+	// address and model. Opaque and Reasoning are sent nowhere else.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 	Origin string          `json:"origin,omitempty"`
 
@@ -85,13 +85,13 @@ func (m *Message) Text() string {
 // IsToolTraffic reports whether the message calls tools or answers such a call.
 func (m *Message) IsToolTraffic() bool { return len(m.Calls) > 0 || m.CallID != "" }
 
-// Equal reports whether a model would get the same from two messages.
+// Equal reports whether two messages look the same to a model.
 func (m *Message) Equal(other *Message) bool {
 	return m == other || m.Sum() == other.Sum() && m.CallID == other.CallID && m.Failed == other.Failed &&
 		m.Reasoning == other.Reasoning && slices.Equal(m.Calls, other.Calls)
 }
 
-// Sum identifies what the message says. Ids and signatures differ from run to run, and are left out.
+// Sum is a hash of the message's content. Ids and signatures differ from run to run, and are left out.
 func (m *Message) Sum() [sha256.Size]byte {
 	if m.digest.Load() == nil {
 		h := sha256.New()

@@ -42,7 +42,7 @@ type Info struct {
 	Unusable error
 }
 
-// Request is all that shapes a reply.
+// Request holds everything that affects a model's reply.
 type Request struct {
 	System string
 	// Messages pair each call with its result. They may open with any role, hold system messages
@@ -67,8 +67,8 @@ type Reply struct {
 	Finish Finish   `json:"finish,omitempty"`
 	// Duration is how long the request took. Only a reply that has been recorded has it.
 	Duration time.Duration `json:"duration_ns,omitempty"`
-	// Model names the model that answered, if that is not the one that was asked: a Fallback, or the one
-	// in somebody else's recording.
+	// Model names the model that answered, if it differs from the one that was asked: a fallback, or the
+	// model of a recording that someone else made.
 	Model    string `json:"model,omitempty"`
 	Fallback bool   `json:"fallback,omitempty"`
 	// Replayed says that the reply comes from a recording, and so cost nothing this time.
@@ -90,7 +90,7 @@ const (
 // FinishKey is the entry of an output's metadata that holds a [Finish], when its last reply ended early.
 const FinishKey = "finish_reason"
 
-// Explain tells the user of an early end.
+// Explain returns the notice for a reply that ended early.
 func (f Finish) Explain() string { return "The reply is incomplete" + f.because() + "." }
 
 func (f Finish) because() string {
@@ -106,14 +106,14 @@ func (f Finish) because() string {
 // ErrContextOverflow is a cause of the error for a request that is too long for its model.
 var ErrContextOverflow = errors.New("the context is too long for the model")
 
-// ErrProviderUnusable is a cause of the error for a request that fails whatever it asks: its key is wrong,
-// its quota is spent, its model is unknown or its server is not there.
+// ErrProviderUnusable is a cause of the error when every request would fail: the key is wrong, the quota is
+// spent, the model is unknown or the server is unreachable.
 var ErrProviderUnusable = errors.New("the provider takes no request")
 
 // ErrUnavailable is a cause of the error for a request that may well succeed later, or elsewhere.
 var ErrUnavailable = errors.New("the model is unavailable")
 
-// Choice is what a user says about the model that they want. Every field is optional.
+// Choice is the user's selection of a model. Every field is optional.
 type Choice struct {
 	// Model is PROVIDER:NAME, PROVIDER/NAME, a bare OpenAI name or "echo".
 	// "PROVIDER:" means that provider's default model.

@@ -40,7 +40,7 @@ func (o Options) With(text string) (Options, error) {
 	return o.Merge(Options{keys[0]: agent.Encode(value)}), nil
 }
 
-// Merge returns o overlaid by more. Where both have an object, so are those.
+// Merge returns o overlaid by more. Where both have an object under a key, those are merged too.
 func (o Options) Merge(more Options) Options {
 	merged := make(Options, len(o)+len(more))
 	maps.Copy(merged, o)
@@ -80,7 +80,7 @@ type Headers map[string]string
 // With returns the headers and one more, written as NAME: VALUE.
 func (h Headers) With(text string) (Headers, error) {
 	name, value, found := strings.Cut(text, ":")
-	if !found { // it may be a key, so it is not repeated
+	if !found { // the text may be a key, so the error does not quote it
 		return nil, errors.New("write it as 'NAME: VALUE'")
 	}
 	more := Headers{strings.TrimSpace(name): strings.TrimSpace(value)}
@@ -126,7 +126,8 @@ func (h Headers) Expand(vars env.Vars) (Headers, error) {
 	expanded := make(Headers, len(h))
 	for name, value := range h {
 		var missing []string
-		if expanded[name], missing = vars.ExpandBraced(value); missing != nil {
+		expanded[name], missing = vars.ExpandBraced(value)
+		if missing != nil {
 			return nil, fmt.Errorf("the header %s needs %s, which is not set; in a cell, use %%env ask %[2]s",
 				name, missing[0])
 		}

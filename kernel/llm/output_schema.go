@@ -18,7 +18,8 @@ var errNeverFitted = errors.New("no reply fitted the schema")
 
 const correctionStart = "That answer does not match the JSON Schema: "
 
-// OutputSchema holds the replies to one prompt to its schema and its check. A nil OutputSchema accepts any text.
+// OutputSchema validates the replies to one prompt against its schema and its check. A nil OutputSchema
+// accepts any text.
 type OutputSchema struct {
 	text        json.RawMessage
 	schema      *tool.Schema
@@ -26,7 +27,7 @@ type OutputSchema struct {
 	corrections int
 }
 
-// NewOutputSchema returns that of an input, or nil if it has none.
+// NewOutputSchema compiles an input's schema. It returns nil if the input has none.
 func NewOutputSchema(in agent.Input) (*OutputSchema, error) {
 	if len(in.Schema) == 0 {
 		return nil, nil
@@ -47,8 +48,8 @@ func (s *OutputSchema) Instruct(system string) string {
 		"Give your answer as JSON alone, matching this JSON Schema:\n" + string(s.text)
 }
 
-// Read returns the JSON in a reply, which may stand in a code fence, or else the fault in it.
-// The error is that of a check which could not be made.
+// Read returns the JSON in a reply, which may be in a code fence, or else says why it is invalid. It
+// returns an error only if the check itself fails.
 func (s *OutputSchema) Read(ctx context.Context, reply string) (content agent.Content, fault string, err error) {
 	if s == nil {
 		return agent.Text(reply), "", nil
@@ -70,8 +71,8 @@ func (s *OutputSchema) Read(ctx context.Context, reply string) (content agent.Co
 	return agent.JSON(answer), "", nil
 }
 
-// Accept returns the content of a reply that fits. For one that does not, it returns the message
-// that asks for a better one, and after too many of those an error.
+// Accept returns the content of a valid reply. For an invalid one it returns a message that asks for a
+// correction, or an error after too many corrections.
 func (s *OutputSchema) Accept(
 	ctx context.Context, reply string,
 ) (content agent.Content, correction *Message, err error) {
@@ -79,7 +80,8 @@ func (s *OutputSchema) Accept(
 	if fault == "" || err != nil {
 		return content, nil, err
 	}
-	if s.corrections++; s.corrections > maxCorrections {
+	s.corrections++
+	if s.corrections > maxCorrections {
 		const text = "%w in %d tries; simplify it or try another model. The last: %s"
 		return nil, nil, agent.LLMError.Errorf(text, errNeverFitted, s.corrections, fault)
 	}
@@ -87,8 +89,8 @@ func (s *OutputSchema) Accept(
 	return nil, &Message{Role: User, Content: correctionStart + fault + "\nGive the corrected JSON alone."}, nil
 }
 
-// Rewords reports whether a request only asks the model to put an answer, which it gave in prose, as JSON.
-// It has then done with its tools.
+// Rewords reports whether a request only asks the model to restate a prose answer as JSON. By then the
+// model has finished with its tools.
 func (r *Request) Rewords() bool {
 	last := len(r.Messages) - 1
 	return last > 0 && strings.HasPrefix(r.Messages[last].Content, correctionStart) &&

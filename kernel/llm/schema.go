@@ -31,7 +31,8 @@ func ParseSchema(text string) (json.RawMessage, error) {
 	// The properties are written by hand, since a map would lose their order.
 	var names, properties []string
 	for field := range strings.SplitSeq(text, separator) {
-		if field = strings.Trim(field, ", \t\r"); field == "" {
+		field = strings.Trim(field, ", \t\r")
+		if field == "" {
 			continue
 		}
 		name, property, err := parseField(field)
@@ -52,7 +53,7 @@ func ParseSchema(text string) (json.RawMessage, error) {
 		strings.Join(properties, ","), agent.Encode(names)), nil
 }
 
-// isExample reports whether an object has fields, but none that says what a value may be.
+// isExample reports whether an object looks like sample data: it has fields, but no schema keyword.
 func isExample(text string) bool {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(text), &fields) // it has been compiled
@@ -71,7 +72,8 @@ func parseField(field string) (name string, property map[string]any, err error) 
 	if kind == "" && oneWord && parseType(description) != nil { // as in "age: int"
 		kind, description = description, ""
 	}
-	if property = parseType(kind); property == nil {
+	property = parseType(kind)
+	if property == nil {
 		return "", nil, agent.InvalidArgument.Errorf(
 			"--schema: %q is no type for %s; use str, int, float, bool or choices such as a|b", kind, name)
 	}

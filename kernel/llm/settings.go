@@ -75,7 +75,7 @@ func (s Settings) Given() (given []Setting) {
 	return given
 }
 
-// IsSet reports whether the field at an address holds a setting.
+// IsSet reports whether the [Settings] field that field points to is set.
 func IsSet(field any) bool {
 	value := reflect.ValueOf(field).Elem()
 	if kind := value.Kind(); kind == reflect.Map || kind == reflect.Slice {
@@ -84,7 +84,7 @@ func IsSet(field any) bool {
 	return !value.IsZero()
 }
 
-// NoForm is the error of a setting that a model cannot be given.
+// NoForm returns the error for a setting that a model does not support.
 func NoForm(model string, setting Setting) error {
 	return agent.ConfigError.Errorf(
 		"%s has no form for --%s; drop it, as with %%agent unset %[2]s, or choose another model",

@@ -2,11 +2,11 @@ package llm
 
 import "context"
 
-// Wording is how the tool loop talks to a model about tools and answers.
+// Wording is the format in which the tool loop describes tools to a model and reads its calls and answers.
 type Wording interface {
-	// Open rewords the first request.
+	// Open adapts the first request to the format.
 	Open(request *Request) error
-	// Read says what a reply means.
+	// Read parses a reply.
 	Read(ctx context.Context, reply *Message) Move
 	// Report returns the messages that tell the model the results of its calls.
 	Report(ctx context.Context, results []*Message) []*Message
@@ -14,16 +14,16 @@ type Wording interface {
 	Salvage(reply *Message) string
 }
 
-// Move is a reply as the tool loop understands it.
+// Move is a parsed reply.
 type Move struct {
-	// Said is the reply as later requests hold it.
+	// Said is the reply as it is sent back in later requests.
 	Said *Message
-	// Meant is the reply as the transcript holds it: calls, or else the answer. If the reply was
-	// neither, it is nil, and the model is sent Reminder.
+	// Meant is the reply as it is stored in the transcript: tool calls, or an answer. If the reply was
+	// neither, Meant is nil, and the model is sent Reminder.
 	Meant, Reminder *Message
 }
 
-// native is the wording of providers' own APIs.
+// native is the [Wording] of providers' built-in tool calling.
 type native struct{}
 
 func (native) Open(*Request) error { return nil }

@@ -16,7 +16,7 @@ type move struct {
 	tool, input string
 	final       bool
 	answer      string
-	// text is the reply up to the end of its action. A model that runs on makes its observations up.
+	// text is the reply up to the end of its action. Anything after that is an observation that the model made up.
 	text string
 }
 

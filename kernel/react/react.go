@@ -50,7 +50,7 @@ func (a *Agent) Converse(ctx context.Context, history []*llm.Message, in agent.I
 	return transcript, err
 }
 
-// hides is true of the model's raw text, and of the calls that the steps already show.
+// hides reports whether to drop an event: the model's raw text, or a call that the steps already show.
 func (a *Agent) hides(event agent.Event) bool {
 	switch event.(type) {
 	case agent.Delta, agent.Draft, agent.NewDraft:
@@ -114,7 +114,7 @@ func (w *wording) Report(ctx context.Context, results []*llm.Message) []*llm.Mes
 	return []*llm.Message{{Role: llm.User, Content: "Observation: " + result.Content, Attachments: result.Attachments}}
 }
 
-// Salvage finds nothing, since a reply that broke off may be a thought or an action.
+// Salvage returns nothing, since an incomplete reply may be a thought or an action.
 func (*wording) Salvage(*llm.Message) string { return "" }
 
 func (w *wording) step(ctx context.Context, kind agent.StepType, content string) {

@@ -23,13 +23,13 @@ type Boundaries struct {
 	ModelSawMask *atomic.Bool
 
 	mu sync.Mutex
-	// told has the names of the secrets that the user has heard of. untold has the others, with where
-	// they were masked.
+	// told holds the names of the secrets that the user has been notified of. untold holds the others, with
+	// where they were masked.
 	told   map[string]bool
 	untold map[string]string
 }
 
-// NewBoundaries returns boundaries whose notices go nowhere, short of [Boundaries.Shield].
+// NewBoundaries returns boundaries that drop their notices, except inside [Boundaries.Shield].
 func NewBoundaries(secrets *Set) *Boundaries {
 	return &Boundaries{Secrets: secrets, Notify: func(agent.Event) {}, ModelSawMask: new(atomic.Bool)}
 }

@@ -65,7 +65,7 @@ func (m Masker) JSON(data []byte) []byte {
 	return append(out, data[copied:]...)
 }
 
-// Maskable is a pointer that [Value] leaves to mask itself.
+// Maskable is implemented by pointer types that mask themselves. [Value] calls it instead of using reflection.
 type Maskable interface {
 	// MaskedBy returns a pointer of the same type, to the value without its secrets.
 	MaskedBy(Masker) any

@@ -27,7 +27,7 @@ var (
 	descriptions = []string{
 		"FILE", "PATH", "DIR", "NAME", "ID", "COLUMN", "FIELD", "HEADER", "LENGTH", "LIMIT", "TYPE", "URL", "COMMAND",
 	}
-	// Well-known keys start so, whatever variable holds them.
+	// Prefixes of well-known keys, which count as secrets in any variable.
 	keyPrefixes = []string{
 		"sk-", "sk_live_", "sk_test_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "gsk_",
 		"xai-", "hf_", "AIza", "-----BEGIN",
@@ -120,7 +120,7 @@ func isSecret(k kind, value string) bool {
 	return hasKeyPrefix || looksRandom(value)
 }
 
-// isKey passes over placeholders such as "ollama" and "not-needed", which would garble ordinary text.
+// isKey rejects placeholders such as "ollama" and "not-needed", since masking those would garble ordinary text.
 func isKey(value string) bool { return len(value) >= 12 || len(value) >= 8 && hasDigit(value) }
 
 func isPassword(value string) bool {
@@ -156,7 +156,7 @@ func urlPasswords(text string) (found []string) {
 	}
 }
 
-// looksRandom reports whether a value reads as no name, number, date or file name would.
+// looksRandom reports whether a value looks generated, rather than like a name, a number, a date or a file name.
 func looksRandom(value string) bool {
 	if extension := strings.TrimPrefix(path.Ext(value), "."); extension != "" && len(extension) <= len("parquet") {
 		return false

@@ -46,14 +46,16 @@ func (s *Set) List() *List {
 
 // AddKey adds a credential that MoFA uses. Notices call it by its name.
 func (s *Set) AddKey(name, value string) {
-	if value = strings.TrimSpace(value); isKey(value) {
+	value = strings.TrimSpace(value)
+	if isKey(value) {
 		s.add(name, value)
 	}
 }
 
 // AddPassword adds a value that the user has said is secret, which may be short or plain.
 func (s *Set) AddPassword(name, value string) {
-	if value = strings.TrimSpace(value); isPassword(value) {
+	value = strings.TrimSpace(value)
+	if isPassword(value) {
 		s.add(name, value)
 	}
 }
@@ -87,7 +89,7 @@ func (s *Set) add(name, value string) {
 		return
 	}
 	entries = append(slices.Clip(entries), entry{name, value})
-	// Text that is JSON, such as a tool's result, spells some characters otherwise.
+	// Also add the JSON-escaped form, which is how the secret appears in JSON text such as a tool's result.
 	if quoted := agent.Encode(value); len(quoted) != len(value)+2 {
 		entries = append(entries, entry{name, string(quoted[1 : len(quoted)-1])})
 	}
@@ -113,7 +115,7 @@ func (s *Set) Holds(text string) bool {
 	return slices.ContainsFunc(s.List().entries, func(e entry) bool { return strings.Contains(text, e.value) })
 }
 
-// Mask returns text with every secret replaced, and tells nobody.
+// Mask returns text with every secret replaced, without notifying the user.
 func (s *Set) Mask(text string) string { return Masker{Set: s}.Text(text) }
 
 // Around returns the bounds of the secret that a cut at an offset would split, or else that offset twice.

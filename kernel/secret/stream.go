@@ -82,7 +82,7 @@ func (e *Events) release(c *channel) {
 	}
 }
 
-// undecided returns where the longest end of text begins that more text could make a secret.
+// undecided returns the offset of the longest suffix of text that is the start of a secret, or len(text).
 func (l *List) undecided(text string) int {
 	first := len(text)
 	for _, e := range l.entries {

@@ -26,8 +26,8 @@ func unprotect(cell string) string {
 	return cell
 }
 
-// isOutput reports whether a table has the columns that every map adds. In any other file an
-// apostrophe is the user's own.
+// isOutput reports whether a table has the columns that every map adds. Only then are apostrophes removed,
+// since in any other file the user typed them.
 func isOutput(columns []string) bool {
 	return slices.Contains(columns, "error") && slices.Contains(columns, "tokens")
 }

@@ -18,7 +18,8 @@ func FuzzATableThatOpensCanBeRead(f *testing.F) {
 		}
 		count := 0
 		for row, err := range s.Rows() {
-			if count++; err != nil || len(row) != len(s.Columns()) {
+			count++
+			if err != nil || len(row) != len(s.Columns()) {
 				t.Fatalf("row %d is %q, %v, for the columns %q", count, row, err, s.Columns())
 			}
 			for _, cell := range row {

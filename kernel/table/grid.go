@@ -15,22 +15,22 @@ import (
 // grid is a delimited file or a sheet, with its header found.
 type grid struct {
 	records records
-	// header has the line 0 if the file has none.
+	// header.line is 0 if the file has no header.
 	header record
 	// unit is what messages call a record: a line or a row.
 	unit string
-	// list says that an empty line is no row, and protected that MoFA wrote the file.
+	// list says that empty lines are skipped, and protected that MoFA wrote the file.
 	list, protected bool
 }
 
-// survey is what one reading of a grid finds.
+// survey holds what one pass over a grid finds.
 type survey struct {
 	// used marks the columns that have a value.
 	used []bool
 	// filled counts the rows that have a value, and empty those between them that have none.
 	filled, empty int
 	hidden        int
-	// titled says that something stands above the header.
+	// titled says that there is text above the header.
 	titled bool
 	// labelled is the first row that is labelled as a total, and last the last row of all.
 	labelled, last record
@@ -92,7 +92,8 @@ func (s *source) loadGrid(g grid) error {
 	}
 	// With one column, a row whose cell is empty looks like an empty line.
 	keepsEmpty := len(kept) == 1 && !g.list
-	if s.length = v.filled; keepsEmpty {
+	s.length = v.filled
+	if keepsEmpty {
 		s.length += v.empty
 	}
 	if keepsEmpty && v.empty > 0 {
@@ -117,14 +118,15 @@ func (s *source) loadGrid(g grid) error {
 	return nil
 }
 
-// nameColumns returns the places of the columns. One with neither a name nor a value is a spreadsheet's padding.
+// nameColumns names the columns, and returns the indexes of those to keep. A column with neither a name nor
+// a value is a spreadsheet's padding, and is dropped.
 func (s *source) nameColumns(g grid, used []bool) (kept []int) {
 	for i := range used {
 		name := ""
 		if i < len(g.header.cells) {
 			name = strings.TrimSpace(g.text(g.header.cells[i]))
 		}
-		// With no header, a column's name is its place, which must not shift.
+		// With no header, columns are named by position, so an empty one before a used one is kept.
 		if used[i] || name != "" || g.header.line == 0 && slices.Contains(used[i:], true) {
 			kept, s.columns = append(kept, i), append(s.columns, name)
 		}
@@ -154,7 +156,7 @@ func (g grid) row(r record, kept []int) Row {
 
 const unnamedPrefix = "column_"
 
-// IsUnnamed reports whether a column has the name that one with an empty header is given.
+// IsUnnamed reports whether a column's name looks generated, as for an empty header cell.
 func IsUnnamed(column string) bool { return strings.HasPrefix(column, unnamedPrefix) }
 
 // makeDistinct names an unnamed third column column_3, and a second "note" note_2.
@@ -165,7 +167,8 @@ func makeDistinct(names []string) {
 		taken[name] = true
 	}
 	for i, base := range names {
-		if seen[base]++; base != "" && seen[base] == 1 {
+		seen[base]++
+		if base != "" && seen[base] == 1 {
 			continue
 		}
 		if base == "" {

@@ -19,7 +19,8 @@ func (s *source) loadJSON(in input, lines bool) error {
 	index := map[string]int{}
 	objects, nested := false, false
 	listed, err := values(in, func(value json.RawMessage) error {
-		if s.length++; s.length == 1 {
+		s.length++
+		if s.length == 1 {
 			objects = value[0] == '{'
 		}
 		if value[0] == '[' || objects != (value[0] == '{') {
@@ -92,7 +93,8 @@ func values(in input, yield func(json.RawMessage) error) (listed bool, err error
 		decoder := json.NewDecoder(limited)
 		if decoder.More() { // which skips white space, and buffers what follows
 			first, _ := bufio.NewReader(decoder.Buffered()).Peek(1)
-			if listed = string(first) == "["; listed {
+			listed = string(first) == "["
+			if listed {
 				_, _ = decoder.Token()
 			}
 		}
@@ -110,7 +112,8 @@ func values(in input, yield func(json.RawMessage) error) (listed bool, err error
 			}
 			limited.N = MaxRowSize
 		}
-		if offset = decoder.InputOffset(); listed {
+		offset = decoder.InputOffset()
+		if listed {
 			if _, err := decoder.Token(); err != nil {
 				return explainJSON(err, limited)
 			}

@@ -29,7 +29,7 @@ type layout struct {
 	header record // its line is 0 when the file has none
 }
 
-// spaced reports whether the header has a space after each separator, which then belongs to it.
+// spaced reports whether the header has a space after each separator. That space is then part of the separator.
 func (l layout) spaced() bool {
 	names := l.header.cells[min(1, len(l.header.cells)):]
 	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
@@ -41,7 +41,7 @@ func (l layout) spaced() bool {
 type sample struct {
 	dialect
 	records []record
-	err     error // what ended it early
+	err     error // the error that ended the sample early
 	// declared says that the file opens with Excel's sep= line, which names this separator.
 	declared bool
 	// comment is the last of the comments at the top, which are not among the records.
@@ -183,12 +183,13 @@ func (s sample) count(matches func(record) bool) (n int) {
 
 func (s sample) unsplit() int { return s.count(func(r record) bool { return len(r.cells) == 1 }) }
 
-// usual returns the commonest measure above 1, the larger of equals, and how many records have it.
+// usual returns the most common measure above 1, and how many records have it. The larger value wins a tie.
 func (s sample) usual(measure func(record) int) (value, times int) {
 	seen := map[int]int{}
 	for _, r := range s.records {
 		if n := measure(r); n > 1 {
-			if seen[n]++; seen[n] > times || seen[n] == times && n > value {
+			seen[n]++
+			if seen[n] > times || seen[n] == times && n > value {
 				value, times = n, seen[n]
 			}
 		}
@@ -198,7 +199,7 @@ func (s sample) usual(measure func(record) int) (value, times int) {
 
 func cellCount(r record) int { return len(r.cells) }
 
-// compareFit puts first the separator that splits the most lines, then the most evenly, then the finest.
+// compareFit ranks separators by how many lines they split, then how evenly, then into how many cells.
 func compareFit(a, b sample) int {
 	faults := func(s sample) []int {
 		width, even := s.usual(cellCount)
@@ -281,7 +282,7 @@ func (s sample) inPreamble(i, width int) bool {
 	return j >= 0 && below[j].afterGap() && !numeric(below[j].cells[0])
 }
 
-// column lays out a file of one column, where nothing but an empty row can set a title off.
+// column lays out a file of one column, where only an empty row can separate a title from the header.
 func (s sample) column() (layout, error) {
 	first := s.records[0]
 	i := slices.IndexFunc(s.records[1:min(4, len(s.records))], func(r record) bool { return r.afterGap() }) + 1

@@ -69,7 +69,8 @@ func (d dialect) scan(r io.Reader, yield func(record) error) error {
 	for gap := 0; s.nextLine(); {
 		rec, spelledOut := record{line: s.line, gap: gap}, s.rest == `""`
 		var err error
-		if rec.cells, err = s.cells(); s.err != nil {
+		rec.cells, err = s.cells()
+		if s.err != nil {
 			break
 		} else if err != nil {
 			return atLine(rec.line, err)
@@ -124,7 +125,8 @@ type scanner struct {
 func (s *scanner) nextLine() bool {
 	s.line++
 	more := s.lines.Scan()
-	if s.err = s.lines.Err(); errors.Is(s.err, bufio.ErrTooLong) {
+	s.err = s.lines.Err()
+	if errors.Is(s.err, bufio.ErrTooLong) {
 		s.err = atLine(s.line, errLongRow)
 	}
 	text := s.lines.Text()
@@ -144,10 +146,12 @@ func (s *scanner) cells() (cells []string, err error) {
 			return nil, err
 		}
 		var plain string
-		if plain, s.rest, more = strings.Cut(s.rest, string(rune(s.separator))); !quoted {
+		plain, s.rest, more = strings.Cut(s.rest, string(rune(s.separator)))
+		if !quoted {
 			cell = plain
 		}
-		if cells = append(cells, cell); s.padded {
+		cells = append(cells, cell)
+		if s.padded {
 			s.rest = strings.TrimPrefix(s.rest, " ")
 		}
 	}
@@ -158,7 +162,8 @@ func (s *scanner) cells() (cells []string, err error) {
 // quotation, as in `"Hello" she said`, is not.
 func (s *scanner) quoted() (cell string, quoted bool, err error) {
 	start, line := s.rest, s.line
-	if s.rest, quoted = strings.CutPrefix(strings.TrimLeft(start, " "), `"`); !quoted || s.verbatim {
+	s.rest, quoted = strings.CutPrefix(strings.TrimLeft(start, " "), `"`)
+	if !quoted || s.verbatim {
 		s.rest = start
 		return "", false, nil
 	}
@@ -175,13 +180,15 @@ func (s *scanner) quoted() (cell string, quoted bool, err error) {
 			continue
 		}
 		var doubled bool
-		if s.rest, doubled = strings.CutPrefix(after, `"`); !doubled {
+		s.rest, doubled = strings.CutPrefix(after, `"`)
+		if !doubled {
 			break
 		}
 		text.WriteByte('"')
 	}
 	cell = text.String()
-	if s.rest = strings.TrimLeft(s.rest, " "); s.rest == "" || s.rest[0] == s.separator {
+	s.rest = strings.TrimLeft(s.rest, " ")
+	if s.rest == "" || s.rest[0] == s.separator {
 		return cell, true, nil
 	}
 	if s.line != line || strings.IndexByte(cell, s.separator) >= 0 || strings.HasSuffix(cell, `\`) {

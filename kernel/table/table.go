@@ -30,9 +30,9 @@ const textColumn = "text"
 // file is a string, exactly as it was typed. A cell of a sheet is as the sheet shows it.
 type Row []json.RawMessage
 
-// Options say what a file cannot say of itself. The zero value suits most files.
+// Options give the details that cannot be detected from a file. The zero value suits most files.
 type Options struct {
-	// Encoding names that of text with no byte-order mark. The default is UTF-8.
+	// Encoding names the encoding of text with no byte-order mark. The default is UTF-8.
 	Encoding string `json:"encoding"`
 	// Sheet names a sheet of a workbook.
 	Sheet string `json:"sheet"`
@@ -40,8 +40,7 @@ type Options struct {
 	NoHeader bool `json:"no_header"`
 }
 
-// Beside returns the options that are left for a prompt's attachments, once [Open] has taken its own
-// for the table at path.
+// Beside returns the options for a prompt's attachments: o without those that apply to the table at path.
 func (o Options) Beside(path string) Options {
 	if format, _ := FormatOf(path); format == "xlsx" {
 		o.Sheet = ""
@@ -72,7 +71,7 @@ type source struct {
 	header  string
 	// read calls yield with each row, until that returns an error.
 	read func(yield func(Row) error) error
-	// What a writer copies, so that a spreadsheet opens the output as it did the input.
+	// A writer copies these, so that a spreadsheet opens the output as it did the input.
 	separator byte
 	bom       bool
 }
@@ -100,7 +99,7 @@ func (s *source) Rows() iter.Seq2[Row, error] {
 	}
 }
 
-// errEnough stops a reading early.
+// errEnough stops reading early.
 var errEnough = errors.New("enough")
 
 // input calls use with a table's content, from its start.
@@ -210,14 +209,14 @@ const byteOrderMark = "\uFEFF"
 
 func hasByteOrderMark(raw input) bool {
 	start := make([]byte, len(byteOrderMark))
-	_ = raw(func(r io.Reader) error { // the next reading meets the same error
+	_ = raw(func(r io.Reader) error { // the next read reports the error
 		_, err := io.ReadFull(r, start)
 		return err
 	})
 	return string(start) == byteOrderMark || string(start[:2]) == "\xff\xfe" || string(start[:2]) == "\xfe\xff"
 }
 
-// unchanged reads a file for as long as it is the one that was checked.
+// unchanged reads a file, and fails if the file has been modified since it was checked.
 type unchanged struct {
 	file  *os.File
 	first fs.FileInfo

@@ -28,7 +28,8 @@ func show(t *testing.T, s Source) string {
 		}
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = Text(cell); cell == nil {
+			cells[i] = Text(cell)
+			if cell == nil {
 				cells[i] = "∅"
 			}
 		}
@@ -174,7 +175,8 @@ func TestWhatIsLeftOutIsSaid(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if show(t, s); s.Len() != c.rows || strings.Join(s.Notes(), " ") != c.note {
+		show(t, s)
+		if s.Len() != c.rows || strings.Join(s.Notes(), " ") != c.note {
 			t.Errorf("%q gave %d rows and %q", c.content, s.Len(), s.Notes())
 		}
 	}

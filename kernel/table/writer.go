@@ -12,8 +12,8 @@ import (
 	"mofa/kernel/agent"
 )
 
-// Writer writes rows. Unless it makes a workbook, each is UTF-8, in one call of the underlying
-// writer and with nothing held back.
+// Writer writes rows. Except in a workbook, each row is written at once as UTF-8, in one call of the
+// underlying writer.
 type Writer struct {
 	w       io.Writer
 	format  string

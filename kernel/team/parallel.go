@@ -68,7 +68,7 @@ type lane struct {
 func (l *lane) hold(event agent.Event) {
 	switch said := event.(type) {
 	case agent.Speaker:
-		return // the heading says it
+		return // the section's heading already names the member
 	case agent.Data:
 		event = agent.Delta(said)
 	}

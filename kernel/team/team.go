@@ -71,7 +71,8 @@ func (t *Team) chain(ctx context.Context, in agent.Input, sum *total) error {
 	in.Schema, in.Check = nil, nil
 	for _, member := range t.Members[:last] {
 		out, err := consult(asides(ctx), member, in)
-		if sum.add(out); err != nil {
+		sum.add(out)
+		if err != nil {
 			return err
 		}
 		in = agent.Input{Content: out.Content}
@@ -99,7 +100,8 @@ func (t *Team) debate(ctx context.Context, in agent.Input, sum *total) error {
 			}
 			send := func(ctx context.Context) (agent.Output, error) { return member.Send(ctx, message) }
 			out, err := hear(asides(ctx), member, agent.Input{Content: message.Content}, send)
-			if sum.add(out); err != nil {
+			sum.add(out)
+			if err != nil {
 				return err
 			}
 			fmt.Fprintf(&record, "\n\n%s said:\n%s", nameOf(member), out.Text())
@@ -132,7 +134,7 @@ func (t *total) add(out agent.Output) {
 	}
 }
 
-// answerBy makes a member's answer the team's.
+// answerBy runs a member, and makes its answer the team's answer.
 func (t *total) answerBy(ctx context.Context, member *agent.Runner, in agent.Input) error {
 	out, err := consult(ctx, member, in)
 	t.add(out)
@@ -144,7 +146,7 @@ func consult(ctx context.Context, member *agent.Runner, in agent.Input) (agent.O
 	return hear(ctx, member, in, func(ctx context.Context) (agent.Output, error) { return member.Run(ctx, in) })
 }
 
-// hear shows a member's call under its name, and records it as a step.
+// hear runs a member's call, shows it under the member's name, and records it as a step.
 func hear(
 	ctx context.Context, member *agent.Runner, in agent.Input, call func(context.Context) (agent.Output, error),
 ) (agent.Output, error) {

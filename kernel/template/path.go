@@ -31,8 +31,8 @@ type Parts struct {
 	Get func(key string) Value `json:"-"`
 }
 
-// Cut splits a path, such as order.lines[0].price, after the longest start that is a name. So a name
-// with a dot in it wins over a path that is spelt the same.
+// Cut splits a path, such as order.lines[0].price, after its longest prefix that is a name. So a name with
+// a dot in it wins over a path that is spelt the same.
 func Cut(path string, isName func(string) bool) (name, rest string, found bool) {
 	for end := len(path); end > 0; end = strings.LastIndexAny(path[:end], ".[") {
 		if isName(path[:end]) {
@@ -42,8 +42,8 @@ func Cut(path string, isName func(string) bool) (name, rest string, found bool) 
 	return "", path, false
 }
 
-// Follow returns what a path leads to. Its start, name, stands for value, and rest is what [Cut] has left.
-// An item is named as .0 or [0], and from the end as .-1 or [-1].
+// Follow returns the part of value that a path selects. name and rest are the path as [Cut] splits it. An
+// item is selected by .0 or [0], and from the end by .-1 or [-1].
 func Follow(value Value, name, rest string) (json.RawMessage, error) {
 	for path := name + rest; rest != ""; {
 		parts, err := value.Parts()
@@ -96,7 +96,7 @@ func (p Parts) describe() string {
 	return "no fields or items"
 }
 
-// JSON is a [Value] that is at hand as JSON. Nil is an absent value.
+// JSON is a [Value] that is already encoded. Nil is an absent value.
 type JSON json.RawMessage
 
 // JSON implements [Value].

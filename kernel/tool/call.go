@@ -84,16 +84,17 @@ func RunAll(ctx context.Context, tools []*Tool, calls []Call) (Batch, error) {
 	return outcome, b.fatal
 }
 
-// batch is the work on the calls of one reply.
+// batch holds the state of the calls of one reply.
 type batch struct {
 	*Environment
 	tools    []*Tool
 	deadline time.Duration
-	// fatal is why no call may start. It changes only while no call is being admitted or run.
+	// fatal, if set, is the error that keeps every call from starting. It changes only while no call is
+	// being admitted or run.
 	fatal error
 }
 
-// pendingCall is a call whose goroutine first has it admitted, one call at a time, and then waits to start.
+// pendingCall is a call that is waiting to start. Calls are admitted one at a time, each on its own goroutine.
 type pendingCall struct {
 	admitted chan error
 	start    chan struct{}
@@ -104,7 +105,7 @@ type pendingCall struct {
 	failure error
 }
 
-// await reports how the call's admission went, and waits until it may go on.
+// await reports whether the call was admitted, and waits until it may start.
 func (p *pendingCall) await(refusal error) {
 	p.once.Do(func() { p.admitted <- refusal })
 	<-p.start
@@ -243,7 +244,7 @@ func (s *Environment) run(
 	return got.Result, got.err
 }
 
-// unfinished is the failure of a call that was cut short.
+// unfinished returns the error for a call that was cut short, with what it had printed.
 func unfinished(why, printed string) error {
 	if printed == "" {
 		return fmt.Errorf("%s; it may have had effects", why)

@@ -87,7 +87,8 @@ func TestApprovalComesBeforeTheDeadline(t *testing.T) {
 		}
 		site.Policy.Set("sleep", tool.Deny)
 		results, batch, _ := run(t.Context(), site, sleeper(false), `{"s":1}`)
-		if want(t, results, "the user does not allow"); batch.Started {
+		want(t, results, "the user does not allow")
+		if batch.Started {
 			t.Error("a denied tool has started")
 		}
 	})

@@ -8,8 +8,8 @@ import (
 	"mofa/kernel/tool/internal/picture"
 )
 
-// ResultOf returns content as a model can take it: the bytes of an image as that image, and anything
-// else as text. Bytes that are neither are an error, which calls them by name.
+// ResultOf converts content for a model: the bytes of an image become an attachment, and anything else
+// text. Bytes that are neither are an error, in which name describes the content.
 func ResultOf(name string, content agent.Content) (Result, error) {
 	switch data, binary := content.(agent.Binary); {
 	case content == nil:

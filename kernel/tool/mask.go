@@ -11,7 +11,7 @@ import (
 	"mofa/kernel/secret"
 )
 
-// Mask returns tools as a model may read of them. It returns the same slice if none holds a secret.
+// Mask returns the tools with the secrets in their definitions masked. It returns the same slice if there are none.
 func Mask(tools []*Tool, masker secret.Masker) []*Tool {
 	masked := tools
 	for i, t := range tools {
@@ -27,8 +27,8 @@ func Mask(tools []*Tool, masker secret.Masker) []*Tool {
 	return masked
 }
 
-// MaskHook keeps the stand-in for a secret from reaching a tool, which could write it over the secret
-// in a user's file. Putting the secret back would let a model send it anywhere.
+// MaskHook refuses a call whose arguments hold the mask, since a tool could write it over the real secret
+// in a user's file. Restoring the secret instead would let a model send it anywhere.
 func MaskHook(b *secret.Boundaries) Hook {
 	return func(ctx context.Context, call Call, next Handler) (Result, error) {
 		if !b.ModelSawMask.Load() || !bytes.Contains(call.Input(), []byte(secret.Masked)) {

@@ -45,7 +45,7 @@ func NewPolicy() *Policy {
 	return &Policy{asking: make(chan struct{}, 1), rules: map[string]Rule{}}
 }
 
-// Set gives a tool, a permission or a server's tools, as "mcp:NAME", a rule.
+// Set sets the rule for a tool, a permission, or all of a server's tools ("mcp:NAME").
 func (p *Policy) Set(name string, rule Rule) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -113,7 +113,7 @@ func (s *Environment) approve(ctx context.Context, t *Tool, args json.RawMessage
 	return nil
 }
 
-// visible spells out the characters that could hide a part of what is being approved.
+// visible escapes the characters that could hide a part of what is being approved.
 func visible(text string) string {
 	var out strings.Builder
 	for _, c := range text {

@@ -25,7 +25,7 @@ func (r *Registry) Add(tools ...*Tool) {
 	}
 }
 
-// Remove drops these very tools. One that has been replaced since leaves its successor alone.
+// Remove unregisters these tools. A newer tool that has replaced one of them stays.
 func (r *Registry) Remove(tools ...*Tool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

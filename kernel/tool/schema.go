@@ -26,7 +26,7 @@ type Schema struct {
 	patterns ecmaPatterns
 }
 
-// compiled spares callers that send the same schemas with every request.
+// compiled caches schemas, since callers send the same ones with every request.
 var compiled struct {
 	sync.Mutex
 	byText map[string]*Schema
@@ -72,7 +72,7 @@ func compile(text json.RawMessage) (s *Schema, err error) {
 	if s.patterns, err = findECMAPatterns(root); err != nil {
 		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 	}
-	standIns, _ := s.patterns.listMatches(nil) // with no text, it takes no time
+	standIns, _ := s.patterns.listMatches(nil) // with no texts to match, it cannot time out
 	s.resolved, err = resolve(withPatterns(s.text, standIns))
 	return s, err
 }

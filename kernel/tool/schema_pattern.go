@@ -44,8 +44,8 @@ func findECMAPatterns(schema any) (found ecmaPatterns, err error) {
 	return found, err
 }
 
-// validate checks a value against a schema that has these patterns. The validator takes no other
-// engine than Go's, so each pattern gives way to one that lists the value's strings which match it.
+// validate checks a value against a schema that has these patterns. The validator supports only Go's
+// regexp, so each pattern is replaced by one that lists the value's strings which match it.
 func (p ecmaPatterns) validate(schema json.RawMessage, value any) error {
 	lists, err := p.listMatches(stringsIn(value, nil))
 	if err != nil {
@@ -66,7 +66,7 @@ func (p ecmaPatterns) validate(schema json.RawMessage, value any) error {
 	return errors.New(message)
 }
 
-// listMatches returns for each pattern one of Go's that matches the same of these texts.
+// listMatches returns, for each pattern, a Go regexp that matches the same subset of texts.
 func (p ecmaPatterns) listMatches(texts []string) (map[string]string, error) {
 	lists, deadline := map[string]string{}, time.Now().Add(maxMatchTime)
 	for pattern, compiled := range p {

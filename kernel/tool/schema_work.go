@@ -12,8 +12,8 @@ const (
 	workPerByte = 20
 )
 
-// checkWork refuses a value of some size whose check could take too long. The validator cannot be
-// stopped, and a schema that refers twice to the next, forty times over, would keep it for days.
+// checkWork refuses a value whose validation could take too long. The validator cannot be cancelled, and a
+// chain of forty schemas that each refer twice to the next would run for days.
 func (g *schemaGraph) checkWork(value any, size int) error {
 	left := baseWork + workPerByte*size
 	if g.refers && !g.spend("", value, &left) {
@@ -23,9 +23,11 @@ func (g *schemaGraph) checkWork(value any, size int) error {
 	return nil
 }
 
-// spend counts each schema that may apply to a value and its parts, until none are left.
+// spend decrements left for each schema that may apply to a value or its parts. It returns false once left
+// runs out.
 func (g *schemaGraph) spend(pointer string, value any, left *int) bool {
-	if *left--; *left < 0 {
+	*left--
+	if *left < 0 {
 		return false
 	}
 	all := func(pointers []string, value any) bool {

@@ -29,8 +29,8 @@ type Tool struct {
 	Asks bool
 	// Timeout is the deadline of one call. Zero means the caller's default, and a negative value none.
 	Timeout time.Duration
-	// Queue, if set, waits until a call can start, and returns what ends its turn. The deadline
-	// starts afterwards.
+	// Queue, if set, waits until a call can start, and returns the function that ends its turn. The
+	// deadline starts afterwards.
 	Queue func(ctx context.Context) (leave func(), err error)
 	// Run gets arguments that satisfy Schema. It may be called concurrently, and must return
 	// soon after ctx ends. Its error goes back to the model.
@@ -76,7 +76,7 @@ func ValidName(name string) bool {
 	return name != "" && len(name) <= 64
 }
 
-// SafeName puts _ for each character of a text that no tool's name may hold.
+// SafeName replaces each character that is not allowed in a tool's name with _.
 func SafeName(text string) string {
 	return strings.Map(func(c rune) rune {
 		if ValidName("_" + string(c)) {
@@ -86,7 +86,7 @@ func SafeName(text string) string {
 	}, text)
 }
 
-// Environment is the caller's side of a call: where tools work, what they may do, and whom to ask.
+// Environment is the caller's side of a call: the working directory, the variables, the policy and whom to ask.
 type Environment struct {
 	Dir     string
 	Env     env.Vars
@@ -101,14 +101,14 @@ type Environment struct {
 // Hook runs around a call. It calls next to have the call validated, approved and run, or answers by itself.
 type Hook func(ctx context.Context, call Call, next Handler) (Result, error)
 
-// Handler is the rest of a call's way to its tool.
+// Handler passes a call to the next hook, or to the tool after the last hook.
 type Handler func(context.Context, Call) (Result, error)
 
-// Asker puts a question to the user and returns the line that they type, unseen if hidden.
-// It returns soon after ctx ends.
+// Asker prompts the user and returns the line that they type, without showing it if hidden is set. It
+// returns soon after ctx ends.
 type Asker func(ctx context.Context, prompt string, hidden bool) (string, error)
 
-// Host is a [run.Host] that tools can work for.
+// Host is a [run.Host] that provides the environment for tools.
 type Host interface{ Environment() *Environment }
 
 // Environment implements [Host].

@@ -13,7 +13,7 @@ const (
 	// Version is the API version that this package speaks, for the anthropic-version header.
 	// Later ones have no temperature.
 	Version = "2023-06-01"
-	// defaultMaxTokens is within the reach of every Claude since 4. The API requires a limit.
+	// defaultMaxTokens is accepted by every Claude model since version 4. The API requires a limit.
 	defaultMaxTokens = 32000
 )
 
@@ -48,7 +48,7 @@ type block struct {
 	Source       *source         `json:"source,omitempty"`
 	CacheControl json.RawMessage `json:"cache_control,omitempty"`
 
-	Thinking  *string `json:"thinking,omitempty"` // goes back even when it is empty
+	Thinking  *string `json:"thinking,omitempty"` // must be sent back even when it is empty
 	Signature string  `json:"signature,omitempty"`
 	Data      string  `json:"data,omitempty"`
 
@@ -76,7 +76,7 @@ func (m Messages) body(x *wire.Attempt, request *llm.Request) []byte {
 	}
 	system, entries := x.History(request, encode)
 	if system != "" {
-		// A mark of its own lets different conversations share the tools and the system prompt.
+		// A separate cache breakpoint lets different conversations share the tools and the system prompt.
 		head["system"] = []block{{Type: "text", Text: system, CacheControl: caching}}
 	}
 	var tools []function
@@ -111,7 +111,7 @@ func (m Messages) body(x *wire.Attempt, request *llm.Request) []byte {
 	return x.Body(head, "messages", messages)
 }
 
-// encode returns a message, or for a tool's result the block that joins its fellows in one.
+// encode returns a message as JSON. For a tool result it returns only the block, since results share a message.
 func encode(m *llm.Message) []byte {
 	var signed []block
 	if m.Opaque != nil && wire.Decode(m.Opaque, &signed) == nil && len(signed) > 0 {

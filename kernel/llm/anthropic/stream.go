@@ -143,7 +143,7 @@ func (r *reader) count(raw json.RawMessage) error {
 	return err
 }
 
-// end keeps all the blocks of a reply that has signed ones, since they must go back in their order.
+// end keeps all the blocks of a reply if any is signed, since they must be sent back in the same order.
 func (r *reader) end() {
 	var blocks []block
 	signed := false

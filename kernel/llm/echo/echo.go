@@ -63,7 +63,7 @@ func (Model) Complete(ctx context.Context, request *llm.Request) (llm.Reply, err
 
 func tokens(text string) int { return (len(text) + bytesPerToken - 1) / bytesPerToken }
 
-// answer returns what there is to repeat, and the calls that it asks for.
+// answer returns the text to repeat, and the tool calls that the prompt asks for.
 func answer(messages []*llm.Message) (string, []tool.Call) {
 	var results []string
 	for _, m := range slices.Backward(messages) {
@@ -80,7 +80,7 @@ func answer(messages []*llm.Message) (string, []tool.Call) {
 	return "", nil
 }
 
-// calls reads a prompt as tool calls, whose ids are told apart by the prompt's place.
+// calls parses a prompt as tool calls. place is the prompt's position in the history, which keeps the ids unique.
 func calls(prompt string, place int) []tool.Call {
 	var calls []tool.Call
 	for line := range strings.Lines(strings.TrimSpace(prompt)) {

@@ -11,18 +11,18 @@ import (
 	"mofa/kernel/llm/wire"
 )
 
-// Dialect is how a server departs from the Chat Completions that most of them speak.
+// Dialect lists the ways in which a server differs from the usual Chat Completions API.
 type Dialect struct {
-	// JSONObjectOnly can be asked for a JSON object, but not for a schema.
+	// JSONObjectOnly says that the server can be asked for a JSON object, but not for a schema.
 	JSONObjectOnly bool
-	// SchemaWithTools can call a tool while it is held to a schema. Most servers cannot, and then
-	// make up what the tool would have said.
+	// SchemaWithTools says that the model can call tools while a schema is enforced. On most servers it
+	// cannot, and then makes up the tool's result.
 	SchemaWithTools bool
-	// NeedsReasoning wants reasoning_content on every assistant message, if only an empty one.
+	// NeedsReasoning says that every assistant message needs reasoning_content, even if it is empty.
 	NeedsReasoning bool
-	// NeedsSignature wants a thought signature on the first call of every assistant message.
+	// NeedsSignature says that the first call of every assistant message needs a thought signature.
 	NeedsSignature bool
-	// Truncates drops the oldest messages, without a word, when they do not fit.
+	// Truncates says that the server silently drops the oldest messages when they do not fit.
 	Truncates bool
 }
 
@@ -147,9 +147,9 @@ type chatFile struct {
 	Data string `json:"file_data"`
 }
 
-// chatOpaque is what a Chat Completions server wants back with its message.
+// chatOpaque is the data that a Chat Completions server needs sent back with its message.
 type chatOpaque struct {
-	// Field is the name under which the reasoning came. No one name suits every server.
+	// Field is the JSON field that held the reasoning. Servers use different names.
 	Field string `json:"field,omitempty"`
 	// Details are OpenRouter's reasoning_details.
 	Details json.RawMessage `json:"details,omitempty"`

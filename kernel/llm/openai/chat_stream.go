@@ -158,7 +158,7 @@ func (r *chatReader) addContent(content json.RawMessage, thinking bool) error {
 	return nil
 }
 
-// addDetails joins the pieces of each block, since a signature vouches for its whole text.
+// addDetails joins the pieces of each reasoning block, since a signature covers the block's whole text.
 func (r *chatReader) addDetails(list json.RawMessage) {
 	var pieces []map[string]any
 	_ = json.Unmarshal(list, &pieces) // in any other shape they are of no use to send back
@@ -270,7 +270,7 @@ func (r *chatReader) count(u *chatUsage) {
 	}
 }
 
-// end checks that the stream held a whole reply, and notes what must go back with it.
+// end checks that the stream held a complete reply, and stores the data to send back with it.
 func (r *chatReader) end() error {
 	if !r.started || !r.finished && !r.x.Events.Done {
 		return wire.ErrCut

@@ -19,8 +19,8 @@ const (
 	contextAdvice = "Restart Ollama with a larger OLLAMA_CONTEXT_LENGTH. " + wire.OverflowAdvice
 )
 
-// completeWhole guards a request to Ollama, which cuts whatever does not fit its context and says
-// nothing. Its /v1 API has no field to forbid that, or to ask for a larger context.
+// completeWhole sends a request to Ollama and checks that it was not truncated, which Ollama does silently.
+// Its /v1 API has no field to forbid that, or to ask for a larger context.
 func (c Chat) completeWhole(ctx context.Context, request *llm.Request) (llm.Reply, error) {
 	size := len(request.System)
 	for _, m := range request.Messages {

@@ -19,7 +19,7 @@ type Responses struct{ *wire.Endpoint }
 // Complete implements [llm.Model].
 func (r Responses) Complete(ctx context.Context, request *llm.Request) (llm.Reply, error) {
 	extras := wire.Schema
-	if !strings.HasPrefix(r.Model, "gpt-4") { // those do not reason, and refuse to be asked about it
+	if !strings.HasPrefix(r.Model, "gpt-4") { // gpt-4 models do not reason, and reject these fields
 		extras |= wire.Summary | wire.Signatures
 	}
 	return r.Stream(ctx, request, extras, func(x *wire.Attempt) error {

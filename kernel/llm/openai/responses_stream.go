@@ -137,8 +137,8 @@ func (r *responsesReader) finish(event *responsesEvent) error {
 	return nil
 }
 
-// end checks that the stream held a whole reply. Reasoning goes back only together with the very
-// items that followed it, so all of them are kept.
+// end checks that the stream held a complete reply. Reasoning must be sent back with exactly the items that
+// followed it, so all items are kept.
 func (r *responsesReader) end() error {
 	if !r.finished {
 		return wire.ErrCut

@@ -68,7 +68,8 @@ func (p *provider) authorise(e *wire.Endpoint, choice llm.Choice, trusted bool) 
 		}
 		defer p.addHeaders(e) // last, so that they can replace the credentials
 	}
-	if e.Key = strings.TrimSpace(choice.APIKey); e.Key != "" {
+	e.Key = strings.TrimSpace(choice.APIKey)
+	if e.Key != "" {
 		variable, e.KeyAdvice = "", "Check the key that was passed"
 	} else {
 		e.Key, e.KeyAdvice = setting(e.Vars, variable), "Check the key in "+variable
@@ -84,7 +85,7 @@ func (p *provider) authorise(e *wire.Endpoint, choice llm.Choice, trusted bool) 
 	case variable != "" && env.NameLength(variable) == len(variable) && variable == strings.ToUpper(variable):
 		e.About.Unusable = agent.ConfigError.Errorf(
 			"%s, which is to hold the key for %s, is not set; in a cell, use %%env ask %[1]s", variable, p.name)
-	case variable != "": // it may be a key itself, so it is not repeated
+	case variable != "": // the name may really be a key, so the error does not quote it
 		e.About.Unusable = agent.ConfigError.Errorf(
 			"no variable has the name given to --api-key-env, which takes a variable's name and not the key")
 	case !trusted:
@@ -129,8 +130,7 @@ func (p *provider) keyVariable(vars env.Vars) string {
 	return ""
 }
 
-// address returns a base URL in its one full form. Its errors do not repeat the text, which may
-// hold a secret.
+// address normalises a base URL. Its errors do not quote the text, which may hold a secret.
 func (p *provider) address(text string) (string, error) {
 	if text == "" || text == p.url {
 		return text, nil
@@ -163,12 +163,13 @@ func (p *provider) address(text string) (string, error) {
 // isDeployment reports whether an address has Azure's older form, with one URL to a deployment.
 func isDeployment(u *url.URL) bool { return strings.Contains(u.Path, "/openai/deployments/") }
 
-// readPatience sets how long and how often a server is waited for.
+// readPatience reads the idle timeout and the number of retries from the environment.
 func readPatience(e *wire.Endpoint, vars env.Vars) (err error) {
 	e.Idle, e.Retries = defaultIdle, defaultRetries
 	if text := setting(vars, "MOFA_IDLE_TIMEOUT"); text != "" {
 		seconds, err := strconv.ParseFloat(text, 64)
-		if e.Idle = time.Duration(min(seconds, 1e9) * float64(time.Second)); err != nil || !(seconds > 0) {
+		e.Idle = time.Duration(min(seconds, 1e9) * float64(time.Second))
+		if err != nil || !(seconds > 0) {
 			return agent.ConfigError.Errorf("MOFA_IDLE_TIMEOUT must be a number of seconds above 0, not %q", text)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 type object = map[string]any
 
-// form returns the fields that say one setting in the body of a request, or nil if it cannot be said.
+// form returns the request fields for one setting, or nil if the provider cannot express its value.
 type form func(llm.Settings) object
 
 // forms gives each setting's form by its key, and then by provider or else by API. A setting with
@@ -40,7 +40,7 @@ var forms = map[string]map[string]form{
 		messagesAPI: anthropicToolChoice,
 		"ollama":    ollamaToolChoice,
 	},
-	// These are no fields of their own. The exchange applies the first two, and the agent the last.
+	// These add no fields here: package wire applies the first two, and the agent the last.
 	"options":  {anyAPI: noField},
 	"headers":  {anyAPI: noField},
 	"fallback": {anyAPI: noField},
@@ -52,8 +52,8 @@ const (
 	openAIChatAPI = "chat of OpenAI"
 )
 
-// fieldsOf returns the fields for a model's settings. styles names its provider and its API, the most
-// particular first.
+// fieldsOf returns the request fields for a model's settings. styles lists its provider and APIs, most
+// specific first.
 func fieldsOf(model string, styles []string, s llm.Settings) (fields llm.Options, err error) {
 	for _, setting := range s.Given() {
 		var said object
@@ -79,7 +79,7 @@ func reasoningObject(s llm.Settings) object {
 	return object{"reasoning": object{"effort": s.Reasoning}}
 }
 
-// anthropicReasoning also takes a count of tokens, which is all that models before Claude 4.6 know.
+// anthropicReasoning also accepts a token budget, the only form that models before Claude 4.6 support.
 func anthropicReasoning(s llm.Settings) object {
 	if s.Reasoning == "none" {
 		return object{"thinking": object{"type": "disabled"}}
@@ -118,7 +118,7 @@ func anthropicToolChoice(s llm.Settings) object {
 	return object{"tool_choice": choice}
 }
 
-// ollamaToolChoice has only what Ollama does anyway. It would ignore the field.
+// ollamaToolChoice accepts only the choice that is Ollama's default, since Ollama ignores the field.
 func ollamaToolChoice(s llm.Settings) object {
 	if s.ToolChoice != llm.ChooseAuto {
 		return nil

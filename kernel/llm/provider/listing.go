@@ -13,7 +13,8 @@ import (
 const (
 	listingTimeout = 1500 * time.Millisecond
 	listingLife    = time.Minute
-	// failureLife keeps a server that is down from delaying each keystroke.
+	// failureLife is how long a failed listing is cached, so that a server that is down does not delay each
+	// keystroke.
 	failureLife = 5 * time.Second
 )
 

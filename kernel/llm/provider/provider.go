@@ -1,5 +1,5 @@
-// Package provider turns what a user says about a model, and their environment, into the adapter
-// that reaches it. One table holds the differences between providers.
+// Package provider resolves a user's choice of model and their environment to an adapter. One table holds
+// the differences between providers.
 package provider
 
 import (
@@ -55,7 +55,7 @@ func (*source) Open(choice llm.Choice, vars env.Vars) (llm.Model, error) {
 	return p.adapter(e)
 }
 
-// otherProviders have no row in the table, and their names start no model's name.
+// otherProviders are well-known providers that are not in the table. No model's name starts with one of them.
 var otherProviders = []string{
 	"bedrock", "claude", "google", "groq", "llamacpp", "lmstudio", "together", "vertex", "vllm", "xai",
 }
@@ -111,7 +111,8 @@ func chosenName(choice llm.Choice, vars env.Vars) (string, error) {
 // split returns the provider of a model and the rest of its name. A bare name is OpenAI's.
 func split(full string) (p *provider, name string, named bool) {
 	prefix, name, _ := cutName(full)
-	if prefix = strings.ToLower(prefix); prefix == "local" {
+	prefix = strings.ToLower(prefix)
+	if prefix == "local" {
 		prefix = "compatible"
 	}
 	for i := range providers {

@@ -12,18 +12,18 @@ const (
 	messagesAPI  = "messages"
 )
 
-// provider is all that sets one provider apart.
+// provider describes one provider's addresses, variables and API.
 type provider struct {
 	name string
 	// prefix starts the names of its variables: PREFIX_API_KEY, PREFIX_BASE_URL and PREFIX_MODEL.
 	prefix string
 	// otherKey, otherURL and otherModel name the variables that are read when those are unset.
 	otherKey, otherURL, otherModel string
-	// url and model are its defaults. Without one, the user must say.
+	// url and model are its defaults. Where one is empty, the user must give it.
 	url, model string
 	// path is added to a base URL that does not have it.
 	path string
-	// port is that of an address given with neither scheme nor port.
+	// port is the default for an address that has neither scheme nor port.
 	port string
 	// keyless says that its own address needs no key.
 	keyless bool
@@ -35,7 +35,7 @@ type provider struct {
 	// Responses, and PREFIX_API then chooses between the two for any address.
 	api, responsesHost string
 	dialect            openai.Dialect
-	// current says that its Chat Completions keep up with OpenAI's at any address.
+	// current says that it supports OpenAI's latest Chat Completions fields, at any address.
 	current bool
 	// catalogue is its id in the catalogue of prices.
 	catalogue string

@@ -45,7 +45,7 @@ func (e *Endpoint) begin(ctx context.Context, origin string, extras Extras) *Att
 // Sends reports whether this attempt includes an optional part of the request.
 func (x *Attempt) Sends(part Extras) bool { return x.extras&part != 0 }
 
-// Send posts a body to an address, or with none gets it, and opens Events on the answer.
+// Send makes a POST request, or a GET if there is no body, and opens Events on the response.
 func (x *Attempt) Send(address string, body []byte) error {
 	method := http.MethodPost
 	if body == nil {
@@ -82,7 +82,7 @@ func (x *Attempt) Send(address string, body []byte) error {
 	return nil
 }
 
-// Receive hands each event to take, until that is done or the stream ends.
+// Receive calls take with each event, until take reports that it is done or the stream ends.
 func (x *Attempt) Receive(take func(event []byte) (done bool, err error)) error {
 	for {
 		event, err := x.Events.Next()
@@ -101,10 +101,10 @@ type readerFunc func([]byte) (int, error)
 
 func (read readerFunc) Read(p []byte) (int, error) { return read(p) }
 
-// read waits for more of the answer. It first shows what has arrived, so that deltas that came
-// together are one event and none is held back.
+// read waits for more of the response. It first emits the buffered text, so that deltas that arrived
+// together become one event and none is delayed.
 func (x *Attempt) read(p []byte) (int, error) {
-	x.silence.Stop() // a slow listener is not a silent server
+	x.silence.Stop() // time spent in a slow listener must not count towards the idle timeout
 	x.show()
 	switch {
 	case x.ctx.Err() != nil:

@@ -8,7 +8,7 @@ import (
 	"mofa/kernel/llm"
 )
 
-// Head holds the fields of a request's body, but for its messages.
+// Head holds the fields of a request's body, except its messages.
 type Head map[string]any
 
 // prepared is what the user's settings add to each attempt at a request.
@@ -30,8 +30,8 @@ func (e *Endpoint) prepare(settings llm.Settings) (p prepared, err error) {
 	return p, nil
 }
 
-// Body returns a head with the user's settings laid over it, and then a list of messages under a name.
-// The user's own "tools" come beside the agent's.
+// Body encodes head, overlaid by the user's settings, and adds the messages under name. A "tools" option is
+// appended to the agent's tools.
 func (x *Attempt) Body(head Head, name string, messages [][]byte) []byte {
 	for key, value := range x.fields {
 		switch ours := head[key]; {
@@ -46,7 +46,7 @@ func (x *Attempt) Body(head Head, name string, messages [][]byte) []byte {
 	return Join(Encode(map[string]any(head)), name, messages)
 }
 
-// joinLists returns the items of both, or second if that is no list.
+// joinLists concatenates two JSON arrays. If second is not an array, it returns second.
 func joinLists(first, second []byte) json.RawMessage {
 	var a, b []json.RawMessage
 	if json.Unmarshal(first, &a) != nil || json.Unmarshal(second, &b) != nil {

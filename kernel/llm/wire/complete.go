@@ -35,8 +35,8 @@ const (
 	Caching
 	// Schema has the provider enforce the reply's schema, which the agent checks in any case.
 	Schema
-	// Signatures hands earlier reasoning back. A provider may bind it to the key, or to the exact
-	// history before it, which a window or a summary changes.
+	// Signatures sends earlier reasoning back. A provider may tie it to the key, or to the exact history
+	// before it, which a window or a summary changes.
 	Signatures
 
 	// lasting are the parts whose refusal depends on the server alone, and so is remembered.
@@ -45,7 +45,7 @@ const (
 
 var refusedBy sync.Map // origin to Extras
 
-// namedBy returns the first of the parts that a refusal complains of, or none.
+// namedBy returns the first of the parts that a server's error mentions, or none.
 func (parts Extras) namedBy(f *fault) Extras {
 	if f.status != http.StatusBadRequest && f.status != http.StatusUnprocessableEntity || f.overflow {
 		return 0
@@ -135,7 +135,7 @@ func (x *Attempt) try(attempt func(*Attempt) error) (llm.Reply, error) {
 	return x.reply(x.origin, err == nil), err
 }
 
-// pause tells the user of a retry, and waits for its time.
+// pause announces a retry, and waits until it is due.
 func (e *Endpoint) pause(ctx context.Context, f *fault, retry int) error {
 	wait := f.wait
 	if wait == 0 {

@@ -44,13 +44,13 @@ type Endpoint struct {
 // Info implements part of [llm.Model].
 func (e *Endpoint) Info() llm.Info { return e.About }
 
-// origin names whoever can read the signatures in this endpoint's replies.
+// origin identifies the model and address that accept the signatures in this endpoint's replies.
 func (e *Endpoint) origin() string { return e.About.Name + " " + e.URL + " " + e.API }
 
 // readBuffer is large enough that a fast stream costs few system calls.
 const readBuffer = 32 << 10
 
-// route is all that a pool of connections depends on.
+// route is the key of a connection pool.
 type route struct {
 	proxies  httpproxy.Config
 	certFile string

@@ -101,7 +101,8 @@ func (e *Events) Next() ([]byte, error) {
 		case len(e.data)+len(value) > maxEvent:
 			return nil, tooLarge("an event", maxEvent)
 		default:
-			if count++; count > 1 {
+			count++
+			if count > 1 {
 				e.data = append(e.data, ' ')
 			}
 			e.data = append(e.data, value...)
@@ -134,7 +135,8 @@ func (e *Events) document(first []byte) ([]byte, error) {
 // rest returns all that is left of the body, on one line.
 func (e *Events) rest() ([]byte, error) {
 	for e.lines.Scan() {
-		if e.data = append(append(e.data, ' '), e.lines.Bytes()...); len(e.data) > maxEvent {
+		e.data = append(append(e.data, ' '), e.lines.Bytes()...)
+		if len(e.data) > maxEvent {
 			return nil, tooLarge("an event", maxEvent)
 		}
 	}

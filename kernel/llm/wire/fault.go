@@ -23,13 +23,13 @@ const OverflowAdvice = "Summarise the older turns with `%session compact`, " +
 	"send fewer with `%agent set --window N`, or shorten the prompt"
 
 const (
-	// maxDetail is how many characters of a server's own words are passed on.
+	// maxDetail is how many characters of a server's error message are shown.
 	maxDetail = 600
 	// minSecret is the length below which a key is a placeholder, and masking it would garble words.
 	minSecret = 4
 )
 
-// ErrCut is the fault of a stream that ends before its reply does.
+// ErrCut is the error for a stream that ends before its reply is complete.
 var ErrCut error = &fault{what: "ended its stream before the reply was complete", advice: "Try again", transient: true}
 
 // fault is why an attempt failed.
@@ -56,7 +56,7 @@ func tooLarge(what string, limit int) error {
 	}
 }
 
-// disconnection is the fault of a connection. It is worth a retry unless the address is at fault.
+// disconnection returns the fault for a connection error. It is transient unless the address is wrong.
 func disconnection(what, address string, cause error) error {
 	f := &fault{what: what + " at " + address, detail: cause.Error(), advice: "Try again", transient: true}
 	if op, ok := errors.AsType[*net.OpError](cause); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
@@ -72,7 +72,7 @@ func disconnection(what, address string, cause error) error {
 	return f
 }
 
-// complaint is an error in any of the shapes that providers give it.
+// complaint is an error body, in any of the shapes that providers use.
 type complaint struct {
 	Error      json.RawMessage `json:"error"`
 	Message    string          `json:"message"`
@@ -106,7 +106,7 @@ func readComplaint(body []byte) complaint {
 	return c
 }
 
-// Reported is the fault of an error that a server sends inside its stream.
+// Reported returns the fault for an error that a server sends inside its stream.
 func Reported(body []byte) error {
 	c := readComplaint(body)
 	f := &fault{what: "failed in mid-reply", status: c.StatusCode, body: strings.ToLower(string(body))}
@@ -124,7 +124,7 @@ func Reported(body []byte) error {
 	return f
 }
 
-// refusal is the fault of an answer whose status is not a success.
+// refusal returns the fault for a response with an unsuccessful HTTP status.
 func refusal(status int, header http.Header, body []byte) error {
 	f := &fault{
 		what:   strings.TrimSpace(fmt.Sprintf("answered %d %s", status, http.StatusText(status))),
@@ -145,7 +145,7 @@ func refusal(status int, header http.Header, body []byte) error {
 	return f
 }
 
-// judge decides whether a retry can help, and what else would.
+// judge decides whether the fault is worth a retry, and sets its advice.
 func (f *fault) judge(c complaint) {
 	f.detail = strings.TrimSpace(c.Message + " " + c.Metadata.Raw)
 	for _, detail := range c.Details {

@@ -12,20 +12,20 @@ import (
 	"mofa/kernel/tool"
 )
 
-// idLength makes a call id that every provider takes: Mistral wants just nine letters and digits.
+// idLength is the length of a generated call id. Mistral accepts only nine letters and digits.
 const idLength = 9
 
-// What is said for a side that said nothing, since many models need the roles to take turns.
+// Filler for a missing message, since many models need the roles to alternate.
 const (
 	noPrompt = "Continue."
 	noReply  = "[No reply was given.]"
 	noOutput = "(no output)"
 )
 
-// Entry is a message as one provider is to see it.
+// Entry is a message prepared for one provider.
 type Entry struct {
 	*llm.Message
-	// JSON is what the adapter's encoder made of it.
+	// JSON is the message as the adapter encoded it.
 	JSON []byte
 }
 
@@ -140,7 +140,7 @@ func fit(m *llm.Message, ids []string, own bool) *llm.Message {
 		if !tool.ValidName(sent.Name) {
 			sent.Name = "unknown_tool"
 		}
-		// A signature vouches for the calls as they were made.
+		// A signature is valid only if the calls are unchanged.
 		own = own && sent.ID == call.ID && sent.Name == call.Name &&
 			(sent.Arguments == call.Arguments || call.Arguments == "")
 		fitted.Calls = append(fitted.Calls, sent)

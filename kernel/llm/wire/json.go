@@ -45,7 +45,7 @@ func valid(data []byte) bool { return checkNesting(data) == nil && json.Valid(da
 func Encode(v any) []byte {
 	data, err := json.Append(nil, v, json.SortMapKeys|json.TrustRawMessage)
 	if err != nil {
-		return []byte("null") // for the provider to refuse
+		return []byte("null") // the provider will reject it
 	}
 	return data
 }

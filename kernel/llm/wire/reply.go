@@ -15,13 +15,13 @@ const (
 	maxCalls = 1024
 )
 
-// ReplyBuilder is a reply while it arrives.
+// ReplyBuilder accumulates a streamed reply.
 type ReplyBuilder struct {
 	Calls  []*Call
 	Usage  agent.Usage
 	Cost   *float64
 	Finish llm.Finish
-	// Opaque is what the provider wants back with this message.
+	// Opaque is the data that the provider needs sent back with this message.
 	Opaque []byte
 
 	emit                      func(agent.Event)
@@ -29,7 +29,7 @@ type ReplyBuilder struct {
 	textShown, reasoningShown int
 }
 
-// Call is a tool call while it arrives.
+// Call accumulates a streamed tool call.
 type Call struct {
 	ID, Name  string
 	Arguments []byte
@@ -71,7 +71,7 @@ func (d *ReplyBuilder) size() int {
 	return size
 }
 
-// show emits what has arrived since it last did.
+// show emits the text and reasoning that have arrived since its last call.
 func (d *ReplyBuilder) show() {
 	if fresh := d.reasoning.String()[d.reasoningShown:]; fresh != "" {
 		d.reasoningShown += len(fresh)
@@ -83,8 +83,8 @@ func (d *ReplyBuilder) show() {
 	}
 }
 
-// reply returns the reply as it stands. One that is not whole has no calls, since their
-// arguments may be cut short, and no signatures, which vouch only for the whole.
+// reply returns the reply so far. An incomplete one has no calls, since their arguments may be truncated,
+// and no signatures, which cover only a complete reply.
 func (d *ReplyBuilder) reply(origin string, whole bool) llm.Reply {
 	message := &llm.Message{
 		Role: llm.Assistant, Content: d.text.String(), Reasoning: d.reasoning.String(), Origin: origin,

@@ -113,7 +113,8 @@ func mapMembers(object json.RawMessage, rewrite func(string, json.RawMessage) js
 		if decoder.Decode(&value) != nil {
 			return object
 		}
-		if value = rewrite(name, value); value != nil {
+		value = rewrite(name, value)
+		if value != nil {
 			out = fmt.Appendf(out, "%s:%s,", Encode(name), value)
 		}
 	}

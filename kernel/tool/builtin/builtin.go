@@ -22,7 +22,7 @@ func Tools() []*tool.Tool {
 	return tools
 }
 
-// object returns the schema of a tool's arguments, from the JSON text of its two lists.
+// object returns the schema of a tool's arguments, from the JSON text of its properties and its required names.
 func object(properties, required string) json.RawMessage {
 	return json.RawMessage(`{"type":"object","properties":{` + properties + `},` +
 		`"required":[` + required + `],"additionalProperties":false}`)
@@ -41,7 +41,7 @@ func typed[Args any](
 	}
 }
 
-// needs is the error for something that the user has not given a permission for.
+// needs returns the error for an action that requires a permission which the user has not granted.
 func needs(permission, what string) error {
 	return fmt.Errorf("%s; the user can permit this with %%tool allow %s", what, permission)
 }

@@ -31,7 +31,7 @@ func calculatorTool() *tool.Tool {
 	}
 }
 
-// mathError unwinds an evaluation. It never leaves [calculate] as a panic.
+// mathError is the panic value that aborts an evaluation. [calculate] recovers it.
 type mathError struct{ error }
 
 func fail(format string, args ...any) {
@@ -54,7 +54,8 @@ func calculate(ctx context.Context, expression string) (text string, err error) 
 	spelling := strings.NewReplacer("**", "^", "×", "*", "÷", "/", "−", "-", "π", "pi")
 	p := parser{ctx: ctx, rest: spelling.Replace(expression)}
 	value := p.sum()
-	if p.skipSpace(); p.rest != "" {
+	p.skipSpace()
+	if p.rest != "" {
 		p.expected("an operator")
 	}
 	return value.String(), nil
@@ -85,7 +86,8 @@ func (p *parser) product() number {
 
 // signed binds less tightly than a power, so that -2^2 is -4.
 func (p *parser) signed() number {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		fail("the expression is nested more than %d deep", maxDepth)
 	}
 	defer func() { p.depth-- }()
@@ -115,7 +117,8 @@ func (p *parser) operand() number {
 		return p.literal(digits)
 	}
 	name := strings.ToLower(p.span("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."))
-	switch name = strings.TrimPrefix(name, "math."); name {
+	name = strings.TrimPrefix(name, "math.")
+	switch name {
 	case "":
 		p.expected("a number")
 	case "pi":

@@ -14,7 +14,7 @@ const (
 	shownDigits = 15
 )
 
-// number is a fraction that is never changed. It is inexact once a rounded value has gone into it.
+// number is an immutable fraction. It is inexact if it was computed from a rounded value.
 type number struct {
 	*big.Rat
 	inexact bool
@@ -88,7 +88,7 @@ func (x number) abs() number { return number{new(big.Rat).Abs(x.Rat), x.inexact}
 
 func (x number) floor() number {
 	n := integer(new(big.Int).Div(x.Num(), x.Denom()))
-	n.inexact = x.inexact && n.bits() > 50 // beyond that, the last digits were never known
+	n.inexact = x.inexact && n.bits() > 50 // beyond 50 bits, the last digits are unreliable
 	return n
 }
 
@@ -122,7 +122,7 @@ func (x number) power(y number) number {
 	return rounded(result)
 }
 
-// nonzero returns f, a power of x, unless it has underflowed.
+// nonzero returns f, a power of x, as a number. It fails if f has underflowed to zero.
 func (x number) nonzero(f float64) number {
 	if f == 0 && x.Sign() != 0 {
 		failRange()
@@ -141,7 +141,7 @@ func (x number) sqrt() number {
 	return rounded(new(big.Float).Sqrt(x.big(precision)))
 }
 
-// String gives an exact number in full if its decimals end soon, and rounds any other.
+// String writes an exact number in full if it has few decimals, and rounds any other.
 func (x number) String() string {
 	digits := shownDigits
 	if !x.inexact {

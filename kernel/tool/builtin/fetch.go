@@ -75,7 +75,7 @@ func (d *download) present(ctx context.Context, name string, offset int64) (tool
 
 // encoding returns the encoding that the response's header or a page's meta tag declares, or else UTF-8.
 func (d *download) encoding(isHTML bool) (files.Encoding, error) {
-	// Where none is declared, the library answers UTF-8 only if it sees some, so the sample starts with it.
+	// With no declared encoding, the library guesses UTF-8 only if it sees a non-ASCII character, so add one.
 	sample := []byte("é ")
 	if isHTML {
 		sample = append(sample, bytes.ToValidUTF8(d.body[:min(len(d.body), 1024)], nil)...)

@@ -67,7 +67,7 @@ func get(ctx context.Context, address *url.URL, accept string, allowed guard) (*
 	}
 	defer transport.CloseIdleConnections()
 	if allowed == nil {
-		// A proxy dials for us, out of a guard's sight.
+		// Use a proxy only without a guard, which could not see the addresses that the proxy dials.
 		transport.Proxy = http.ProxyFromEnvironment
 	} else {
 		dialer.Control = func(_, address string, _ syscall.RawConn) error {

@@ -55,7 +55,8 @@ func explainNotText(name string, err error) error {
 func textPage(ctx context.Context, name string, r io.Reader, offset int64) (tool.Result, error) {
 	for skipped := int64(0); skipped < offset; {
 		n, err := io.CopyN(io.Discard, r, min(offset-skipped, 1<<20))
-		if skipped += n; errors.Is(err, io.EOF) {
+		skipped += n
+		if errors.Is(err, io.EOF) {
 			return tool.Result{}, fmt.Errorf("offset %d is past the end of %s, which has %d bytes of text",
 				offset, name, skipped)
 		}

@@ -10,7 +10,7 @@ import (
 	"mofa/kernel/tool"
 )
 
-// shellGrace is how long an interrupted command gets to clean up, as git does its lock files.
+// shellGrace is how long an interrupted command gets to clean up, for example for git to remove its lock files.
 const shellGrace = 500 * time.Millisecond
 
 func shellTool() *tool.Tool {

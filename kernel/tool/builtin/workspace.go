@@ -15,7 +15,7 @@ import (
 // maxLinks is how many symbolic links one path may pass through.
 const maxLinks = 40
 
-// workspace is the caller's working directory. The root is what holds the file tools inside it.
+// workspace is the caller's working directory. Its [os.Root] confines the file tools to it.
 type workspace struct {
 	*os.Root
 	hiddenAllowed bool
@@ -71,13 +71,15 @@ func (w workspace) resolve(name string) (string, error) {
 			path = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("%s leads through too many symbolic links", name)
 		}
 		if filepath.IsAbs(target) {
 			path = "."
 		}
-		if target, inside = w.relative(target); !inside {
+		target, inside = w.relative(target)
+		if !inside {
 			return "", outside
 		}
 		rest = target + "/" + rest
@@ -85,13 +87,14 @@ func (w workspace) resolve(name string) (string, error) {
 	return path, nil
 }
 
-// relative takes the working directory, by either of its names, off the front of an absolute path.
+// relative strips the working directory, with or without its links resolved, from the start of an absolute path.
 func (w workspace) relative(path string) (rest string, inside bool) {
 	if !filepath.IsAbs(path) {
 		return path, true
 	}
 	below := func(dir string) (string, bool) { return strings.CutPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/") }
-	if rest, inside = below(w.Name()); inside {
+	rest, inside = below(w.Name())
+	if inside {
 		return rest, true
 	}
 	physical, err := filepath.EvalSymlinks(w.Name())

@@ -16,8 +16,8 @@ import (
 // or a process that it started during the call is still running. Since ending a server loses its
 // state, it is ended only on that evidence.
 const (
-	// cancelTime is how long a server has to act on a cancellation. With the time that ending it
-	// takes, it fits in what a stopped tool is given to return.
+	// cancelTime is how long a server has to act on a cancellation. It leaves time to end the server within
+	// the grace period of a stopped tool.
 	cancelTime = 1500 * time.Millisecond
 	pollTime   = 50 * time.Millisecond
 )
@@ -71,7 +71,7 @@ func (c *connection) takeCancelled() (cancelled []period) {
 	return cancelled
 }
 
-// stillWorking returns what shows that cancelled work goes on, or "" if nothing does.
+// stillWorking describes the evidence that cancelled work is still running, or returns "" if there is none.
 func (c *connection) stillWorking(cancelled []period) (evidence string) {
 	ctx, cancel := context.WithTimeout(c.life, cancelTime)
 	defer cancel()

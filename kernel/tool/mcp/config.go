@@ -64,7 +64,8 @@ func (p *pairs) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// parseConfig returns the enabled servers by name. Each is read apart, so that it fails alone.
+// parseConfig returns the enabled servers by name. Each is decoded separately, so an error affects only
+// that server.
 func parseConfig(config []byte) (map[string]entry, error) {
 	described, err := serverTexts(config)
 	if err != nil {
@@ -73,7 +74,8 @@ func parseConfig(config []byte) (map[string]entry, error) {
 	entries := map[string]entry{}
 	for name, text := range described {
 		e := entry{Enabled: true, fromFile: true}
-		if e.fault = plainly(json.Unmarshal(text, &e)); e.Enabled && !e.Disabled {
+		e.fault = plainly(json.Unmarshal(text, &e))
+		if e.Enabled && !e.Disabled {
 			entries[name] = e
 		}
 	}
@@ -124,7 +126,7 @@ func serverTexts(config []byte) (map[string]json.RawMessage, error) {
 	return described, nil
 }
 
-// plainly words a decoding error in the file's terms, not Go's.
+// plainly rewrites a decoding error in terms of JSON rather than Go types.
 func plainly(err error) error {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// grace is how long a server gets at each step of being ended: the end of its input, and SIGTERM.
+	// grace is how long a server gets to exit after its input is closed, and again after SIGTERM.
 	grace = 500 * time.Millisecond
 	// handshakeVersion is the last protocol version that opens with initialize. Older servers hang
 	// or die on the request that later versions open with, so this one is tried first.
@@ -27,7 +27,7 @@ const (
 	logSize = 4 << 10
 )
 
-// connection is one session with a server, and for a stdio server one life of its process.
+// connection is one session with a server. For a stdio server, it lasts as long as the process.
 type connection struct {
 	session *sdk.ClientSession
 	child   *proc.Child  // nil over HTTP
@@ -35,7 +35,7 @@ type connection struct {
 
 	life  context.Context
 	end   context.CancelFunc
-	ended chan struct{} // closed once nothing of it is left
+	ended chan struct{} // closed once cleanup has finished
 
 	// endReported says that the user has been told of the end of the process.
 	endReported atomic.Bool
@@ -86,7 +86,7 @@ func (s *server) connectAs(ctx context.Context, version string) (*connection, er
 	return c, nil
 }
 
-// watch cleans up when the connection's life ends.
+// watch cleans up when the connection ends.
 func (c *connection) watch(connected <-chan *sdk.ClientSession) {
 	defer close(c.ended)
 	<-c.life.Done()
@@ -128,7 +128,7 @@ func (c *connection) within(ctx context.Context, timeout time.Duration, step fun
 	return c.explain(err)
 }
 
-// explain closes the connection, and adds to err what a process has to say.
+// explain closes the connection, and adds to err how its process ended and the end of its standard error.
 func (c *connection) explain(err error) error {
 	c.close()
 	_, answered := errors.AsType[*jsonrpc.Error](err)
@@ -157,7 +157,7 @@ func (c *connection) lost() bool {
 	}
 }
 
-// acquire counts a call, unless the connection takes no more.
+// acquire registers a call. It returns false if the connection is closing.
 func (c *connection) acquire() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -205,7 +205,8 @@ func TestLifeOfAProcess(t *testing.T) {
 	if alive(first) || alive(second) || !alive(third) {
 		t.Errorf("of %s, %s and %s, only the last should be alive", first, second, third)
 	}
-	if servers.Close(); alive(third) {
+	servers.Close()
+	if alive(third) {
 		t.Error("the server outlived Close")
 	}
 	_, err = call(ctx, replacement, "s_pid", `{}`)
@@ -329,7 +330,8 @@ func TestHeadersStayWithTheirHost(t *testing.T) {
 	_, err := servers.Load(ctx, fmt.Appendf(nil,
 		`{"servers":{"s":{"url":"%s?api_key=${OPENAI_API_KEY}","headers":{"X-Api-Key":"${OPENAI_API_KEY}"}}}}`,
 		first.URL))
-	if wantError(t, err, "another host"); reached.Load() {
+	wantError(t, err, "another host")
+	if reached.Load() {
 		t.Error("the redirect was followed")
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"mofa/kernel/tool"
 )
 
-// resolve works out how to reach a server from a site, and notes the secrets that it is given.
+// resolve works out how to reach a server in an environment, and registers the secrets that the server is given.
 func (e entry) resolve(site *tool.Environment) (t target, err error) {
 	dir, err := filepath.Abs(site.Dir)
 	if err = cmp.Or(e.fault, err); err != nil {
@@ -80,7 +80,7 @@ func (r *resolver) remote(e entry, kind string) (target, error) {
 		return target{}, errors.New("it needs a URL that starts with http:// or https://")
 	}
 	for pair := range strings.SplitSeq(address.RawQuery, "&") {
-		// An error quotes a value as it is written, and the server knows it decoded.
+		// Register both forms: errors quote the value as written, and the server may repeat it decoded.
 		name, written, _ := strings.Cut(pair, "=")
 		decoded, _ := url.QueryUnescape(written)
 		r.note(name, written)

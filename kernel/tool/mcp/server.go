@@ -101,7 +101,7 @@ func (s *server) list(ctx context.Context) error {
 func (s *server) call(ctx context.Context, name string, args json.RawMessage) (tool.Result, error) {
 	params := sdk.CallToolParams{Name: name, Arguments: args}
 	result, err := s.send(ctx, params)
-	if errors.Is(err, sdk.ErrSessionMissing) { // the server has restarted, and turned the call away unread
+	if errors.Is(err, sdk.ErrSessionMissing) { // the server has restarted, so the call never ran
 		result, err = s.send(ctx, params)
 	}
 	if err != nil {

@@ -33,9 +33,9 @@ func New() *Servers {
 	return &Servers{life: life, end: end, startTimeout: startTimeout, byName: map[string]*server{}}
 }
 
-// Start runs a command as a server, or connects to one if the command is a single http(s) URL, and
-// returns its tools, named SERVER_TOOL. It takes the directory and environment from ctx's site, and
-// the server outlives ctx. It replaces any server of that name, whose tools go on working if Start fails.
+// Start runs a command as a server, or connects to one if the command is a single http(s) URL, and returns
+// its tools, named SERVER_TOOL. It takes the directory and variables from ctx's [tool.Environment], and the
+// server outlives ctx. It replaces any server of that name, whose tools go on working if Start fails.
 func (s *Servers) Start(ctx context.Context, name string, command []string) ([]*tool.Tool, error) {
 	var e entry
 	switch {
@@ -98,7 +98,7 @@ func (s *Servers) open(ctx context.Context, name string, e entry) (*server, erro
 	return srv, nil
 }
 
-// adopt puts a server in place of any of its name, and names its tools apart from all others.
+// adopt registers a server, replacing any of the same name, and gives its tools unique names.
 func (s *Servers) adopt(srv *server) []*tool.Tool {
 	s.mu.Lock()
 	old := s.byName[srv.name]

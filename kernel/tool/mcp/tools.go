@@ -19,10 +19,10 @@ import (
 // maxImages is how many images of one result reach the model.
 const maxImages = 20
 
-// offer returns the listed tools under names that are not taken, and takes those.
+// offer returns the server's tools under names that are not in taken, and adds those names to it.
 func (s *server) offer(taken map[string]bool) []*tool.Tool {
 	tools := make([]*tool.Tool, len(s.listed))
-	// Names that need no change go first, so that a mended one never takes their place.
+	// Valid names go first, so that a repaired name never displaces one.
 	for _, valid := range []bool{true, false} {
 		for i, t := range s.listed {
 			if name := s.name + "_" + t.Name; tool.ValidName(name) == valid {
@@ -90,7 +90,7 @@ func usableSchema(input any) json.RawMessage {
 	return agent.Encode(loose)
 }
 
-// outline keeps a schema's type, and tells the model the whole of it in words.
+// outline reduces a schema to its type, and puts the full schema in its description.
 func outline(schema any) map[string]any {
 	loose := map[string]any{
 		"description": fmt.Sprintf("A value of this JSON Schema: %.4000s", string(agent.Encode(schema))),

@@ -83,7 +83,7 @@ func (t target) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, err
 }
 
-// messages reads a server's output, less the banners and stray prints that would end the session.
+// messages reads a server's output, and skips the banners and stray prints that would end the session.
 type messages struct {
 	lines *bufio.Scanner
 	rest  []byte
