@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"mofa/internal/files"
 )
 
 // maxSocketPath is the longest path of a Unix socket on macOS. Linux allows
@@ -83,19 +86,26 @@ func ReadConnectionFile(path string) (ConnectionInfo, error) {
 // WriteFile writes a connection file that only its owner can read. The file
 // appears whole or not at all.
 func (c ConnectionInfo) WriteFile(path string) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".connection-*")
-	if err != nil {
-		return fmt.Errorf("cannot write the connection file: %w", err)
-	}
-	err = errors.Join(json.NewEncoder(file).Encode(c), file.Close())
-	if err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
+	if err := c.writeFile(path); err != nil {
 		return fmt.Errorf("cannot write the connection file: %w", err)
 	}
 	return nil
+}
+
+func (c ConnectionInfo) writeFile(path string) error {
+	// A draft would inherit the permissions of an existing file, and follow a link.
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	draft, err := files.Create(path, 0o600)
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	if err := json.NewEncoder(draft).Encode(c); err != nil {
+		return err
+	}
+	return draft.Commit()
 }
 
 func (c ConnectionInfo) validate() error {

@@ -27,6 +27,28 @@ func Encode(v any) json.RawMessage {
 	return encoded
 }
 
+// IsObject reports whether valid JSON is an object.
+func IsObject(value []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(value), []byte("{")) }
+
+// Members yields the names and values of a valid JSON object in their written order, which a map
+// would lose. It yields nothing for any other value.
+func Members(object []byte) iter.Seq2[string, json.RawMessage] {
+	return func(yield func(string, json.RawMessage) bool) {
+		decoder := json.NewDecoder(bytes.NewReader(object))
+		if open, _ := decoder.Token(); open != json.Delim('{') {
+			return
+		}
+		for decoder.More() {
+			key, _ := decoder.Token() // after an error, Decode fails too
+			name, _ := key.(string)
+			var value json.RawMessage
+			if decoder.Decode(&value) != nil || !yield(name, value) {
+				return
+			}
+		}
+	}
+}
+
 // Literals yields the start and the end of each string, key and number in valid JSON.
 func Literals(data []byte) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {

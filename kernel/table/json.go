@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mofa/internal/files"
+	"mofa/kernel/agent"
 	"mofa/kernel/tool"
 )
 
@@ -72,17 +73,12 @@ func members(value json.RawMessage, yield func(name string, cell json.RawMessage
 	if err := json.Compact(&compact, value); err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(&compact)
-	_, err := decoder.Token()
-	for err == nil && decoder.More() {
-		key, _ := decoder.Token() // the object is known to be valid
-		name, _ := key.(string)
-		var cell json.RawMessage
-		if err = decoder.Decode(&cell); err == nil {
-			err = yield(name, cell)
+	for name, cell := range agent.Members(compact.Bytes()) {
+		if err := yield(name, cell); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // values calls yield with each item of an array, or each value of a series, and reports which it was.

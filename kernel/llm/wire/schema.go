@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mofa/kernel/agent"
 	"mofa/kernel/tool"
 )
 
@@ -101,18 +102,11 @@ func (s *Strict) tighten(schema json.RawMessage) json.RawMessage {
 
 // mapMembers rewrites the values of a JSON object in order, and drops those that become nil.
 func mapMembers(object json.RawMessage, rewrite func(string, json.RawMessage) json.RawMessage) json.RawMessage {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	if !agent.IsObject(object) {
 		return object
 	}
 	out := []byte("{")
-	for decoder.More() {
-		key, _ := decoder.Token()
-		name, _ := key.(string)
-		var value json.RawMessage
-		if decoder.Decode(&value) != nil {
-			return object
-		}
+	for name, value := range agent.Members(object) {
 		value = rewrite(name, value)
 		if value != nil {
 			out = fmt.Appendf(out, "%s:%s,", Encode(name), value)

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,17 +9,16 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"mofa/internal/files"
 )
 
 // Limits on a configuration file.
 const (
 	maxConfigSize = 4 << 20
 	maxServers    = 100
-	// maxBrackets bounds nesting, which cannot be measured before the comments are gone.
-	maxBrackets = 50_000
 )
 
 // entry is one server, as a configuration file or a command describes it.
@@ -94,20 +92,15 @@ func serverTexts(config []byte) (map[string]json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets {
-		return nil, fmt.Errorf("it holds more than %d objects and lists", maxBrackets)
-	}
-	if text, err = hujson.Standardize(append(text, '\n')); err != nil {
-		// The parser goes on to quote the text at fault, which may be a key.
-		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
-		return nil, fmt.Errorf("it is not valid JSON at %s; "+
-			"look for a missing comma, quote or bracket, or a single backslash", position)
+	standard, err := files.StandardJSON(string(text))
+	if err != nil {
+		return nil, err
 	}
 	var file struct {
 		MCPServers, Servers map[string]json.RawMessage
 		List                []json.RawMessage `json:"mcp_servers"`
 	}
-	if err := json.Unmarshal(text, &file); err != nil {
+	if err := json.Unmarshal([]byte(standard), &file); err != nil {
 		return nil, plainly(err)
 	}
 	if file.MCPServers == nil && file.Servers == nil && file.List == nil {
