@@ -118,6 +118,15 @@ func (s *Set) Holds(text string) bool {
 // Mask returns text with every secret replaced, without notifying the user.
 func (s *Set) Mask(text string) string { return Masker{Set: s}.Text(text) }
 
+// Longest returns the length in bytes of the longest secret. [Set.Around] needs that much text on
+// each side of an offset.
+func (s *Set) Longest() (length int) {
+	for _, e := range s.List().entries {
+		length = max(length, len(e.value))
+	}
+	return length
+}
+
 // Around returns the bounds of the secret that a cut at an offset would split, or else that offset twice.
 func (s *Set) Around(text string, offset int) (start, end int) {
 	for _, found := range s.List().find(text) {

@@ -52,36 +52,59 @@ func explainNotText(name string, err error) error {
 	return err
 }
 
+// textPage returns the page of a text that starts at offset. Neither end of the page falls inside a
+// secret, since a part of one could not be masked.
 func textPage(ctx context.Context, name string, r io.Reader, offset int64) (tool.Result, error) {
-	for skipped := int64(0); skipped < offset; {
-		n, err := io.CopyN(io.Discard, r, min(offset-skipped, 1<<20))
-		skipped += n
-		if errors.Is(err, io.EOF) {
-			return tool.Result{}, fmt.Errorf("offset %d is past the end of %s, which has %d bytes of text",
-				offset, name, skipped)
-		}
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return tool.Result{}, err
-		}
-	}
-	page, err := io.ReadAll(io.LimitReader(r, pageSize+1))
+	secrets := tool.EnvironmentOf(ctx).Secrets
+	// Read a margin on both sides of the page, to see the whole of any secret that crosses its ends.
+	margin := secrets.Longest()
+	start := int(min(offset, int64(margin)))
+	skipped, err := skip(ctx, r, offset-int64(start))
 	if err != nil {
 		return tool.Result{}, err
 	}
-	var notes string
-	if len(page) > pageSize {
-		page = page[:pageEnd(page)]
-		notes = fmt.Sprintf("\n[there is more: call again with offset %d]", offset+int64(len(page)))
+	window, err := io.ReadAll(io.LimitReader(r, int64(start+pageSize+1+margin)))
+	if err != nil {
+		return tool.Result{}, err
+	}
+	if size := skipped + int64(len(window)); size < offset {
+		return tool.Result{}, fmt.Errorf("offset %d is past the end of %s, which has %d bytes of text",
+			offset, name, size)
+	}
+	text := string(window)
+	start, _ = secrets.Around(text, start)
+	end, note := len(text), ""
+	if end-start > pageSize {
+		before, after := secrets.Around(text, start+pageEnd(text[start:]))
+		end = before
+		if end <= start { // the secret fills the page
+			end = after
+		}
+		note = fmt.Sprintf("\n[there is more: call again with offset %d]", skipped+int64(end))
 	}
 	// An offset that the model made up may fall inside a character.
-	return tool.Result{Text: strings.ToValidUTF8(string(page), "") + notes}, nil
+	return tool.Result{Text: strings.ToValidUTF8(text[start:end], "") + note}, nil
+}
+
+// skip discards up to count bytes, and returns how many there were.
+func skip(ctx context.Context, r io.Reader, count int64) (skipped int64, err error) {
+	for skipped < count {
+		n, err := io.CopyN(io.Discard, r, min(count-skipped, 1<<20))
+		skipped += n
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return skipped, err
+		}
+	}
+	return skipped, nil
 }
 
 // pageEnd finds a place to stop: after a line, else after a word, else between characters.
-// A key that is split over two pages could not be masked.
-func pageEnd(text []byte) int {
+func pageEnd(text string) int {
 	for _, boundary := range []string{"\n", ` ,"`} {
-		if i := bytes.LastIndexAny(text[:pageSize], boundary); i > pageSize/2 {
+		if i := strings.LastIndexAny(text[:pageSize], boundary); i > pageSize/2 {
 			return i + 1
 		}
 	}
