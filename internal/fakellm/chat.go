@@ -12,7 +12,10 @@ func (chat) read(q *request) {
 	for _, t := range q.Tools {
 		q.requireTool(at(t, "function", "name"), at(t, "function", "parameters"))
 	}
-	if q.schema = at(q.ResponseFormat, "json_schema", "schema"); at(q.ResponseFormat, "json_schema", "strict") == true {
+	q.requireChoice(at(q.ToolChoice, "function", "name"))
+	q.require(q.Thinking == nil || q.Thinking["type"] != "adaptive", "thinking.type: unknown value")
+	q.schema = at(q.ResponseFormat, "json_schema", "schema")
+	if at(q.ResponseFormat, "json_schema", "strict") == true {
 		q.requireClosed(q.schema, true)
 	}
 	known := []string{
@@ -35,12 +38,14 @@ func (chat) read(q *request) {
 			q.answered(m["tool_call_id"], m["content"])
 		case "assistant":
 			q.said(q.prompt)
-			q.require(text(m["content"]) != "" || len(list(m["tool_calls"])) > 0, "messages[%d]: content or tool_calls must be set", i)
+			filled := text(m["content"]) != "" || len(list(m["tool_calls"])) > 0
+			q.require(filled, "messages[%d]: content or tool_calls must be set", i)
 			for _, detail := range list(m["reasoning_details"]) {
 				q.require(at(detail, "signature") == q.signature("chat"), "messages[%d]: invalid signature", i)
 			}
 			for _, call := range list(m["tool_calls"]) {
-				q.require(at(call, "type") == "function" && len(text(at(call, "id"))) <= 40, "messages[%d]: invalid tool call type or id", i)
+				valid := at(call, "type") == "function" && len(text(at(call, "id"))) <= 40
+				q.require(valid, "messages[%d]: invalid tool call type or id", i)
 				q.called(at(call, "id"), at(call, "function", "name"), text(at(call, "function", "arguments")))
 			}
 		default:
@@ -50,7 +55,10 @@ func (chat) read(q *request) {
 }
 
 func (chat) envelope(q *request, kind string, choices ...object) object {
-	return object{"id": "chatcmpl-fake", "object": kind, "created": 1, "model": q.Model, "choices": append([]object{}, choices...)}
+	return object{
+		"id": "chatcmpl-fake", "object": kind, "created": 1, "model": q.Model,
+		"choices": append([]object{}, choices...),
+	}
 }
 
 func (chat) usage(q *request, reply *Reply) object {
@@ -68,7 +76,9 @@ func (chat) finish(reply *Reply) string {
 func (chat) reasoning(q *request, reply *Reply, message object) object {
 	if reply.Reasoning != "" {
 		message["reasoning_content"] = reply.Reasoning
-		message["reasoning_details"] = []object{{"type": "reasoning.text", "index": 0, "text": reply.Reasoning, "signature": q.signature("chat")}}
+		message["reasoning_details"] = []object{
+			{"type": "reasoning.text", "index": 0, "text": reply.Reasoning, "signature": q.signature("chat")},
+		}
 	}
 	return message
 }
@@ -77,7 +87,8 @@ func (c chat) whole(q *request, reply *Reply) object {
 	message := c.reasoning(q, reply, object{"role": "assistant", "content": reply.fullText()})
 	for _, call := range reply.Calls {
 		function := object{"name": call.Name, "arguments": call.arguments()}
-		message["tool_calls"] = append(list(message["tool_calls"]), object{"id": call.id, "type": "function", "function": function})
+		entry := object{"id": call.id, "type": "function", "function": function}
+		message["tool_calls"] = append(list(message["tool_calls"]), entry)
 	}
 	whole := c.envelope(q, "chat.completion", object{"index": 0, "message": message, "finish_reason": c.finish(reply)})
 	whole["usage"] = c.usage(q, reply)
@@ -92,7 +103,8 @@ func (c chat) stream(out *stream, q *request, reply *Reply) {
 	out.event(chunk(c.reasoning(q, reply, object{"role": "assistant", "content": ""}), nil))
 	out.text(reply, func(text string) object { return chunk(object{"content": text}, nil) })
 	for i, call := range reply.Calls {
-		start := object{"index": i, "id": call.id, "type": "function", "function": object{"name": call.Name, "arguments": ""}}
+		function := object{"name": call.Name, "arguments": ""}
+		start := object{"index": i, "id": call.id, "type": "function", "function": function}
 		out.event(chunk(object{"tool_calls": []object{start}}, nil))
 		for _, half := range call.halves() {
 			out.event(chunk(object{"tool_calls": []object{{"index": i, "function": object{"arguments": half}}}}, nil))

@@ -2,7 +2,8 @@
 //
 // It serves .../chat/completions, .../responses and .../messages, streamed or not, and .../models,
 // under any prefix such as /v1. It refuses what real providers refuse: calls and results that do
-// not pair up, bad names and ids, broken arguments, missing content, foreign signatures, and so on.
+// not pair up, bad names and ids, broken arguments, missing content, foreign signatures,
+// settings in another API's form, and so on.
 //
 // It replies "You said: " and the last user text, or with a value that fits the request's schema.
 // A directive at the start of that text steers it:
@@ -156,7 +157,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) provide(w http.ResponseWriter, r *http.Request, body []byte) {
 	s.log(r, body)
-	key := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ") + r.Header.Get("X-Api-Key") + r.Header.Get("Api-Key")
+	key := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	key += r.Header.Get("X-Api-Key") + r.Header.Get("Api-Key")
 	if s.Key != "" && key != s.Key {
 		fail(w, http.StatusUnauthorized, "Incorrect API key provided: "+key)
 		return
@@ -164,15 +166,19 @@ func (s *Server) provide(w http.ResponseWriter, r *http.Request, body []byte) {
 	var d dialect
 	switch r.Method + " " + path.Base(r.URL.Path) {
 	case "GET models":
-		model := func(id string) object { return object{"id": id, "object": "model", "created": 1, "owned_by": "fake"} }
-		send(w, http.StatusOK, object{"object": "list", "data": []object{model("fake"), model("fake-large"), model("fake-small")}})
+		var models []object
+		for _, id := range []string{"fake", "fake-large", "fake-small"} {
+			models = append(models, object{"id": id, "object": "model", "created": 1, "owned_by": "fake"})
+		}
+		send(w, http.StatusOK, object{"object": "list", "data": models})
 		return
 	case "POST completions":
 		d = chat{}
 	case "POST responses":
 		d = responses{}
 	case "POST messages":
-		if d = (messages{}); r.Header.Get("Anthropic-Version") == "" {
+		d = messages{}
+		if r.Header.Get("Anthropic-Version") == "" {
 			fail(w, http.StatusBadRequest, "anthropic-version: header is required")
 			return
 		}

@@ -16,6 +16,7 @@ func (messages) read(q *request) {
 	for _, t := range q.Tools {
 		q.requireTool(t["name"], t["input_schema"])
 	}
+	requireMessagesSettings(q)
 	q.schema = at(q.OutputConfig, "format", "schema")
 	q.requireClosed(q.schema, false)
 	for i, m := range q.Messages {
@@ -31,7 +32,8 @@ func (messages) read(q *request) {
 		for _, block := range blocks {
 			switch at(block, "type") {
 			case "text":
-				q.require(strings.TrimSpace(text(at(block, "text"))) != "", "messages.%d: text content blocks must be non-empty", i)
+				written := strings.TrimSpace(text(at(block, "text")))
+				q.require(written != "", "messages.%d: text content blocks must be non-empty", i)
 				if m["role"] == "user" {
 					q.said(text(at(block, "text")))
 				}
@@ -58,7 +60,8 @@ func (messages) read(q *request) {
 func (messages) whole(q *request, reply *Reply) object {
 	content := []object{}
 	if reply.Reasoning != "" {
-		content = append(content, object{"type": "thinking", "thinking": reply.Reasoning, "signature": q.signature("messages")})
+		signature := q.signature("messages")
+		content = append(content, object{"type": "thinking", "thinking": reply.Reasoning, "signature": signature})
 	}
 	if text := reply.fullText(); text != "" {
 		content = append(content, object{"type": "text", "text": text})
@@ -108,7 +111,8 @@ func (m messages) stream(out *stream, q *request, reply *Reply) {
 	}
 	if !reply.Cut {
 		stop := object{"stop_reason": reason, "stop_sequence": nil}
-		out.event(object{"type": "message_delta", "delta": stop, "usage": object{"output_tokens": at(usage, "output_tokens")}})
+		used := object{"output_tokens": at(usage, "output_tokens")}
+		out.event(object{"type": "message_delta", "delta": stop, "usage": used})
 		out.event(object{"type": "message_stop"})
 	}
 }

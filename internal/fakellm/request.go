@@ -26,14 +26,18 @@ type request struct {
 	ResponseFormat object `json:"response_format"`
 	Text           object
 	OutputConfig   object `json:"output_config"`
+	ToolChoice     any    `json:"tool_choice"`
+	Effort         any    `json:"reasoning_effort"`
+	Thinking       object
 
-	size    int
-	prompt  string   // the last user text
-	results []string // the tool results that end the conversation
-	schema  any
-	open    []string // the ids of calls that await a result
-	seen    map[string]bool
-	problem error // the first reason to refuse the request
+	size      int
+	prompt    string   // the last user text
+	results   []string // the tool results that end the conversation
+	schema    any
+	toolNames []string
+	open      []string // the ids of calls that await a result
+	seen      map[string]bool
+	problem   error // the first reason to refuse the request
 }
 
 // dialect is one API.
@@ -102,7 +106,8 @@ func (q *request) requireName(name any) {
 
 func (q *request) requireTool(name, parameters any) {
 	q.requireName(name)
-	q.require(at(parameters, "type") == "object", "invalid parameters for function %q: they must be of type object", name)
+	q.require(at(parameters, "type") == "object", "invalid parameters for function %q: the type must be object", name)
+	q.toolNames = append(q.toolNames, text(name))
 }
 
 // requireClosed checks a schema as constrained decoding does.
@@ -110,7 +115,8 @@ func (q *request) requireClosed(schema any, allRequired bool) {
 	if at(schema, "type") == "object" {
 		properties, _ := at(schema, "properties").(object)
 		q.require(at(schema, "additionalProperties") == false, "invalid schema: additionalProperties must be false")
-		q.require(!allRequired || len(list(at(schema, "required"))) == len(properties), "invalid schema: every property must be required")
+		complete := len(list(at(schema, "required"))) == len(properties)
+		q.require(!allRequired || complete, "invalid schema: every property must be required")
 		for _, property := range properties {
 			q.requireClosed(property, allRequired)
 		}

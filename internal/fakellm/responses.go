@@ -11,13 +11,17 @@ func (responses) read(q *request) {
 	for _, t := range q.Tools {
 		q.requireTool(t["name"], t["parameters"])
 	}
-	if q.schema = at(q.Text, "format", "schema"); at(q.Text, "format", "strict") == true {
+	q.requireChoice(at(q.ToolChoice, "name"))
+	q.require(q.Effort == nil, "unsupported parameter reasoning_effort; it has moved to reasoning.effort")
+	q.schema = at(q.Text, "format", "schema")
+	if at(q.Text, "format", "strict") == true {
 		q.requireClosed(q.schema, true)
 	}
 	for i, item := range list(q.Input) {
 		switch at(item, "type") {
 		case "reasoning":
-			q.require(at(item, "encrypted_content") == q.signature("responses"), "input[%d]: the encrypted content could not be verified", i)
+			verified := at(item, "encrypted_content") == q.signature("responses")
+			q.require(verified, "input[%d]: the encrypted content could not be verified", i)
 			q.require(at(item, "summary") != nil, "input[%d]: missing required parameter summary", i)
 		case "function_call":
 			q.called(at(item, "call_id"), at(item, "name"), text(at(item, "arguments")))
@@ -39,11 +43,15 @@ func (responses) whole(q *request, reply *Reply) object {
 	output := []object{}
 	if reply.Reasoning != "" {
 		summary := []object{{"type": "summary_text", "text": reply.Reasoning}}
-		output = append(output, object{"id": "rs_fake", "type": "reasoning", "summary": summary, "encrypted_content": q.signature("responses")})
+		output = append(output, object{
+			"id": "rs_fake", "type": "reasoning", "summary": summary, "encrypted_content": q.signature("responses"),
+		})
 	}
 	if text := reply.fullText(); text != "" {
 		content := []object{{"type": "output_text", "text": text, "annotations": []any{}}}
-		output = append(output, object{"id": "msg_fake", "type": "message", "role": "assistant", "status": "completed", "content": content})
+		output = append(output, object{
+			"id": "msg_fake", "type": "message", "role": "assistant", "status": "completed", "content": content,
+		})
 	}
 	for _, call := range reply.Calls {
 		output = append(output, object{
@@ -53,8 +61,8 @@ func (responses) whole(q *request, reply *Reply) object {
 	}
 	prompt, completion, reasoning := q.tokens(reply)
 	whole := object{
-		"id": "resp_fake", "object": "response", "created_at": 1, "model": q.Model, "status": "completed", "output": output,
-		"parallel_tool_calls": true, "tool_choice": "auto", "tools": []any{},
+		"id": "resp_fake", "object": "response", "created_at": 1, "model": q.Model, "status": "completed",
+		"output": output, "parallel_tool_calls": true, "tool_choice": "auto", "tools": []any{},
 		"usage": object{
 			"input_tokens": prompt, "output_tokens": completion, "total_tokens": prompt + completion,
 			"input_tokens_details":  object{"cached_tokens": 0, "cache_write_tokens": 0},
@@ -93,7 +101,8 @@ func (r responses) stream(out *stream, q *request, reply *Reply) {
 		case "reasoning":
 			out.event(about("reasoning_summary_text.delta", object{"summary_index": 0, "delta": reply.Reasoning}))
 		case "message":
-			out.event(about("content_part.added", object{"content_index": 0, "part": object{"type": "output_text", "text": "", "annotations": []any{}}}))
+			part := object{"type": "output_text", "text": "", "annotations": []any{}}
+			out.event(about("content_part.added", object{"content_index": 0, "part": part}))
 			out.text(reply, func(text string) object {
 				return about("output_text.delta", object{"content_index": 0, "delta": text, "logprobs": []any{}})
 			})
