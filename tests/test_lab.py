@@ -97,6 +97,21 @@ def test_a_tool_call_asks_and_folds_away(lab, create):
     expect(result).to_contain_text("42")
 
 
+def test_a_trace_unfolds_to_what_was_sent(lab, create):
+    prompt = 'call calculator {"expression": "6*7"}'
+    create(f"%agent set -T calculator -s '<img src=x.png>'\n{prompt}", "%trace")
+    lab.run_all()
+    steps = lab.output(1).locator("details")
+    expect(steps.locator("summary")).to_contain_text(["agent", "model", "tool calculator", "model"])
+
+    sent = steps.last.locator("pre")
+    expect(sent.first).to_be_hidden()
+    steps.last.locator("summary").click()
+    expect(sent.first).to_be_visible()
+    expect(sent).to_contain_text(["<img src=x.png>", prompt, "42", "Result: 42"])
+    expect(lab.output(1).locator("img")).to_have_count(0)
+
+
 def test_the_conversation_outlasts_a_restart(lab, create, fake):
     create("A")
     lab.run_all()
