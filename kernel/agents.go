@@ -169,7 +169,7 @@ func (k *Kernel) edited(c *Caller, runner *agent.Runner, edit Edit) (*spec.Agent
 	intended := *old
 	edit(&intended)
 	if len(changed.Headers) < len(intended.Headers) {
-		const text = "The agent's headers were for its old address, and are not sent to the new one."
+		const text = "The agent's headers were for its old address, so the new one starts without them."
 		k.boundaries(c).Notify(agent.Notice(text))
 	}
 	return changed, k.check(c, changed)
@@ -188,7 +188,7 @@ func (k *Kernel) apply(c *Caller, old *spec.Agent, edit Edit) *spec.Agent {
 	if changed.BaseURL != old.BaseURL || otherProvider && changed.BaseURL == "" || changed.APIKeyEnv != old.APIKeyEnv {
 		changed.APIKey, changed.APIKeyEnv = named.APIKey, named.APIKeyEnv
 	}
-	if otherProvider && changed.BaseURL == "" || old.BaseURL != "" && changed.BaseURL != old.BaseURL {
+	if otherProvider && changed.BaseURL == "" || changed.BaseURL != old.BaseURL {
 		changed.Headers = named.Headers
 	}
 	return &changed
@@ -212,7 +212,7 @@ func (k *Kernel) check(c *Caller, definition *spec.Agent) error {
 		return err
 	}
 	definition.NoteKey(k.Secrets(c), c.Vars())
-	definition.Headers.NoteKeys(k.Secrets(c), c.Vars())
+	definition.NoteKeys(k.Secrets(c), c.Vars())
 	if path := k.pathTo(definition.ID, definition, map[string]bool{}); path != nil {
 		const text = "agent %s would call itself (%[1]s → %s)"
 		return agent.InvalidArgument.Errorf(text, definition.ID, strings.Join(path, " → "))

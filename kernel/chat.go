@@ -72,7 +72,8 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 	}
 	writer := spec.Agent{ID: t.runner.Agent().ID()} // with no window
 	if hasModel(t.definition) {
-		writer.Choice, writer.System, writer.Headers = t.definition.Choice, t.definition.System, t.definition.Headers
+		d := t.definition
+		writer.Choice, writer.System, writer.Settings = d.Choice, d.System, d.Settings
 	}
 	t.definition = &writer
 	ctx, leave, err := t.sessions.Join(ctx, "")
@@ -88,7 +89,7 @@ func (k *Kernel) Compact(ctx context.Context, c *Caller, keep int) (int, error) 
 	session.AnnounceMove(ctx, turns, t.setup)
 
 	in := agent.TextInput(session.SummaryPrompt)
-	summariser := session.Summariser{Model: t.model, Headers: writer.Headers, Masker: k.boundaries(c).Model()}
+	summariser := session.Summariser{Model: t.model, Settings: writer.Settings, Masker: k.boundaries(c).Model()}
 	out, record, err := t.record(ctx, run.Compaction, in, func(ctx context.Context) (agent.Output, error) {
 		return t.runner.Do(ctx, in, func(ctx *agent.Context, _ agent.Input) (agent.Output, error) {
 			return summariser.Summarise(ctx, turns)

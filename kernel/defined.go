@@ -123,7 +123,7 @@ func hasModel(d *spec.Agent) bool { return d != nil && !d.IsTeam() }
 // far.
 func (k *Kernel) open(c *Caller, d *spec.Agent, last session.Setup) (llm.Model, session.Setup) {
 	chooser := k.chooser(c)
-	d.Headers.NoteKeys(chooser.Secrets, chooser.Vars)
+	d.NoteKeys(chooser.Secrets, chooser.Vars)
 	model, setup := chooser.Choose(d.Choice, last)
 	setup.System = *cmp.Or(d.System, &last.System)
 	return model, setup

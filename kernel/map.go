@@ -48,7 +48,12 @@ func (k *Kernel) Map(ctx context.Context, c *Caller, p Prompt, job batch.Job) (*
 		}
 		tasks = append(tasks[:i], t)
 	}
-	for _, t := range tasks {
+	for i, t := range tasks {
+		if job.Expect != "" || len(tasks) > 1 {
+			if err := t.dropFallback(ctx, i == 0); err != nil {
+				return nil, err
+			}
+		}
 		variant, err := t.variant()
 		if err != nil {
 			return nil, err
@@ -56,6 +61,27 @@ func (k *Kernel) Map(ctx context.Context, c *Caller, p Prompt, job batch.Job) (*
 		h.Variants = append(h.Variants, variant)
 	}
 	return batch.Map(ctx, job, h)
+}
+
+// dropFallback keeps other models from answering for one that is being scored.
+func (t *task) dropFallback(ctx context.Context, announce bool) error {
+	if t.definition == nil || len(t.definition.Fallback) == 0 {
+		return nil
+	}
+	const reason = "a map that scores or compares models uses no fallback, since each must answer for itself"
+	var named spec.Agent
+	if t.Edit != nil {
+		t.Edit(&named)
+	}
+	if len(named.Fallback) > 0 {
+		return agent.InvalidArgument.Errorf("%s; leave out --fallback", reason)
+	}
+	alone := *t.definition
+	alone.Fallback, t.definition = nil, &alone
+	if announce {
+		agent.Emit(ctx, agent.Notice("The agent has a fallback, but "+reason+"."))
+	}
+	return nil
 }
 
 // variant returns the task as a way to answer rows.
@@ -73,6 +99,7 @@ func (t *task) variant() (batch.Variant, error) {
 		return transcript.Output, record, err
 	}
 	if t.model != nil {
+		v.FallsBack = len(t.definition.Fallback) > 0
 		v.Price = func(usage agent.Usage) *float64 { return llm.Price(t.kernel.Models(), t.model.Info(), usage) }
 	}
 	return v, err

@@ -21,6 +21,7 @@ const (
 type printer struct {
 	mu       sync.Mutex
 	out, err *output // the same, if they are one terminal
+	merged   bool    // they end in the same file or pipe
 	current  *output // the only one with anything buffered
 	abort    func()  // ends the work, when out has failed or a timer has panicked
 	timer    *time.Timer
@@ -36,7 +37,8 @@ type printer struct {
 
 func newPrinter(t Terminal, abort func()) *printer {
 	p := &printer{out: t.open(t.Out), err: t.open(t.Err), abort: abort}
-	if p.out.terminal && p.err.terminal && sameFile(t.Out, t.Err) {
+	p.merged = sameFile(t.Out, t.Err)
+	if p.merged && p.out.terminal && p.err.terminal {
 		p.err = p.out
 	}
 	p.current = p.out
@@ -157,9 +159,9 @@ func (p *printer) showWhole(event agent.Event) {
 	}
 }
 
-// note writes a line that is not a result. An answer that is going down a pipe is left unbroken.
+// note writes a line that is not a result. An answer that is going down a pipe of its own is left unbroken.
 func (p *printer) note(style, text string) {
-	if p.passage.to != p.out || p.out.terminal {
+	if p.passage.to != p.out || p.out.terminal || p.merged {
 		p.endPassage()
 	}
 	p.use(p.err)

@@ -12,6 +12,9 @@ import (
 func Trace(trace agent.Trace, width int) string {
 	const note = 5
 	lines := [][note + 1]string{{"", "step", "time", "tokens", "cost", ""}}
+	if !trace.HasCosts() {
+		lines[0][note-1] = ""
+	}
 	for i, branch := range Branches(trace.Rows) {
 		row := trace.Rows[i]
 		step := branch + row.Kind + " " + Line(row.Name)
@@ -30,7 +33,9 @@ func Trace(trace agent.Trace, width int) string {
 	for _, line := range lines {
 		start := ""
 		for i, columnWidth := range widths {
-			start += Pad(line[i], columnWidth, i != 1) + "  "
+			if columnWidth > 0 {
+				start += Pad(line[i], columnWidth, i != 1) + "  "
+			}
 		}
 		if room := width - Width(start); width > 0 && room > 3 {
 			line[note] = Brief(line[note], room)

@@ -7,15 +7,15 @@ import (
 
 	"mofa/kernel"
 	"mofa/kernel/agent"
-	"mofa/kernel/attachment"
 	"mofa/kernel/table"
+	"mofa/kernel/workspace"
 )
 
 // task is what ask, chat and map have in common.
 type task struct {
 	Agent  reference
 	Input  content
-	Attach []attached
+	Attach []workspace.Source
 	// Schema is a JSON Schema, its short form or a file.
 	Schema string
 	// Check is the client's object that validates answers against the user's type, or 0.
@@ -23,12 +23,6 @@ type task struct {
 	Fresh bool
 	// Read says how to read the files.
 	Read table.Options
-}
-
-// attached is the path of a file, or else its data.
-type attached struct {
-	Path string
-	Data []byte
 }
 
 func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) {
@@ -40,7 +34,10 @@ func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) 
 	if p.Input.Content, err = t.Input.read(); err != nil {
 		return p, err
 	}
-	if p.Input.Attachments, err = x.attach(ctx, t.Attach, t.Read); err != nil {
+	for i := range t.Attach {
+		t.Attach[i].Name = fmt.Sprint("attachment-", i+1)
+	}
+	if p.Input.Attachments, err = x.Kernel.Files(x.caller).Attach(ctx, t.Attach, t.Read); err != nil {
 		return p, err
 	}
 	if t.Check != 0 {
@@ -48,34 +45,6 @@ func (x *call) prompt(ctx context.Context, t task) (p kernel.Prompt, err error) 
 	}
 	p.Input.Schema, err = x.Kernel.Files(x.caller).Schema(t.Schema)
 	return p, err
-}
-
-// attach reads files in the order given. One that has no path is named by its place in that order.
-func (x *call) attach(ctx context.Context, files []attached, options table.Options) ([]agent.Attachment, error) {
-	var paths []string
-	var unnamed [][]byte
-	for _, file := range files {
-		if file.Data == nil {
-			paths = append(paths, file.Path)
-		} else {
-			unnamed = append(unnamed, file.Data)
-		}
-	}
-	read, err := x.Kernel.Files(x.caller).Attach(ctx, paths, options, unnamed...)
-	if err != nil || unnamed == nil {
-		return read, err
-	}
-	fromPaths, fromData := read[:len(paths)], read[len(paths):]
-	ordered := make([]agent.Attachment, len(files))
-	for i, file := range files {
-		if file.Data == nil {
-			ordered[i], fromPaths = fromPaths[0], fromPaths[1:]
-		} else {
-			ordered[i], fromData = fromData[0], fromData[1:]
-			ordered[i].Name = fmt.Sprintf("attachment-%d%s", i+1, attachment.Extension(file.Data))
-		}
-	}
-	return ordered, nil
 }
 
 // checkBy returns a check that one of the client's objects makes.

@@ -21,7 +21,7 @@ const (
 	foldStyle   = "border-left:3px solid rgba(128,128,128,0.35);padding:1px 8px;font-size:0.93em"
 	proseStyle  = "opacity:0.75;margin:4px 0;white-space:pre-wrap"
 	codeStyle   = "margin:0;padding:4px 8px;max-height:24em;overflow:auto;white-space:pre-wrap;" +
-		"background-color:rgba(128,128,128,0.1)"
+		"word-break:break-word;background-color:rgba(128,128,128,0.1)"
 	badgeStyle  = "border:1px solid #d9a03c;border-radius:8px;padding:0 6px"
 	failedStyle = "color:#e5534b"
 )

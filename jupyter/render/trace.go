@@ -20,8 +20,14 @@ const failedColour = "#e5534b"
 func traceBundle(trace agent.Trace) bundle {
 	var markup strings.Builder
 	markup.WriteString(element("div", "font-weight:bold;margin-bottom:4px", trace.Title))
-	markup.WriteString(`<div style="opacity:0.65;padding-left:1.2em;white-space:nowrap">` +
-		traceCells("step", "", "time", "tokens", "cost") + "</div>")
+	costs := ""
+	if trace.HasCosts() {
+		costs = "cost"
+	}
+	// The headings are a row too, with a hidden marker, so that they stand over their columns.
+	markup.WriteString(`<details><summary style="visibility:hidden;white-space:nowrap">` +
+		`<span style="visibility:visible;opacity:0.65">` +
+		traceCells("step", "", "time", "tokens", costs) + "</span></summary></details>")
 	whole := max(1, trace.Rows[0].Duration).Seconds()
 	for _, row := range trace.Rows[:min(len(trace.Rows), maxRows)] {
 		colour, nameStyle := barColours[row.Kind], "font-weight:bold"
@@ -38,9 +44,7 @@ func traceBundle(trace agent.Trace) bundle {
 			`<summary style="cursor:pointer;white-space:nowrap;padding:1px 0">` +
 			traceCells(step, bar, textfmt.Duration(row.Duration), row.Tokens, row.Cost) + "</summary>" +
 			`<div style="margin:2px 0 8px 1.2em">`)
-		for _, part := range row.Parts {
-			markup.WriteString(element("div", quietStyle, part.Label) + element("pre", codeStyle, part.Text))
-		}
+		writeParts(&markup, row.Parts)
 		markup.WriteString("</div></details>")
 	}
 	if len(trace.Rows) > maxRows {
@@ -48,7 +52,20 @@ func traceBundle(trace agent.Trace) bundle {
 		shown := fmt.Sprintf(note, textfmt.Number(maxRows), textfmt.Number(len(trace.Rows)))
 		markup.WriteString(element("div", quietStyle, shown))
 	}
-	return htmlBundle("font-size:0.93em", markup.String(), textfmt.Trace(trace, 0))
+	return htmlBundle("font-size:0.93em;min-width:58em", markup.String(), textfmt.Trace(trace, 0))
+}
+
+// writeParts writes what a step unfolds to.
+func writeParts(markup *strings.Builder, parts []agent.TracePart) {
+	for i, part := range parts {
+		if part.Earlier && (i == 0 || !parts[i-1].Earlier) {
+			markup.WriteString("<details>" + element("summary", quietStyle+";cursor:pointer", "Earlier messages"))
+		}
+		markup.WriteString(element("div", quietStyle, part.Label) + element("pre", codeStyle, part.Text))
+		if part.Earlier && (i == len(parts)-1 || !parts[i+1].Earlier) {
+			markup.WriteString("</details>")
+		}
+	}
 }
 
 // traceCells lays out one line of a waterfall. Each argument is markup.

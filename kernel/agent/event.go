@@ -2,6 +2,7 @@ package agent
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -80,6 +81,11 @@ type Trace struct {
 	Rows  []TraceRow
 }
 
+// HasCosts reports whether any row has a cost to show.
+func (t Trace) HasCosts() bool {
+	return slices.ContainsFunc(t.Rows, func(row TraceRow) bool { return row.Cost != "" })
+}
+
 // TraceRow is one step of a [Trace].
 type TraceRow struct {
 	ID, Depth  int
@@ -94,7 +100,11 @@ type TraceRow struct {
 }
 
 // TracePart is a labelled piece of plain text.
-type TracePart struct{ Label, Text string }
+type TracePart struct {
+	Label, Text string
+	// Earlier marks the old messages of a long conversation, which are folded away together.
+	Earlier bool
+}
 
 // Series is one measure in a [Chart], with a value and its formatted text for each label.
 type Series struct {

@@ -19,9 +19,10 @@ type Layout struct {
 	// Models are the names of the job's models.
 	Models []string
 
-	inputs   int
-	repeated bool
-	fields   []string
+	inputs     int
+	namesModel bool
+	repeated   bool
+	fields     []string
 	// expect is the column of the expected value, or -1. judged is the field that is compared with it, or ""
 	// for the whole reply.
 	expect int
@@ -29,13 +30,18 @@ type Layout struct {
 }
 
 // NewLayout returns the layout of a job. schema and expect, which names a column, may be empty.
-func NewLayout(inputs, models []string, repeat int, schema json.RawMessage, expect string) (*Layout, error) {
+func NewLayout(
+	inputs []string, variants []Variant, repeat int, schema json.RawMessage, expect string,
+) (*Layout, error) {
 	l := &Layout{
-		Columns: slices.Clone(inputs), Models: models, inputs: len(inputs), repeated: repeat > 1,
+		Columns: slices.Clone(inputs), inputs: len(inputs), repeated: repeat > 1,
 		fields: fieldsOf(schema), expect: -1,
 	}
+	for _, variant := range variants {
+		l.Models, l.namesModel = append(l.Models, variant.Name), len(variants) > 1 || variant.FallsBack
+	}
 	var added []string
-	if len(models) > 1 {
+	if l.namesModel {
 		added = append(added, "model")
 	}
 	if l.repeated {
@@ -93,8 +99,8 @@ func fieldsOf(schema json.RawMessage) []string {
 // Row returns the output row of a task.
 func (l *Layout) Row(task Task, result Result) table.Row {
 	row := append(make(table.Row, 0, len(l.Columns)), task.Row[:l.inputs]...)
-	if len(l.Models) > 1 {
-		row = append(row, agent.Encode(l.Models[task.Model]))
+	if l.namesModel {
+		row = append(row, agent.Encode(cmp.Or(result.Fallback, l.Models[task.Model])))
 	}
 	if l.repeated {
 		row = append(row, agent.Encode(task.Repeat+1))

@@ -74,6 +74,8 @@ type Variant struct {
 	Name, Fingerprint string
 	// HoldsCode says that it is a custom agent, or calls one.
 	HoldsCode bool
+	// FallsBack says that another model may answer in its place.
+	FallsBack bool
 	// Ask answers a prompt in a new run, which it does not store. It calls throttled when the provider
 	// reports a rate limit.
 	Ask func(
@@ -169,11 +171,7 @@ func (m *mapping) plan(ctx context.Context) (err error) {
 	if err := m.confirmHeader(ctx, err); err != nil {
 		return err
 	}
-	var names []string
-	for _, variant := range m.Variants {
-		names = append(names, variant.Name)
-	}
-	m.layout, err = NewLayout(m.Rows.Columns(), names, m.Repeat, m.Schema, m.Expect)
+	m.layout, err = NewLayout(m.Rows.Columns(), m.Variants, m.Repeat, m.Schema, m.Expect)
 	return err
 }
 
@@ -226,7 +224,9 @@ func (m *mapping) resultOf(record *run.Record) Result {
 	}
 	for _, step := range record.Steps {
 		reply, _ := step.Output.(llm.Reply)
-		result.Fallback = result.Fallback || reply.Fallback
+		if reply.Fallback {
+			result.Fallback = reply.Model
+		}
 	}
 	switch {
 	case total.Asked > 0 || total.Replayed == 0 || first.Status != run.Done:

@@ -79,7 +79,7 @@ func (r *Report) Add(task Task, result Result, row table.Row) {
 		return
 	}
 	r.Spent.Add(result.Paid)
-	if result.Fallback {
+	if result.Fallback != "" {
 		r.fallbacks++
 	}
 	score := &r.Scores[task.Model]

@@ -42,8 +42,8 @@ type Result struct {
 	Cost    *float64 `json:"cost,omitempty"`
 	Seconds float64  `json:"seconds"`
 	Origin  Origin   `json:"-"`
-	// Fallback says that a fallback model has had a part in it.
-	Fallback bool `json:"-"`
+	// Fallback names the last fallback model that has had a part in it, if any.
+	Fallback string `json:"-"`
 }
 
 // Origin says where a result comes from.

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,14 +47,19 @@ func (f *fallbacks) Complete(ctx context.Context, request *Request) (Reply, erro
 		reply, err := f.current.Complete(ctx, &sent)
 		if len(f.waiting) < len(request.Fallback) {
 			reply.Model, reply.Fallback = info.Name, true
-			run.Current(ctx).Update(func(step *run.Step) { step.Address = info.BaseURL })
+			run.Current(ctx).Update(func(step *run.Step) {
+				asked := *step.Input.(*Request)
+				asked.Headers = sent.Headers
+				step.Address, step.Input = info.BaseURL, &asked
+			})
 		}
 		unavailable := errors.Is(err, ErrUnavailable) || errors.Is(err, ErrProviderUnusable)
 		shown := reply.Message != nil && (reply.Message.Content != "" || reply.Message.Reasoning != "")
 		if !unavailable || shown || len(f.waiting) == 0 {
 			return reply, err
 		}
-		run.Retried(ctx, run.Step{Name: info.Name, Address: info.BaseURL, Began: began, Usage: reply.Usage}, err)
+		failed := run.Step{Name: info.Name, Address: info.BaseURL, Began: cmp.Or(reply.Began, began), Usage: reply.Usage}
+		run.Retried(ctx, failed, err)
 		f.current, f.waiting = f.open(f.waiting[0]), f.waiting[1:]
 		notice := fmt.Sprintf("%v Falling back on %s", err, f.current.Info().Name)
 		if len(request.Headers) > 0 && !sameServer(f.current.Info(), f.Info()) {

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -127,12 +128,28 @@ func (c Choice) NoteKey(secrets *secret.Set, vars env.Vars) {
 	secrets.AddKey(c.APIKeyEnv, vars[c.APIKeyEnv])
 }
 
-// NoteKeys adds the credentials in the headers to secrets.
-func (h Headers) NoteKeys(secrets *secret.Set, vars env.Vars) {
-	expanded, _ := h.Expand(vars) // a request reports a variable that is not set
+// NoteKeys adds the credentials in the headers and the options to secrets.
+func (s Settings) NoteKeys(secrets *secret.Set, vars env.Vars) {
+	if len(s.Headers)+len(s.Options) == 0 {
+		return
+	}
+	expanded, _ := s.Headers.Expand(vars) // a request reports a variable that is not set
 	for name, value := range expanded {
 		for _, found := range secret.InHeader(name, value) {
 			secrets.AddPassword("the header "+name, found)
+		}
+	}
+	s.Options.noteKeys(secrets)
+}
+
+func (o Options) noteKeys(secrets *secret.Set) {
+	for key, value := range o {
+		var text string
+		if json.Unmarshal(value, &text) != nil {
+			o.object(key).noteKeys(secrets)
+		}
+		for _, found := range secret.InHeader(key, text) {
+			secrets.AddPassword("the option "+key, found)
 		}
 	}
 }

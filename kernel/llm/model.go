@@ -71,6 +71,8 @@ type Reply struct {
 	// model of a recording that someone else made.
 	Model    string `json:"model,omitempty"`
 	Fallback bool   `json:"fallback,omitempty"`
+	// Began is when the last attempt at the request began, if the model knows.
+	Began time.Time `json:"-"`
 	// Replayed says that the reply comes from a recording, and so cost nothing this time.
 	Replayed bool `json:"-"`
 }

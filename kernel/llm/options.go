@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
+	"mofa/kernel/secret"
 	"mofa/kernel/tool"
 )
 
@@ -21,7 +23,7 @@ func (o Options) With(text string) (Options, error) {
 	path, written, found := strings.Cut(text, "=")
 	keys := strings.Split(strings.TrimSpace(path), ".")
 	if !found || slices.Contains(keys, "") {
-		return nil, errors.New("write it as KEY=VALUE, such as top_p=0.9")
+		return nil, errors.New("it takes KEY=VALUE, such as top_p=0.9")
 	}
 	if err := tool.CheckNesting([]byte(strings.Repeat("{", len(keys)) + written)); err != nil {
 		return nil, err
@@ -45,14 +47,48 @@ func (o Options) Merge(more Options) Options {
 	merged := make(Options, len(o)+len(more))
 	maps.Copy(merged, o)
 	for key, value := range more {
-		var below, above Options
-		if merged[key] != nil && json.Unmarshal(merged[key], &below) == nil && json.Unmarshal(value, &above) == nil &&
-			below != nil && above != nil {
+		if below, above := o.object(key), more.object(key); below != nil && above != nil {
 			value = agent.Encode(below.Merge(above))
 		}
 		merged[key] = value
 	}
 	return merged
+}
+
+// Conflict returns the path of a field that o and more both set, and that merging would overwrite, or "".
+func (o Options) Conflict(more Options) string {
+	for _, key := range slices.Sorted(maps.Keys(more)) {
+		below, above := o.object(key), more.object(key)
+		if o[key] != nil && (below == nil || above == nil) {
+			return key
+		}
+		if path := below.Conflict(above); path != "" {
+			return key + "." + path
+		}
+	}
+	return ""
+}
+
+// Without returns the options but for the one at a path such as a.b.
+func (o Options) Without(path string) Options {
+	key, rest, nested := strings.Cut(path, ".")
+	kept := maps.Clone(o)
+	switch inner := o.object(key); {
+	case nested && inner == nil:
+	case nested && len(inner.Without(rest)) > 0:
+		kept[key] = agent.Encode(inner.Without(rest))
+	default:
+		delete(kept, key)
+	}
+	return kept
+}
+
+// object returns the fields of an option, or nil if it is no object.
+func (o Options) object(key string) (fields Options) {
+	if o[key] == nil || json.Unmarshal(o[key], &fields) != nil {
+		return nil
+	}
+	return fields
 }
 
 // Texts returns the options in the form that [Options.With] takes.
@@ -63,11 +99,19 @@ func (o Options) Texts() (texts []string) {
 	return texts
 }
 
-// Check refuses the fields that MoFA must set itself.
+// Check refuses the fields that MoFA must set itself, and those that cannot be meant.
 func (o Options) Check() error {
 	for _, key := range []string{"model", "messages", "input", "stream"} {
 		if o[key] != nil {
 			return fmt.Errorf("%s is not an option, since MoFA sets it", key)
+		}
+	}
+	for key, value := range o {
+		if outer, inner, dotted := strings.Cut(key, "."); dotted {
+			return fmt.Errorf("the option %s has a dot in its name; nest it, as in {%s: {%s: …}}", key, outer, inner)
+		}
+		if bytes.Contains(value, []byte(secret.Masked)) {
+			return fmt.Errorf("the option %s holds %s where a secret was; give it its value", key, secret.Masked)
 		}
 	}
 	return nil
@@ -81,7 +125,7 @@ type Headers map[string]string
 func (h Headers) With(text string) (Headers, error) {
 	name, value, found := strings.Cut(text, ":")
 	if !found { // the text may be a key, so the error does not quote it
-		return nil, errors.New("write it as 'NAME: VALUE'")
+		return nil, errors.New("it takes 'NAME: VALUE'")
 	}
 	more := Headers{strings.TrimSpace(name): strings.TrimSpace(value)}
 	return h.Merge(more), more.Check()
@@ -92,10 +136,28 @@ func (h Headers) Merge(more Headers) Headers {
 	merged := Headers{}
 	maps.Copy(merged, h)
 	for name, value := range more {
-		maps.DeleteFunc(merged, func(other, _ string) bool { return strings.EqualFold(other, name) })
+		merged = merged.Without(name)
 		merged[name] = value
 	}
 	return merged
+}
+
+// Conflict returns the name of a header that h and more both have, or "".
+func (h Headers) Conflict(more Headers) string {
+	for name := range more {
+		if len(h.Without(name)) < len(h) {
+			return name
+		}
+	}
+	return ""
+}
+
+// Without returns the headers but for one.
+func (h Headers) Without(name string) Headers {
+	kept := Headers{}
+	maps.Copy(kept, h)
+	maps.DeleteFunc(kept, func(other, _ string) bool { return strings.EqualFold(other, name) })
+	return kept
 }
 
 // Texts returns the headers in the form that [Headers.With] takes.
@@ -116,6 +178,8 @@ func (h Headers) Check() error {
 			return fmt.Errorf("the header %s follows from the request, and cannot be set", name)
 		case strings.ContainsFunc(value, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }):
 			return fmt.Errorf("the value of the header %s has a line break or another control character", name)
+		case strings.Contains(value, secret.Masked):
+			return fmt.Errorf("the header %s holds %s where a secret was; write ${NAME} there", name, secret.Masked)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package magic
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,8 +24,8 @@ func agentCommand() command {
 		{verb: "use", args: "AGENT", doc: "Send prompts to this agent.",
 			run: func(x *call) error { return useAgent(x, x.arg(0)) }},
 		{verb: "set", args: "[AGENT]", doc: "Change an agent's settings.", flags: settings, run: setAgent},
-		{verb: "unset", args: "SETTING…", doc: "Take settings of the current agent back to their defaults.",
-			run: unsetAgent},
+		{verb: "unset", args: "SETTING…", run: unsetAgent,
+			doc: "Take settings of the current agent back to their defaults. options.KEY or headers.NAME removes one."},
 		{verb: "list", doc: "List the agents.", flags: asJSON, run: listAgents},
 		{verb: "find", doc: "List the agents that have all of these tags.",
 			flags: []flag{traitFlags[slices.IndexFunc(traitFlags, named("tag"))], jsonFlag}, run: listAgents},
@@ -84,21 +85,34 @@ func setAgent(x *call) error {
 }
 
 func unsetAgent(x *call) error {
-	var settings []spec.Setting
-	for _, name := range x.names() {
-		setting, found := spec.SettingNamed(name)
-		if !found {
-			return agent.InvalidArgument.Errorf("there is no setting %.40s%s; the settings are: %s",
-				name, Suggest(name, settingNames()), strings.Join(settingNames(), ", "))
-		}
-		settings = append(settings, setting)
+	current, err := x.k.Runner(x.c, spec.Ref{})
+	if err != nil {
+		return err
 	}
-	err := x.k.EditAgent(x.c, "", func(a *spec.Agent) {
-		for _, setting := range settings {
-			setting.Unset(a)
+	var edits []kernel.Edit
+	for _, word := range x.names() {
+		name, entry, ofOne := strings.Cut(word, ".")
+		setting, found := spec.SettingNamed(name)
+		trial := *cmp.Or(kernel.Definition(current), &spec.Agent{})
+		switch {
+		case !found:
+			return agent.InvalidArgument.Errorf("there is no setting %.40s%s; the settings are: %s, and "+
+				"options.KEY or headers.NAME for one of those",
+				name, Suggest(name, settingNames()), strings.Join(settingNames(), ", "))
+		case !ofOne:
+			edits = append(edits, setting.Unset)
+		case setting.UnsetEntry(&trial, entry):
+			edits = append(edits, func(a *spec.Agent) { setting.UnsetEntry(a, entry) })
+		default: // no error, since a cell must be safe to run twice
+			x.emit(agent.Notice(fmt.Sprintf("Agent %s has no %.80s.", x.c.Agent(), word)))
+		}
+	}
+	err = x.k.EditAgent(x.c, "", func(a *spec.Agent) {
+		for _, edit := range edits {
+			edit(a)
 		}
 	})
-	if err == nil {
+	if err == nil && edits != nil {
 		x.infof("Unset %s of agent %s.", strings.Join(x.names(), ", "), x.c.Agent())
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"mofa/kernel/agent"
 	"mofa/kernel/spec"
 	"mofa/kernel/table"
+	"mofa/kernel/workspace"
 )
 
 var (
@@ -127,7 +128,11 @@ func (x *call) prompt(options table.Options) (p kernel.Prompt, err error) {
 		}
 		p.Agent = spec.Ref{Runner: runner}
 	}
-	p.Input.Attachments, err = x.files().Attach(x.ctx, x.values["attach"], options, x.pipedFiles...)
+	var sources []workspace.Source
+	for _, path := range x.values["attach"] {
+		sources = append(sources, workspace.Source{Path: path})
+	}
+	p.Input.Attachments, err = x.files().Attach(x.ctx, append(sources, x.pipedFiles...), options)
 	if err != nil {
 		return p, err
 	}

@@ -142,7 +142,7 @@ type call struct {
 	body   string
 	// piped is standard input, which is never expanded. commandLine says that this is a subcommand.
 	piped       string
-	pipedFiles  [][]byte // standard input, if it is an image, a PDF or a workbook
+	pipedFiles  []workspace.Source // standard input, if it is an image, a PDF or a workbook
 	commandLine bool
 
 	ctx context.Context

@@ -189,7 +189,7 @@ func (inv *Invocation) Encoding() string { return inv.x.text("encoding") }
 func (inv *Invocation) Pipe(data []byte) (err error) {
 	x := inv.x
 	if name := x.command.name; (name == "chat" || name == "ask") && attachment.Extension(data) != "" {
-		x.pipedFiles = [][]byte{data}
+		x.pipedFiles = []workspace.Source{{Name: "stdin", Data: data}}
 		return nil
 	}
 	x.piped, err = workspace.Decode("standard input", data, inv.Encoding())

@@ -10,9 +10,7 @@ import (
 	"mofa/internal/textfmt"
 	"mofa/kernel"
 	"mofa/kernel/agent"
-	"mofa/kernel/env"
 	"mofa/kernel/llm"
-	"mofa/kernel/secret"
 )
 
 // Run runs the caller's cell, and yields its events.
@@ -74,20 +72,6 @@ func IsComplete(cell string) bool {
 	}
 	lines := strings.Split(cell, "\n")
 	return len(lines) > 1 && strings.TrimSpace(lines[len(lines)-1]) == ""
-}
-
-// Redact returns a cell as it may be echoed or kept in a history: without the keys that the kernel
-// knows, or that the cell is about to set.
-func Redact(k *kernel.Kernel, c *kernel.Caller, cell string) string {
-	for line := range strings.Lines(cell) {
-		if h, isMagic := readHead(strings.TrimSpace(line)); isMagic && h.name == "env" {
-			if name, value, ok := assignment(h.rest); ok && holdsSecret(name, value) {
-				k.Secrets(c).AddFrom(env.Vars{name: value})
-				cell = strings.ReplaceAll(cell, h.rest, name+"="+secret.Masked) // however short it is
-			}
-		}
-	}
-	return k.Secrets(c).Mask(cell)
 }
 
 func (x *call) infof(format string, args ...any) { x.emit(agent.Info(fmt.Sprintf(format, args...))) }

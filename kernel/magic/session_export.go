@@ -28,7 +28,7 @@ func exportSession(x *call) error {
 		out.WriteString(s.Markdown())
 	case ".ipynb":
 		var export notebook.Export
-		writeCells(x.k, s.Turns, &export)
+		writeCells(x, s.Turns, &export)
 		err = export.Write(&out)
 	default:
 		const text = "cannot tell the format of %s; end its name in .jsonl, .md or .ipynb"
@@ -45,16 +45,17 @@ func exportSession(x *call) error {
 
 // writeCells adds the cells that would repeat a conversation: one for each prompt, and one that defines the
 // agent wherever its settings change.
-func writeCells(k *kernel.Kernel, turns []*session.Turn, export *notebook.Export) {
-	var tools []string
-	for _, m := range session.Messages(turns) {
-		if t := k.Tools().Get(m.Tool); t != nil && t.Source == "built-in" && !slices.Contains(tools, m.Tool) {
-			tools = append(tools, m.Tool)
-		}
-	}
-	current := ""
+func writeCells(x *call, turns []*session.Turn, export *notebook.Export) {
+	tools, current := builtInsByAgent(x.k, turns), ""
+	var undefined []string
 	for _, turn := range turns {
-		if cell := agentCell(turn, tools); cell != current && turn.Setup.Model != "" {
+		cell := current
+		if turn.Setup.Model != "" {
+			cell = agentCell(turn, tools[turn.Agent])
+		} else if turn.Agent != "" {
+			cell, undefined = "%agent use "+quoted(turn.Agent), append(undefined, turn.Agent)
+		}
+		if cell != current {
 			current = cell
 			export.Code(cell, "")
 		}
@@ -66,6 +67,25 @@ func writeCells(k *kernel.Kernel, turns []*session.Turn, export *notebook.Export
 			export.Code(promptCell(first), reply)
 		}
 	}
+	if undefined != nil {
+		names := strings.Join(slices.Compact(slices.Sorted(slices.Values(undefined))), ", ")
+		x.emit(agent.Notice("A session does not hold the definition of a team or a custom agent, so define " + names +
+			" at the top of the notebook. %agent save writes a team to a file."))
+	}
+}
+
+// builtInsByAgent returns the built-in tools that each agent has called.
+func builtInsByAgent(k *kernel.Kernel, turns []*session.Turn) map[string][]string {
+	tools := map[string][]string{}
+	for _, turn := range turns {
+		for _, m := range turn.Messages {
+			t := k.Tools().Get(m.Tool)
+			if t != nil && t.Source == "built-in" && !slices.Contains(tools[turn.Agent], m.Tool) {
+				tools[turn.Agent] = append(tools[turn.Agent], m.Tool)
+			}
+		}
+	}
+	return tools
 }
 
 func agentCell(turn *session.Turn, tools []string) string {

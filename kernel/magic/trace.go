@@ -81,7 +81,7 @@ func listRuns(x *call, sessions *session.Manager, name string) error {
 	}
 	t := agent.Table{
 		Columns: []string{"run", "time", "status", "agent", "steps", "tokens", "cost", "prompt"},
-		Empty:   "This session has no run yet. Each prompt makes one.",
+		Empty:   "This session has no run yet. " + session.WhatMakesRuns,
 	}
 	for _, record := range records[:min(limit, len(records))] {
 		first, total := &record.Steps[0], record.Totals()[0]

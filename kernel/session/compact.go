@@ -40,8 +40,8 @@ func Covered(turns []*Turn) (numbers []int) {
 // Summariser has a model sum up turns.
 type Summariser struct {
 	Model llm.Model
-	// Headers are those that the model's server needs.
-	Headers llm.Headers
+	// Settings are the agent's. Those that shape only its answers, such as the token limit, are not used.
+	Settings llm.Settings
 	// Masker is applied before a text is split, which could cut a secret in two.
 	Masker secret.Masker
 
@@ -63,7 +63,7 @@ func (s *Summariser) summarise(ctx context.Context, earlier, text string) (strin
 	// The instruction comes last, or a small model would continue the transcript instead.
 	prompt := &llm.Message{Role: llm.User, Content: earlier + text + "\n\n" + SummaryPrompt}
 	request := llm.Request{System: summaryInstructions, Messages: []*llm.Message{prompt}}
-	request.Headers = s.Headers
+	request.Headers, request.Options, request.Reasoning = s.Settings.Headers, s.Settings.Options, s.Settings.Reasoning
 	reply, err := llm.Ask(ctx, s.Model, request)
 	s.usage.Add(reply.Usage)
 	// A text that only just fits leaves no room for its summary.

@@ -9,6 +9,9 @@ import (
 	"mofa/kernel/run"
 )
 
+// WhatMakesRuns explains a session that has none.
+const WhatMakesRuns = "Each prompt makes one when it ends. Turns that were forked, imported or made by MoFA 0.1 have none."
+
 // ErrNoRun is the cause of the error for the last run of a session that has none.
 var ErrNoRun = errors.New("no run yet")
 
@@ -68,9 +71,9 @@ func (m *Manager) Run(name string, number int) (*run.Record, error) {
 	case record != nil || err != nil:
 		return record, err
 	case number == 0:
-		return nil, agent.SessionError.Errorf("session %s has %w; each prompt in it makes one", key.Name, ErrNoRun)
+		return nil, agent.SessionError.Errorf("session %s has %w. %s", key.Name, ErrNoRun, WhatMakesRuns)
 	}
-	return nil, agent.SessionError.Errorf("session %s has no run %d; %%trace --list shows them", key.Name, number)
+	return nil, agent.SessionError.Errorf("session %s has no run %d; --list shows them", key.Name, number)
 }
 
 // Runs returns outlines of a session's last runs, newest first.

@@ -111,14 +111,27 @@ func (s Setting) Set(a *Agent, texts ...string) (err error) {
 	return err
 }
 
-func addAll[T interface{ With(string) (T, error) }](all T, texts []string) (_ T, err error) {
+// entries are [llm.Options] or [llm.Headers].
+type entries[T any] interface {
+	With(text string) (T, error)
+	Merge(T) T
+	Conflict(T) string
+}
+
+// addAll lays some entries over those that there are. Among themselves they must not overlap.
+func addAll[T entries[T]](all T, texts []string) (T, error) {
+	var none, given T
 	for _, text := range texts {
-		all, err = all.With(text)
+		one, err := none.With(text)
 		if err != nil {
 			return all, fmt.Errorf("cannot be used: %w", err)
 		}
+		if name := given.Conflict(one); name != "" {
+			return all, fmt.Errorf("gives %s twice", name)
+		}
+		given = given.Merge(one)
 	}
-	return all, nil
+	return all.Merge(given), nil
 }
 
 // List returns the items of a flag that may be repeated, or hold several between commas.
@@ -138,6 +151,18 @@ func (s Setting) Unset(a *Agent) {
 	if s.Key == "tools" {
 		a.OwnTools, a.Helpers = nil, nil
 	}
+}
+
+// UnsetEntry takes one option or header from an agent, and reports whether it had that one.
+func (s Setting) UnsetEntry(a *Agent, name string) bool {
+	before := s.Texts(a)
+	switch field := s.Field(a).(type) {
+	case *llm.Options:
+		*field = field.Without(name)
+	case *llm.Headers:
+		*field = field.Without(name)
+	}
+	return !slices.Equal(before, s.Texts(a))
 }
 
 // Value returns an agent's setting, or nil if it has none.

@@ -4,6 +4,7 @@ package trace
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"mofa/kernel/agent"
@@ -77,7 +78,7 @@ func StepJSON(s *run.Step, total run.Total) Step {
 	if sent, ok := s.Input.(*llm.Request); ok {
 		out.Input = request{
 			s.Name, s.Address, sent.Settings, sent.SystemPrompt(), functions(sent), sent.Schema,
-			llm.Readable(sent.Messages),
+			llm.Readable(messagesOf(sent)),
 		}
 	}
 	if got, ok := s.Output.(llm.Reply); ok && got.Message != nil {
@@ -86,6 +87,11 @@ func StepJSON(s *run.Step, total run.Total) Step {
 		out.Output = nil
 	}
 	return out
+}
+
+// messagesOf returns the messages of a request as the provider got them.
+func messagesOf(sent *llm.Request) []*llm.Message {
+	return slices.Collect(llm.Alternating(sent.Messages))
 }
 
 func functions(sent *llm.Request) []function {

@@ -14,12 +14,15 @@ import (
 	"mofa/kernel/run"
 )
 
+// recentMessages is how many messages of a long request are not folded away.
+const recentMessages = 5
+
 // parts is what went into a step and what came out.
 type parts []agent.TracePart
 
 func (p *parts) add(label, text string) {
 	if text != "" {
-		*p = append(*p, agent.TracePart{Label: label, Text: text})
+		*p = append(*p, agent.TracePart{Label: label, Text: textfmt.Expose(strings.ReplaceAll(text, "\r\n", "\n"))})
 	}
 }
 
@@ -59,12 +62,14 @@ func (p *parts) addRequest(s *run.Step, sent *llm.Request, skip int, brief bool)
 		p.add("Tools", strings.Join(tools, "\n\n"))
 		p.add("System", sent.SystemPrompt())
 	}
-	for i, m := range sent.Messages[skip:] {
+	messages := messagesOf(sent)[skip:]
+	for i, m := range messages {
 		role := m.Role
 		if m.CallID != "" {
 			role += " " + m.Tool
 		}
 		p.add(fmt.Sprintf("Message %d: %s", skip+i+1, role), cmp.Or(messageText(m), "(empty)"))
+		(*p)[len(*p)-1].Earlier = len(messages) > 2*recentMessages && i < len(messages)-recentMessages
 	}
 	if got, _ := s.Output.(llm.Reply); got.Message != nil {
 		p.add("Reasoning", got.Message.Reasoning)

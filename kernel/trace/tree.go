@@ -20,6 +20,7 @@ const (
 	maxRepeated = 8 << 10
 	// maxMessages is the most that one request shows.
 	maxMessages = 200
+	promptWidth = 40
 	noteWidth   = 70
 )
 
@@ -30,6 +31,11 @@ func Tree(record *run.Record, sessionName string) agent.Trace {
 		t.children[s.Parent-1] = append(t.children[s.Parent-1], i+1)
 	}
 	t.add(0, 0, nil)
+	if !slices.ContainsFunc(t.totals, func(total run.Total) bool { return total.Usage.Total() > 0 && total.Cost != nil }) {
+		for i := range t.rows { // a column of "unknown" says nothing
+			t.rows[i].Cost = ""
+		}
+	}
 	title := "Run"
 	if record.Number > 0 {
 		title += fmt.Sprintf(" %d", record.Number)
@@ -38,6 +44,9 @@ func Tree(record *run.Record, sessionName string) agent.Trace {
 		title += " of session " + sessionName
 	}
 	facts := []string{title, string(record.Status()), record.Steps[0].Began.Local().Format("2006-01-02 15:04:05")}
+	if prompt := textfmt.Brief(TaskOf(&record.Steps[0]).Prompt, promptWidth); prompt != "" {
+		facts = append(facts, "“"+prompt+"”")
+	}
 	return agent.Trace{Title: strings.Join(facts, textfmt.Dot), Rows: t.rows}
 }
 
@@ -80,8 +89,13 @@ func rowOf(s *run.Step, total run.Total) agent.TraceRow {
 		row.Note = string(s.Status)
 	case got.Message != nil:
 		row.Note = messageText(got.Message)
+	case s.Kind == run.Tool:
+		row.Note = textfmt.Call(agent.Encode(s.Input), noteWidth/2) + " → " + textOf(s.Output)
 	default:
 		row.Note = textOf(s.Output)
+	}
+	if got.Fallback {
+		row.Note = "fallback: " + row.Note
 	}
 	if s.Replayed {
 		row.Note = "replayed: " + row.Note
@@ -108,8 +122,8 @@ func (t *tree) unfold(s, previous *run.Step) (shown parts) {
 			shown.add("Sent again", fmt.Sprintf("The tools, the system prompt and the first %s of step %d.",
 				textfmt.Count(skip, "message"), previous.ID))
 		}
-		if len(sent.Messages)-skip > maxMessages {
-			skip = len(sent.Messages) - maxMessages
+		if count := len(messagesOf(sent)); count-skip > maxMessages {
+			skip = count - maxMessages
 			shown.add("Left out", fmt.Sprintf("The first %s. %s shows them.", textfmt.Count(skip, "message"), whole))
 		}
 	}
@@ -129,19 +143,21 @@ func repeats(sent *llm.Request, previous *run.Step) int {
 		return 0
 	}
 	before, ok := previous.Input.(*llm.Request)
-	count := 0
-	if ok && before.SystemPrompt() == sent.SystemPrompt() && len(before.Messages) <= len(sent.Messages) &&
-		slices.EqualFunc(before.Messages, sent.Messages[:len(before.Messages)], (*llm.Message).Equal) {
-		count = len(before.Messages)
+	if !ok || before.SystemPrompt() != sent.SystemPrompt() {
+		return 0
+	}
+	old, all := messagesOf(before), messagesOf(sent)
+	if len(old) > len(all) || !slices.EqualFunc(old, all[:len(old)], (*llm.Message).Equal) {
+		return 0
 	}
 	size := len(sent.System)
 	for _, t := range sent.Tools {
 		size += len(t.Description) + len(t.Schema)
 	}
-	for _, m := range sent.Messages[:count] {
+	for _, m := range old {
 		size += len(messageText(m)) + len(m.Role)
 		if size > maxRepeated {
-			return count
+			return len(old)
 		}
 	}
 	return 0

@@ -70,32 +70,34 @@ func (f Folder) ReadNotebook(path string) (cells []notebook.Cell, err error) {
 	return cells, err
 }
 
-// Attach reads text files, images, PDFs, workbooks and notebooks for a prompt, and emits a notice of
-// what it leaves out. piped is the content of files that have no name, each in a binary format.
-func (f Folder) Attach(
-	ctx context.Context, paths []string, options table.Options, piped ...[]byte,
-) ([]agent.Attachment, error) {
+// Source is a file to attach: the one at Path, or else Data, which is given Name and a fitting extension.
+type Source struct {
+	Path, Name string
+	Data       []byte
+}
+
+// Attach reads text files, images, PDFs, workbooks and notebooks for a prompt. It emits a notice
+// for whatever it leaves out.
+func (f Folder) Attach(ctx context.Context, sources []Source, options table.Options) ([]agent.Attachment, error) {
 	encoding, err := files.EncodingNamed(options.Encoding)
 	if err != nil {
 		return nil, agent.InvalidArgument.Errorf("%w", err)
 	}
 	reader := attachment.Reader{Encoding: encoding, Sheet: options.Sheet}
-	for _, path := range paths {
-		limit := attachment.MaxSize
-		if attachment.IsNotebook(path) { // most of it may be plots, which are not sent
-			limit = files.MaxSize
+	for _, source := range sources {
+		name, data := source.Name+attachment.Extension(source.Data), source.Data
+		if source.Data == nil {
+			limit := attachment.MaxSize
+			if attachment.IsNotebook(source.Path) { // most of it may be plots, which are not sent
+				limit = files.MaxSize
+			}
+			name = filepath.Base(source.Path)
+			if data, err = f.readBytes(source.Path, limit); err != nil {
+				return nil, err
+			}
 		}
-		data, err := f.readBytes(path, limit)
-		if err != nil {
-			return nil, err
-		}
-		if err := reader.Add(filepath.Base(path), data); err != nil {
-			return nil, agent.InvalidArgument.Errorf("%s: %w", path, err)
-		}
-	}
-	for _, data := range piped {
-		if err := reader.Add("stdin"+attachment.Extension(data), data); err != nil {
-			return nil, agent.InvalidArgument.Errorf("standard input: %w", err)
+		if err := reader.Add(name, data); err != nil {
+			return nil, agent.InvalidArgument.Errorf("%s: %w", cmp.Or(source.Path, source.Name), err)
 		}
 	}
 	if options.Sheet != "" && reader.Workbooks == 0 {

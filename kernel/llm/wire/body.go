@@ -21,6 +21,9 @@ func (e *Endpoint) prepare(settings llm.Settings) (p prepared, err error) {
 	if p.fields, err = e.Fields(settings); err != nil {
 		return p, err
 	}
+	if path := p.fields.Conflict(settings.Options); path != "" {
+		return p, agent.ConfigError.Errorf("the option %s is also set by another setting; give only one of them", path)
+	}
 	if len(settings.Options) > 0 {
 		p.fields = p.fields.Merge(settings.Options)
 	}

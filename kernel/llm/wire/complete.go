@@ -90,6 +90,7 @@ func (e *Endpoint) Stream(
 		began, x := time.Now(), e.begin(ctx, origin, extras&^dropped)
 		x.prepared = settings
 		reply, err := x.try(attempt)
+		reply.Began = began
 		if err == nil {
 			if dropped&lasting != 0 {
 				refusedBy.Store(origin, lasting&^(extras&^dropped))

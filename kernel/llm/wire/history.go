@@ -15,12 +15,8 @@ import (
 // idLength is the length of a generated call id. Mistral accepts only nine letters and digits.
 const idLength = 9
 
-// Filler for a missing message, since many models need the roles to alternate.
-const (
-	noPrompt = "Continue."
-	noReply  = "[No reply was given.]"
-	noOutput = "(no output)"
-)
+// noOutput stands for an empty result, which some providers refuse.
+const noOutput = "(no output)"
 
 // Entry is a message prepared for one provider.
 type Entry struct {
@@ -30,8 +26,7 @@ type Entry struct {
 }
 
 // History fits a request's messages to the rules of the strictest providers, and encodes them.
-// System messages join the system prompt, and empty ones are left out. The user speaks first and
-// last, and the two sides take turns.
+// They are those of [llm.Alternating], except that system messages join the system prompt.
 //
 // A message reaches encode only if it has not been encoded for this endpoint before. It then has
 // its text attachments in Content, calls with unique ids and an object for arguments, and
@@ -43,25 +38,13 @@ func (x *Attempt) History(request *llm.Request, encode func(*llm.Message) []byte
 	} else {
 		h.format += " unsigned"
 	}
-	prompts, last := []string{request.SystemPrompt()}, llm.Assistant
-	for _, m := range request.Messages {
-		switch {
-		case m.Role == llm.System:
+	prompts := []string{request.SystemPrompt()}
+	for m := range llm.Alternating(request.Messages) {
+		if m.Role == llm.System {
 			prompts = append(prompts, m.Content)
-			continue
-		case m.Role == llm.ToolResult:
-		case len(m.Calls) == 0 && len(m.Attachments) == 0 && isBlank(m.Content):
-			continue
-		case m.Role == llm.User && last != llm.Assistant:
-			h.add(&llm.Message{Role: llm.Assistant, Content: noReply})
-		case m.Role == llm.Assistant && last == llm.Assistant:
-			h.add(&llm.Message{Role: llm.User, Content: noPrompt})
+		} else {
+			h.add(m)
 		}
-		h.add(m)
-		last = m.Role
-	}
-	if last == llm.Assistant {
-		h.add(&llm.Message{Role: llm.User, Content: noPrompt})
 	}
 	return strings.Join(slices.DeleteFunc(prompts, isBlank), "\n\n"), h.entries
 }
