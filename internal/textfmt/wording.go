@@ -118,21 +118,17 @@ type Argument struct{ Name, Value string }
 
 // Arguments lists a tool's input in order. Input that is not an object is one nameless argument.
 func Arguments(input json.RawMessage) []Argument {
-	decoder := json.NewDecoder(bytes.NewReader(input))
-	if first, _ := decoder.Token(); first != json.Delim('{') || !json.Valid(input) {
+	if !json.Valid(input) || !agent.IsObject(input) {
 		if len(input) == 0 {
 			return nil
 		}
 		return []Argument{{Value: string(input)}}
 	}
 	var arguments []Argument
-	for decoder.More() {
-		var raw json.RawMessage
-		name, _ := decoder.Token() // the input is valid
-		_ = decoder.Decode(&raw)
+	for name, raw := range agent.Members(input) {
 		value := string(raw)
 		_ = json.Unmarshal(raw, &value) // only a string replaces it
-		arguments = append(arguments, Argument{fmt.Sprint(name), value})
+		arguments = append(arguments, Argument{name, value})
 	}
 	return arguments
 }
