@@ -25,7 +25,7 @@ func requireMessagesSettings(q *request) {
 	case nil, "adaptive", "disabled":
 	case "enabled":
 		budget, _ := q.Thinking["budget_tokens"].(float64)
-		q.require(budget >= 1024 && int(budget) < q.MaxTokens, "thinking.budget_tokens: from 1024, and under max_tokens")
+		q.require(budget >= 1024 && int(budget) < q.MaxTokens, "thinking.budget_tokens: must be 1024 to max_tokens")
 		q.require(kind != "any" && kind != "tool", "thinking may not be enabled when tool_choice forces tool use")
 	default:
 		q.require(false, "thinking.type: invalid value")

@@ -58,7 +58,8 @@ func (f *fallbacks) Complete(ctx context.Context, request *Request) (Reply, erro
 		if !unavailable || shown || len(f.waiting) == 0 {
 			return reply, err
 		}
-		failed := run.Step{Name: info.Name, Address: info.BaseURL, Began: cmp.Or(reply.Began, began), Usage: reply.Usage}
+		began = cmp.Or(reply.Began, began)
+		failed := run.Step{Name: info.Name, Address: info.BaseURL, Began: began, Usage: reply.Usage}
 		run.Retried(ctx, failed, err)
 		f.current, f.waiting = f.open(f.waiting[0]), f.waiting[1:]
 		notice := fmt.Sprintf("%v Falling back on %s", err, f.current.Info().Name)

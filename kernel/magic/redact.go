@@ -22,7 +22,7 @@ func Redact(k *kernel.Kernel, c *kernel.Caller, cell string) string {
 			k.Secrets(c).AddFrom(env.Vars{name: value})
 			cell = strings.ReplaceAll(cell, h.rest, name+"="+secret.Masked) // however short it is
 		}
-		if !strings.Contains(line, " -o") && !strings.Contains(line, " --header") && !strings.Contains(line, " --option") {
+		if !strings.Contains(line, "-o") && !strings.Contains(line, "--header") {
 			continue // most cells never compile the pattern
 		}
 		for _, match := range headerOrOption().FindAllStringSubmatch(line, -1) {

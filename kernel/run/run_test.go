@@ -38,7 +38,8 @@ func TestConcurrentStepsAddUpUnderTheirParents(t *testing.T) {
 			t.Errorf("step %d has parent %d and total %+v", step.ID, step.Parent, totals[i])
 		}
 	}
-	if all := totals[0]; all.Asked != 8 || all.Replayed != 8 || all.Paid.Prompt != 80 || *all.Cost != 4 || *all.FullCost != 8 {
+	all := totals[0]
+	if all.Asked != 8 || all.Replayed != 8 || all.Paid.Prompt != 80 || *all.Cost != 4 || *all.FullCost != 8 {
 		t.Errorf("got %+v", all)
 	}
 }

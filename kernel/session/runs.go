@@ -10,7 +10,7 @@ import (
 )
 
 // WhatMakesRuns explains a session that has none.
-const WhatMakesRuns = "Each prompt makes one when it ends. Turns that were forked, imported or made by MoFA 0.1 have none."
+const WhatMakesRuns = "Each prompt makes one when it ends. Forked and imported turns have none, nor those of MoFA 0.1."
 
 // ErrNoRun is the cause of the error for the last run of a session that has none.
 var ErrNoRun = errors.New("no run yet")

@@ -31,7 +31,8 @@ func Tree(record *run.Record, sessionName string) agent.Trace {
 		t.children[s.Parent-1] = append(t.children[s.Parent-1], i+1)
 	}
 	t.add(0, 0, nil)
-	if !slices.ContainsFunc(t.totals, func(total run.Total) bool { return total.Usage.Total() > 0 && total.Cost != nil }) {
+	priced := func(total run.Total) bool { return total.Usage.Total() > 0 && total.Cost != nil }
+	if !slices.ContainsFunc(t.totals, priced) {
 		for i := range t.rows { // a column of "unknown" says nothing
 			t.rows[i].Cost = ""
 		}
