@@ -31,8 +31,8 @@ def run(rig: Rig) -> Iterator[Race]:
     others = peers(rig)
     small, large = rig.prose(200), rig.prose(1_000_000)
     for job, verb, prompt, piped, expect, target in [
-        ("`mofa ask`", "ask", small, "", small, 2),
-        ("`mofa chat`, stored; the peers store nothing", "chat", small, "", small, 1),
+        ("`mofa ask`", "ask", small, "", small, 1.16),
+        ("`mofa chat`, stored; the peers store nothing", "chat", small, "", small, 0.76),
         ("`mofa ask`, 20,000 chunks", "ask", "chunks 20000", "", " ", 2),
         ("`mofa ask`, 1 MB piped in", "ask", "say done", large, "done", None),
     ]:

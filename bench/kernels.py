@@ -50,7 +50,7 @@ def run(rig: Rig) -> Iterator[Race]:
     all_specs = specs(rig)
     for job, measure, rounds, target, unit in [
         ("Kernel launch to `kernel_info_reply`", launch, 9, 5, "ms"),
-        ("Idle kernel memory, resident", partial(idle, Launched.memory_mib), 1, 2, "MiB"),
+        ("Idle kernel memory, resident", partial(idle, Launched.memory_mib), 1, 1.63, "MiB"),
         ("The same, without shared program files", partial(idle, Launched.private_mib), 1, None, "MiB"),
         ("Kernel CPU for a trivial cell", cell_cpu, 3, 2, "ms"),
     ]:

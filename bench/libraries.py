@@ -31,13 +31,13 @@ def run(rig: Rig) -> Iterator[Race]:
     launches = {name: partial(first_answer, rig, client) for name, client in CLIENTS.items()}
     yield Race("Python script, launch to first answer", in_turns(launches, 5), 7)
     for title, name, size, target in [
-        ("Python `ask`", "ask", 200, 2),
+        ("Python `ask`", "ask", 200, 1.09),
         ("Python `run`, with its trace unread", "run", 200, None),
         ("Python `ask`, 100 kB each way", "ask", 100_000, None),
-        ("Python turn with one Python tool call", "tool", 0, 5),
+        ("Python turn with one Python tool call", "tool", 0, 1.77),
         ("Python stream of 2,000 chunks", "stream", 2000, 10),
-        ("Python `chat` at turn 200, stored; the peers store nothing", "chat", 200, 15),
-        ("1,000 prompts of 20 ms, at the best concurrency up to 100", "batch", 1000, 5),
+        ("Python `chat` at turn 200, stored; the peers store nothing", "chat", 200, 3.2),
+        ("1,000 prompts of 20 ms, at the best concurrency up to 100", "batch", 1000, 2.9),
     ]:
         # The plain SDK has no tool loop.
         clients = {side: client for side, client in CLIENTS.items() if (name, side) != ("tool", "openai SDK")}

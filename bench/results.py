@@ -48,7 +48,7 @@ class Race:
             return [self.job, figure(ours, self.unit), "", "", ""]
         ratio = peers[0][0] / ours
         others = "; ".join(f"{name} {figure(value, self.unit)}" for value, name in peers)
-        target = verdict(f"{self.target:.2g}×", ratio >= self.target) if self.target else ""
+        target = verdict(f"{self.target:.3g}×", ratio >= self.target) if self.target else ""
         return [
             self.job,
             figure(ours, self.unit),

@@ -99,7 +99,7 @@ func (k *Kernel) portable(ctx context.Context, c *Caller, ref spec.Ref) (*spec.A
 	if !d.IsTeam() {
 		saved.Model = k.modelName(c, d.Choice)
 	}
-	d.NoteKeys(k.Secrets(c), vars)
+	d.NoteSecrets(k.Secrets(c), vars)
 	for name, value := range vars {
 		if value == d.APIKey && value != "" {
 			saved.APIKeyEnv = max(saved.APIKeyEnv, name)

@@ -211,8 +211,7 @@ func (k *Kernel) check(c *Caller, definition *spec.Agent) error {
 	if err := definition.Check(); err != nil {
 		return err
 	}
-	definition.NoteKey(k.Secrets(c), c.Vars())
-	definition.NoteKeys(k.Secrets(c), c.Vars())
+	definition.NoteSecrets(k.Secrets(c), c.Vars())
 	if path := k.pathTo(definition.ID, definition, map[string]bool{}); path != nil {
 		const text = "agent %s would call itself (%[1]s → %s)"
 		return agent.InvalidArgument.Errorf(text, definition.ID, strings.Join(path, " → "))

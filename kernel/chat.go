@@ -114,6 +114,7 @@ func (t *task) recall() (s *session.Session, turns []*session.Turn, err error) {
 	}
 	seen := t.sessions.Seen(s)
 	t.join(s, seen)
+	t.hasHistory = true
 	if t.model == nil {
 		return s, nil, nil
 	}
@@ -121,7 +122,7 @@ func (t *task) recall() (s *session.Session, turns []*session.Turn, err error) {
 }
 
 // warnOfChanges warns if a conversation moves to a model that the agent does not name, or if another client's
-// turns used tools that the agent lacks.
+// turns used settings or tools that the agent lacks.
 func (t *task) warnOfChanges(ctx context.Context, turns []*session.Turn) {
 	if len(turns) == 0 {
 		return
@@ -131,6 +132,16 @@ func (t *task) warnOfChanges(ctx context.Context, turns []*session.Turn) {
 	}
 	if turns[len(turns)-1].Author == t.caller.id {
 		return
+	}
+	var dropped []string
+	for _, setting := range spec.RequestSettings {
+		if slices.Contains(turns[len(turns)-1].Flags, "--"+setting.Flag) && setting.Value(t.definition) == nil {
+			dropped = append(dropped, "--"+setting.Flag)
+		}
+	}
+	if dropped != nil {
+		const notice = "The last turn of this session had %s. Settings belong to the agent, so give them again to keep them."
+		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, strings.Join(dropped, ", "))))
 	}
 	tools, _ := t.kernel.toolsOf(t.caller, t.definition) // the call reports this error
 	known, missing := tool.Names(tools), []string{}

@@ -70,6 +70,8 @@ type task struct {
 	// model and setup are set by join, if a single model backs the agent.
 	model llm.Model
 	setup session.Setup
+	// hasHistory says that the prompt continues a conversation.
+	hasHistory bool
 }
 
 // prepare checks a prompt, and finds its agent.
@@ -135,6 +137,9 @@ func (t *task) record(
 ) (agent.Output, *run.Record, error) {
 	input := run.TaskOf(in)
 	if t.definition != nil {
+		for _, own := range t.definition.Agents { // they are stored even if they are not called
+			own.NoteSecrets(t.kernel.Secrets(t.caller), t.caller.Vars())
+		}
 		input.Agent = t.definition.WithoutKeys()
 	}
 	ctx, span := run.Start(run.WithHost(ctx, &t.host), kind, t.runner.Agent().Name(), input)
@@ -191,12 +196,21 @@ func (t *task) keep(ctx context.Context, record *run.Record, failure error) erro
 	return t.recorder.Keep(record)
 }
 
-// reportUp adds a nested run to the trace of the run that started it, if both are the same user's.
+// reportUp adds a nested run to the trace of the run that started it, if both are the same user's. Of a run that
+// belongs to a conversation or to another session it adds an outline, so that erasing that one leaves no copy.
 func (t *task) reportUp(ctx context.Context, record *run.Record) {
 	span := run.Current(ctx)
-	if above, ok := span.Host().(*host); ok && above.caller.Scope == t.caller.Scope {
-		span.Adopt(record, t.recorder.Stores())
+	above, ok := span.Host().(*host)
+	if !ok || above.caller.Scope != t.caller.Scope {
+		return
 	}
+	switch own := t.recorder; {
+	case !own.Shared && (t.hasHistory || above.recorder == nil || own.Session != above.recorder.Session):
+		record = record.Outline(fmt.Sprintf("(run %d of session %s)", record.Number, own.Session), false)
+	case t.hasHistory:
+		record = record.Outline("(a turn of a conversation in memory)", false)
+	}
+	span.Adopt(record, t.recorder.Stores())
 }
 
 // finish emits [agent.Done] and sets the variable of Into. turns counts the earlier turns that the model saw,

@@ -30,7 +30,12 @@ func (a *Agent) withFallbacks() (Model, error) {
 		return nil, agent.ConfigError.Errorf("agent %s has a fallback, and no OpenFallback to open it", a.Name())
 	}
 	for _, name := range a.Fallback { // check each now, so that a mistake shows before an outage
-		if info := a.OpenFallback(name).Info(); info.Unusable != nil && a.Model.Info().Unusable == nil {
+		info, own := a.OpenFallback(name).Info(), a.Model.Info().Provider()
+		// A bare name means OpenAI, where somebody on another provider would not expect a prompt to go.
+		if info.Name == "openai:"+name && own != "openai" && own != "" {
+			return nil, agent.ConfigError.Errorf("--fallback %s names no provider; write %s:%[1]s or %[3]s", name, own, info.Name)
+		}
+		if info.Unusable != nil && a.Model.Info().Unusable == nil {
 			return nil, agent.ConfigError.Errorf("--fallback %s: %w", name, info.Unusable)
 		}
 	}

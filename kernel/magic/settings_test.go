@@ -128,6 +128,8 @@ func TestWrongSettingsAreNamedBeforeAnyRequest(t *testing.T) {
 		"--tool-choice shell -T datetime":  "(datetime), not shell",
 		"--header 'X-A: ${UNSET}'":         "needs UNSET",
 		"--temperature 0 -o temperature=1": "also set by another setting",
+		"-s Rules -o system=other":         "replace the system prompt",
+		"-m echo --fallback qwen3":         "names no provider",
 		"--fallback anthropic:m":           "ANTHROPIC_API_KEY",
 		"--reasoning low -m echo":          "no form for --reasoning",
 	} {
@@ -236,7 +238,10 @@ func TestASummaryIsAskedForWithTheAgentsOptions(t *testing.T) {
 
 func TestAKeyInAHeaderOrAnOptionIsSentAndNotKept(t *testing.T) {
 	const key = "literal9f8e7d6c5b4a"
-	for _, flag := range []string{"--header 'X-Api-Key: " + key + "'", "-o auth.api_key=" + key} {
+	for _, flag := range []string{
+		"--header 'X-Api-Key: " + key + "'", "-o auth.api_key=" + key,
+		"--header 'Helicone-Auth: Bearer " + key + "'", "--header 'Ocp-Apim-Subscription-Key: " + key + "'",
+	} {
 		u := newUser(t)
 		u.run("%agent set "+flag, "hi", "%session export s.ipynb")
 		u.holds(string(agent.Encode(u.Requests())), key)
@@ -278,4 +283,18 @@ func TestAnExportedNotebookKeepsEachAgentApart(t *testing.T) {
 		sources = append(sources, cell.Source)
 	}
 	u.equal(strings.Join(sources[2:], "|"), "%%agent y --model openai:m|two|%agent use both|three")
+}
+
+func TestTheKeyOfAnAgentThatIsNeverCalledIsNotStored(t *testing.T) {
+	const key = "literal9f8e7d6c5b4a"
+	u := newUser(t)
+	u.write("a.yml", "agent: {id: a}\ntools: [b]\nagents:\n- agent: {id: b}\n  llm: {headers: {X-Auth: "+key+"}}\n")
+	u.run("%session use s", "%agent load a.yml", "hi")
+	u.holds(u.restart("").run("%trace --session s --json").answer, "X-Auth", "!"+key)
+}
+
+func TestContinuingElsewhereSaysWhichSettingsAreLeftBehind(t *testing.T) {
+	u := newUser(t)
+	u.run("%session use s", "%agent set -o store=false --reasoning low", "hi")
+	u.holds(u.restart("").run("%session use s", "%chat --reasoning low again").rest, "had --option.")
 }

@@ -45,9 +45,21 @@ func (r *Recorder) Stores() bool { return !r.Shared || r.Reuse || r.Setting.Mode
 func (r *Recorder) Keep(runs ...*run.Record) error {
 	var err error
 	if len(runs) > 0 && r.Stores() {
-		err = r.Sessions.Update(r.Session, r.Life.Check, runs...)
+		err = r.Sessions.Update(r.Session, r.Life.Check, r.stored(runs)...)
 	}
 	return cmp.Or(err, r.AddToFile(runs...))
+}
+
+// stored returns runs as they go to the store. A user who has no session on disk has asked for no prompt to be kept.
+func (r *Recorder) stored(runs []*run.Record) []*run.Record {
+	if !r.Shared {
+		return runs
+	}
+	outlines := make([]*run.Record, len(runs))
+	for i, record := range runs {
+		outlines[i] = record.Outline("(kept only in a named session)", true)
+	}
+	return outlines
 }
 
 // AddToFile adds the answers of runs to the file, if the setting has one that takes them.
@@ -73,8 +85,9 @@ func (r *Recorder) Hook(ctx context.Context, model llm.Info, request *llm.Reques
 	if !r.Stores() && r.Setting == (Setting{Mode: Off}) {
 		return next(ctx, request)
 	}
+	address := r.Sessions.Masker.Text(model.BaseURL)
 	wanted := run.Reuse{
-		Key:     run.Key{Request: request.Hash(), Model: model.Name, Address: model.BaseURL},
+		Key:     run.Key{Request: request.Hash(), Model: model.Name, Address: address},
 		Default: model.Default,
 	}
 	var exact bool

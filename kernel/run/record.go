@@ -24,6 +24,7 @@ func (r *Record) Mask(masker secret.Masker) {
 	for i := range r.Steps {
 		s := &r.Steps[i]
 		s.Input, s.Output, s.Error = secret.Value(masker, s.Input), secret.Value(masker, s.Output), masker.Text(s.Error)
+		s.Address = masker.Text(s.Address)
 	}
 }
 
@@ -32,6 +33,21 @@ func (r *Record) MaskedBy(masker secret.Masker) any {
 	masked := &Record{Number: r.Number, Steps: slices.Clone(r.Steps)}
 	masked.Mask(masker)
 	return masked
+}
+
+// Outline returns the record without what went into its steps or came out of them. note stands for the
+// prompt. With answers, it keeps the outputs of requests and of the run, which is all that reuse needs.
+func (r *Record) Outline(note string, answers bool) *Record {
+	outline := &Record{Number: r.Number, Steps: slices.Clone(r.Steps)}
+	for i := range outline.Steps {
+		s := &outline.Steps[i]
+		s.Input = nil
+		if !answers || s.Kind != Model && i > 0 {
+			s.Output = nil
+		}
+	}
+	outline.Steps[0].Input = Task{Prompt: note}
+	return outline
 }
 
 // Reject keeps the run's last answer from being replayed, since the run has failed because of it.

@@ -22,7 +22,7 @@ const (
 
 var (
 	passwordEndings = []string{"PASSWORD", "PASSWD", "PASSPHRASE"} // as in PGPASSWORD
-	keyQualifiers   = []string{"API", "ACCESS", "PRIVATE", "AUTH", "MASTER", "SIGNING", "ENCRYPTION", "LICENSE"}
+	keyQualifiers   = []string{"SUBSCRIPTION", "API", "ACCESS", "PRIVATE", "AUTH", "MASTER", "SIGNING", "ENCRYPTION", "LICENSE"}
 	// A name that ends in one of these describes a secret, and need not hold one.
 	descriptions = []string{
 		"FILE", "PATH", "DIR", "NAME", "ID", "COLUMN", "FIELD", "HEADER", "LENGTH", "LIMIT", "TYPE", "URL", "COMMAND",
@@ -87,7 +87,12 @@ func InHeader(name, value string) (found []string) {
 	if strings.Contains(value, "${") { // it only names a variable
 		return nil
 	}
-	if !strings.Contains(name, "AUTHORIZATION") && !slices.Contains([]string{"COOKIE", "KEY", "TOKEN"}, name) {
+	scheme, _, _ := strings.Cut(strings.ToLower(value), " ")
+	authorises := scheme == "bearer" || strings.Contains(name, "AUTHORIZATION") || strings.HasSuffix(name, "AUTH")
+	if strings.Contains(name, "CACHE_KEY") || name == "IDEMPOTENCY_KEY" {
+		return nil
+	}
+	if !authorises && !slices.Contains([]string{"COOKIE", "KEY", "TOKEN"}, name) {
 		return In(name, value)
 	}
 	if withoutScheme := value[strings.LastIndexByte(value, ' ')+1:]; isKey(withoutScheme) && name != "COOKIE" {

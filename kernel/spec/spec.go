@@ -9,6 +9,7 @@ import (
 	"mofa/kernel/agent"
 	"mofa/kernel/env"
 	"mofa/kernel/llm"
+	"mofa/kernel/secret"
 	"mofa/kernel/team"
 	"mofa/kernel/tool"
 )
@@ -67,6 +68,15 @@ func (a *Agent) Resolve(ref Ref) Ref {
 		return Ref{Spec: a.Agents[i]}
 	}
 	return ref
+}
+
+// NoteSecrets adds the credentials of the agent, and of those that came with it, to secrets.
+func (a *Agent) NoteSecrets(secrets *secret.Set, vars env.Vars) {
+	a.NoteKey(secrets, vars)
+	a.NoteKeys(secrets, vars)
+	for _, own := range a.Agents {
+		own.NoteSecrets(secrets, vars)
+	}
 }
 
 // WithoutKeys returns a copy that can be stored.

@@ -17,7 +17,11 @@ type prepared struct {
 	headers llm.Headers
 }
 
-func (e *Endpoint) prepare(settings llm.Settings) (p prepared, err error) {
+func (e *Endpoint) prepare(request *llm.Request) (p prepared, err error) {
+	settings := request.Settings
+	if (settings.Options["system"] != nil || settings.Options["instructions"] != nil) && request.SystemPrompt() != "" {
+		return p, agent.ConfigError.Errorf("an option would replace the system prompt; give only one of them")
+	}
 	if p.fields, err = e.Fields(settings); err != nil {
 		return p, err
 	}

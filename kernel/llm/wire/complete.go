@@ -75,7 +75,7 @@ func (e *Endpoint) Stream(
 	if e.About.Unusable != nil {
 		return llm.Reply{}, e.About.Unusable
 	}
-	settings, err := e.prepare(request.Settings)
+	settings, err := e.prepare(request)
 	if err != nil {
 		return llm.Reply{}, err
 	}

@@ -55,7 +55,8 @@ CREATE TABLE steps (
 CREATE INDEX steps_by_request ON steps (request, slot) WHERE request != '';
 
 -- Format 1 kept only the answers. They go into run 0, which replay and usage read and no trace shows.
--- Its rows of maps are left out, since each follows from the answers to its requests.
+-- Its rows of maps are left out, since it reused them for maps that they did not belong to. A row is made
+-- again from the answers to its requests, and its tools run again.
 INSERT INTO steps
 SELECT id, session, 0, id, 0, 'model', model, time, 0, 'done', '', base_url, replayed, NOT replayed,
     prompt, completion, cached, cache_write, reasoning, cost, request, slot, model, base_url, is_default, time,
