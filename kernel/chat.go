@@ -140,7 +140,7 @@ func (t *task) warnOfChanges(ctx context.Context, turns []*session.Turn) {
 		}
 	}
 	if dropped != nil {
-		const notice = "The last turn of this session had %s. Settings belong to the agent, so give them again to keep them."
+		const notice = "The last turn of this session had %s. Give them again to keep them."
 		agent.Emit(ctx, agent.Notice(fmt.Sprintf(notice, strings.Join(dropped, ", "))))
 	}
 	tools, _ := t.kernel.toolsOf(t.caller, t.definition) // the call reports this error

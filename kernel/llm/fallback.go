@@ -33,7 +33,8 @@ func (a *Agent) withFallbacks() (Model, error) {
 		info, own := a.OpenFallback(name).Info(), a.Model.Info().Provider()
 		// A bare name means OpenAI, where somebody on another provider would not expect a prompt to go.
 		if info.Name == "openai:"+name && own != "openai" && own != "" {
-			return nil, agent.ConfigError.Errorf("--fallback %s names no provider; write %s:%[1]s or %[3]s", name, own, info.Name)
+			const text = "--fallback %s names no provider; write %s:%[1]s or %[3]s"
+			return nil, agent.ConfigError.Errorf(text, name, own, info.Name)
 		}
 		if info.Unusable != nil && a.Model.Info().Unusable == nil {
 			return nil, agent.ConfigError.Errorf("--fallback %s: %w", name, info.Unusable)

@@ -55,7 +55,8 @@ func TestATraceHasEveryStepOfANestedTeam(t *testing.T) {
 	got := u.restart("").trace("--session s")
 	const m = "model openai:m"
 	u.equal(outline(got, 0), "agent outer [agent inner [agent boss ["+m+" [retry openai:m failed], "+
-		"tool expert [agent expert ["+m+", tool calculator, "+m+"]], "+m+"], agent editor ["+m+"]], agent editor ["+m+"]]")
+		"tool expert [agent expert ["+m+", tool calculator, "+m+"]], "+m+"], "+
+		"agent editor ["+m+"]], agent editor ["+m+"]]")
 	u.equal(got.Steps[0].Usage, done.Usage)
 	u.holds(u.run("%usage --all --json").answer, fmt.Sprint(done.Usage.Prompt))
 }

@@ -22,7 +22,9 @@ const (
 
 var (
 	passwordEndings = []string{"PASSWORD", "PASSWD", "PASSPHRASE"} // as in PGPASSWORD
-	keyQualifiers   = []string{"SUBSCRIPTION", "API", "ACCESS", "PRIVATE", "AUTH", "MASTER", "SIGNING", "ENCRYPTION", "LICENSE"}
+	keyQualifiers   = []string{
+		"API", "ACCESS", "PRIVATE", "AUTH", "MASTER", "SIGNING", "ENCRYPTION", "LICENSE", "SUBSCRIPTION",
+	}
 	// A name that ends in one of these describes a secret, and need not hold one.
 	descriptions = []string{
 		"FILE", "PATH", "DIR", "NAME", "ID", "COLUMN", "FIELD", "HEADER", "LENGTH", "LIMIT", "TYPE", "URL", "COMMAND",
