@@ -117,16 +117,21 @@ func (s *server) send(ctx context.Context, params sdk.CallToolParams) (*sdk.Call
 	}
 	// This cannot wait for the call to return, which a server that has stopped reading would prevent.
 	began, abandoned := time.Now(), make(chan struct{})
-	finished := context.AfterFunc(ctx, func() {
+	abandon := func() {
 		defer close(abandoned)
 		if c.child != nil {
 			c.abandon(began)
 		}
 		s.release(ctx, c)
-	})
+	}
+	finished := context.AfterFunc(ctx, abandon)
 	result, err := c.session.CallTool(ctx, &params) // which sends the cancellation when ctx ends
 	if !finished() {
 		<-abandoned
+		return nil, ctx.Err()
+	}
+	if err != nil && ctx.Err() != nil { // the call saw the end of ctx before AfterFunc did
+		abandon()
 		return nil, ctx.Err()
 	}
 	s.release(ctx, c)
