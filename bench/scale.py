@@ -31,7 +31,7 @@ SELECT s.id, i, i, '', 0, '', '', i, '{{}}', json_array(
     json_object('role', 'assistant', 'content', 'an answer with word' || abs(random() % 50000)))
 FROM sessions s, n WHERE s.title = 'filler';
 
-INSERT INTO search (docid, text, shard) SELECT id, transcript, id / 4096 FROM turns WHERE details = '{{}}';
+INSERT INTO search (docid, text, shard) SELECT id, transcript, id / 16384 FROM turns WHERE details = '{{}}';
 INSERT INTO search (search) VALUES ('optimize');
 
 INSERT INTO steps

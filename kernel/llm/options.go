@@ -178,6 +178,8 @@ func (h Headers) Check() error {
 			return fmt.Errorf("the header %s follows from the request, and cannot be set", name)
 		case strings.ContainsFunc(value, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }):
 			return fmt.Errorf("the value of the header %s has a line break or another control character", name)
+		case len(h.Without(name)) < len(h)-1:
+			return fmt.Errorf("the header %s is given twice", strings.ToLower(name))
 		case strings.Contains(value, secret.Masked):
 			return fmt.Errorf("the header %s holds %s where a secret was; write ${NAME} there", name, secret.Masked)
 		}

@@ -151,7 +151,7 @@ func (a *Agent) Check() error {
 		}
 	}
 	if err := cmp.Or(a.Options.Check(), a.Headers.Check()); err != nil {
-		return agent.InvalidArgument.Errorf("agent %s: %w", a.ID, err)
+		return agent.InvalidArgument.Errorf("%w", err)
 	}
 	for _, own := range a.Agents {
 		if own == nil {

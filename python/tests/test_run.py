@@ -6,8 +6,10 @@ import io
 import json
 import pickle
 from dataclasses import dataclass
+from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -108,6 +110,41 @@ def test_only_a_session_gives_a_history(fake):
     assert fake.prompts() == [["one"], ["two"], ["three"], ["four"], ["two", "five"], ["six"]]
     assert SessionManager.open(user_id="ann").get_session("s").message_count() == 4
     assert agent.get_history() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("budget", 0, "budget cannot be 0"),
+        ("api_key", "", "api_key cannot be ''"),
+        ("temperature", float("nan"), "temperature cannot be nan"),
+        ("headers", {"X-A": None}, "each header"),
+        ("headers", {"X-A": "1", "x-a": "2"}, "x-a is given twice"),
+        ("session_manager", "chats", "is a SessionManager"),
+    ],
+)
+def test_a_value_that_would_be_ignored_is_refused(name, value, message):
+    with pytest.raises(MoFaError, match=message):
+        LLMAgent(**{name: value})
+
+
+def test_a_cap_of_zero_maps_no_row(agent, fake):
+    for cap in ("budget", "limit"):
+        with pytest.raises(MoFaError.InvalidArgument, match=f"{cap} cannot be 0"):
+            agent.map(["a"], **{cap: 0})
+    assert fake.requests() == []
+
+
+def test_keys_and_columns_are_not_paths_to_attach(agent):
+    Path("notes.txt").write_text("private")
+    for wrong in ({"notes.txt": b"mine"}, pd.DataFrame({"notes.txt": [1]})):
+        with pytest.raises(MoFaError.InvalidArgument, match="attach takes a list"):
+            agent.run("hi", attach=wrong)
+
+
+def test_reasoning_takes_a_count_of_tokens(fake):
+    LLMAgent("anthropic:m", base_url=fake.url, reasoning=2048).run("hi")
+    assert fake.requests()[0]["body"]["thinking"] == {"type": "enabled", "budget_tokens": 2048}
 
 
 def test_a_manager_holds_the_sessions():

@@ -10,7 +10,7 @@ import (
 )
 
 // shardSize is how many turns share one index.
-const shardSize = 4096
+const shardSize = 16384
 
 // Search implements [session.Store]. Each word matches as a prefix, whatever its case and accents.
 func (s *Store) Search(scope session.Scope, text string, limit int) (hits []session.Hit, err error) {

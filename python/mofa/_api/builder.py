@@ -78,6 +78,8 @@ class LLMAgent(DefinedAgent):
         kernel's. With `session_manager`, sessions are kept in its store in place of the kernel's.
         """
         check_keywords(settings, AgentOptions)
+        if not isinstance(session_manager, SessionManager | None):
+            raise InvalidArgument("session_manager is a SessionManager, or None")
         definition = Definition(write_settings({"model": model, **settings}))
         if isinstance(tools, ToolRegistry):
             definition.registry = tools

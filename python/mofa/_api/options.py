@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
+from .._errors import InvalidArgument
 from .._json import Json
 from .._values.plain import to_plain
 
@@ -18,7 +19,7 @@ class Settings(TypedDict, total=False):
     system: str | None
     temperature: float | None
     max_tokens: int | None
-    reasoning: str | None
+    reasoning: str | int | None
     tool_choice: str | None
     options: Mapping[str, Any] | None
     headers: Mapping[str, str] | None
@@ -80,6 +81,16 @@ def check_keywords(given: Mapping[str, object], allowed: type) -> None:
 def write_settings(given: Mapping[str, object]) -> Json:
     """Return a copy of some settings as JSON, without those that are None."""
     written = {name: to_plain(value) for name, value in given.items() if value is not None}
+    for name, value in written.items():
+        # The kernel reads each of these as "not given", which would lift a cap or use another key.
+        is_zero_cap = name in ("budget", "limit", "concurrency", "repeat") and value == 0
+        if value is None or is_zero_cap or (name == "api_key" and not str(value).strip()):
+            raise InvalidArgument(f"{name} cannot be {given[name]!r}; leave it out for the default")
+    headers = written.get("headers")
+    if isinstance(headers, dict) and not all(isinstance(value, str) for value in headers.values()):
+        raise InvalidArgument("the value of each header must be a str")
+    if isinstance(written.get("reasoning"), int):
+        written["reasoning"] = str(written["reasoning"])
     if isinstance(written.get("fallback"), str):
         written["fallback"] = [written["fallback"]]
     return written

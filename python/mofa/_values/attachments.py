@@ -5,10 +5,11 @@ from __future__ import annotations
 import io
 import os
 from binascii import b2a_base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from .._errors import InvalidArgument
 from .._json import Json
+from .frames import is_frame
 from .pictures import picture_of
 
 
@@ -16,6 +17,8 @@ def write_attachments(attach: object) -> list[Json]:
     """Return the path or the data of one attachment, or of each of several."""
     if attach is None:
         return []
+    if isinstance(attach, Mapping) or is_frame(attach):  # its keys or columns would be read as paths
+        raise InvalidArgument(f"attach takes a list of paths, bytes or pictures, not {type(attach).__name__}")
     if isinstance(attach, Iterable) and not isinstance(
         attach, (str, bytes, bytearray, memoryview, io.IOBase)
     ):
