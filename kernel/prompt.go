@@ -189,8 +189,10 @@ func (t *task) answer(
 
 // keep stores a run that adds no turn, unless it failed with a ConfigError before any answer or tool call.
 func (t *task) keep(ctx context.Context, record *run.Record, failure error) error {
-	if total := record.Totals()[0]; agent.KindOf(failure) == agent.ConfigError && total.Asked+total.Tools == 0 {
-		return nil
+	if agent.KindOf(failure) == agent.ConfigError {
+		if total := record.Totals()[0]; total.Asked+total.Tools == 0 {
+			return nil
+		}
 	}
 	defer t.reportUp(ctx, record)
 	return t.recorder.Keep(record)

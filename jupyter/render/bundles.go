@@ -22,8 +22,9 @@ const (
 	proseStyle  = "opacity:0.75;margin:4px 0;white-space:pre-wrap"
 	codeStyle   = "margin:0;padding:4px 8px;max-height:24em;overflow:auto;white-space:pre-wrap;" +
 		"word-break:break-word;background-color:rgba(128,128,128,0.1)"
-	badgeStyle  = "border:1px solid #d9a03c;border-radius:8px;padding:0 6px"
-	failedStyle = "color:#e5534b"
+	badgeStyle   = "border:1px solid #d9a03c;border-radius:8px;padding:0 6px"
+	failedColour = "#e5534b"
+	failedStyle  = "color:" + failedColour
 )
 
 const (

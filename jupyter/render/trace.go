@@ -13,8 +13,6 @@ var barColours = map[string]string{
 	"agent": "#8a94a6", "model": accent, "tool": "#3fa67a", "approval": "#d9a03c", "compaction": "#9a7fd1",
 }
 
-const failedColour = "#e5534b"
-
 // traceBundle returns a run as a waterfall, whose steps unfold. The cells are inline blocks, since the
 // sanitiser of an untrusted notebook drops flex and grid.
 func traceBundle(trace agent.Trace) bundle {

@@ -183,7 +183,7 @@ func (m *mapping) ask(ctx context.Context, task Task, throttled func()) (Result,
 	variant, recorder := m.Variants[task.Model], m.Recorder
 	recorder.Claim, recorder.Borrowed = replay.InSlot(slotOf(task), recorder.Setting), new(atomic.Bool)
 	out, record, err := variant.Ask(agent.Muted(ctx), task.Prompt, &recorder, throttled)
-	result, total := m.resultOf(record), record.Totals()[0]
+	result, total := m.resultOf(record)
 	switch finish, early := out.Metadata[llm.FinishKey].(llm.Finish); {
 	case err != nil:
 		result.Content, result.Value, result.Error = "", nil, err.Error()
@@ -210,8 +210,8 @@ func (m *mapping) ask(ctx context.Context, task Task, throttled func()) (Result,
 	return secret.Value(m.Masker, result), cmp.Or(m.journal.add(record, known), err)
 }
 
-// resultOf returns the result of a row's run.
-func (m *mapping) resultOf(record *run.Record) Result {
+// resultOf returns the result of a row's run, and the run's total.
+func (m *mapping) resultOf(record *run.Record) (Result, run.Total) {
 	first, total := record.Steps[0], record.Totals()[0]
 	answer, _ := first.Output.(json.RawMessage)
 	answer = m.Masker.JSON(answer)
@@ -235,7 +235,7 @@ func (m *mapping) resultOf(record *run.Record) Result {
 	default:
 		result.Origin = Kept
 	}
-	return result
+	return result, total
 }
 
 // stopsEveryRow reports whether the other rows would fail as this one has.

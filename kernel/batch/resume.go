@@ -93,7 +93,7 @@ func (m *mapping) kept(task Task) (*Result, error) {
 		return nil, err
 	}
 	m.ranCode.Store(true)
-	result := m.resultOf(record)
+	result, _ := m.resultOf(record)
 	result.Origin, result.Paid = Kept, agent.Usage{}
 	return &result, m.journal.add(record, true)
 }

@@ -73,12 +73,15 @@ func (o Options) Conflict(more Options) string {
 func (o Options) Without(path string) Options {
 	key, rest, nested := strings.Cut(path, ".")
 	kept := maps.Clone(o)
-	switch inner := o.object(key); {
-	case nested && inner == nil:
-	case nested && len(inner.Without(rest)) > 0:
-		kept[key] = agent.Encode(inner.Without(rest))
-	default:
-		delete(kept, key)
+	inner := o.object(key)
+	if nested && inner == nil {
+		return kept
+	}
+	delete(kept, key)
+	if nested {
+		if left := inner.Without(rest); len(left) > 0 {
+			kept[key] = agent.Encode(left)
+		}
 	}
 	return kept
 }

@@ -12,6 +12,7 @@ import (
 	"mofa/kernel/agent"
 	"mofa/kernel/llm"
 	"mofa/kernel/run"
+	"mofa/kernel/table"
 )
 
 // recentMessages is how many messages of a long request are not folded away.
@@ -92,13 +93,7 @@ func messageText(m *llm.Message) string {
 }
 
 // textOf returns a string as it is, null as nothing, and any other value as JSON.
-func textOf(value any) (text string) {
-	encoded := agent.Encode(value)
-	if json.Unmarshal(encoded, &text) != nil {
-		return string(encoded)
-	}
-	return text
-}
+func textOf(value any) string { return table.Text(agent.Encode(value)) }
 
 // TaskOf returns the input of an agent's step.
 func TaskOf(s *run.Step) (task run.Task) {
