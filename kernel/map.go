@@ -87,7 +87,7 @@ func (t *task) dropFallback(ctx context.Context, announce bool) error {
 // variant returns the task as a way to answer rows.
 func (t *task) variant() (batch.Variant, error) {
 	v := batch.Variant{Name: cmp.Or(t.setup.Model, t.runner.Agent().Name())}
-	parts, err := t.describe(t.runner, t.definition, t.setup, &v.HoldsCode)
+	parts, err := t.describe(t.runner, t.definition, t.model, t.setup, &v.HoldsCode)
 	shared := llm.Request{Schema: t.Input.Schema, Messages: llm.NewTranscript(t.Input).Messages}
 	v.Fingerprint = llm.Hash(append(parts, shared.Hash())...)
 	v.Ask = func(
@@ -106,7 +106,9 @@ func (t *task) variant() (batch.Variant, error) {
 }
 
 // describe returns everything that affects the answers of an agent and of the agents that it calls.
-func (t *task) describe(runner *agent.Runner, d *spec.Agent, setup session.Setup, holdsCode *bool) ([]string, error) {
+func (t *task) describe(
+	runner *agent.Runner, d *spec.Agent, model llm.Model, setup session.Setup, holdsCode *bool,
+) ([]string, error) {
 	k, c := t.kernel, t.caller
 	if d == nil { // a custom agent's code cannot be compared, so it is identified by its instance
 		*holdsCode = true
@@ -119,18 +121,19 @@ func (t *task) describe(runner *agent.Runner, d *spec.Agent, setup session.Setup
 	request := llm.Request{System: setup.System, Tools: tools, Settings: d.Settings}
 	parts := []string{d.Kind(), request.Hash(), fmt.Sprint(d.Tags)}
 	if !d.IsTeam() {
-		parts = append(parts, setup.Model, setup.BaseURL)
+		parts = append(parts, setup.Model, model.Info().Destination(d.Headers, c.Vars(), k.Secrets(c)))
 	}
 	for _, ref := range k.callees(d) {
 		callee, err := k.Runner(c, ref)
 		if err != nil {
 			return nil, err
 		}
+		var model llm.Model
 		var setup session.Setup
 		if hasModel(Definition(callee)) {
-			_, setup = k.open(c, Definition(callee), t.inherited)
+			model, setup = k.open(c, Definition(callee), t.inherited)
 		}
-		more, err := t.describe(callee, Definition(callee), setup, holdsCode)
+		more, err := t.describe(callee, Definition(callee), model, setup, holdsCode)
 		if err != nil {
 			return nil, err
 		}

@@ -129,7 +129,8 @@ func (k *Kernel) recorder(c *Caller, sessions *session.Manager, name string, fre
 	}
 	r := &replay.Recorder{
 		Setting: setting, Files: &k.recordings, Sessions: sessions, Session: sessions.Key(name).Name, Fresh: fresh,
-		Life: &session.Lifetime{}, Claim: func(request string) (int, bool) { return c.claim(request, setting, fresh) },
+		Vars: c.Vars(), Life: &session.Lifetime{},
+		Claim: func(request string) (int, bool) { return c.claim(request, setting, fresh) },
 	}
 	if sessions.InMemory || c.OneShot && name == "" {
 		r.Sessions, r.Session, r.Shared = k.sessionsOnDisk(c), replay.SharedSession, true

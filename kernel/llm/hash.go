@@ -5,7 +5,10 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash"
+	"mofa/kernel/env"
+	"mofa/kernel/secret"
 	"strconv"
+	"strings"
 )
 
 // Hash identifies a request by everything in it that affects the reply.
@@ -50,3 +53,14 @@ func hashParts(h hash.Hash, parts ...string) {
 }
 
 func hexSum(h hash.Hash) string { return hex.EncodeToString(h.Sum(nil)[:16]) }
+
+// Destination identifies where a request with some headers goes: the address, and the values of all headers,
+// since a gateway may answer by them. Secrets do not count, just as the API key does not.
+func (i Info) Destination(headers Headers, vars env.Vars, secrets *secret.Set) string {
+	address := secrets.Mask(i.BaseURL)
+	if len(headers) == 0 && i.Headers == "" {
+		return address
+	}
+	expanded, _ := headers.Expand(vars) // a request reports a variable that is not set
+	return address + " " + Hash(secrets.Mask(i.Headers), secrets.Mask(strings.Join(expanded.Texts(), "\n")))
+}

@@ -35,6 +35,8 @@ type Info struct {
 	Name string
 	// BaseURL is empty for the provider's own default address.
 	BaseURL string
+	// Headers has the lines of the headers that the environment adds to each request.
+	Headers string
 	// Default says that the user has not named the model.
 	Default bool
 	// Unusable is the ConfigError that Complete would return, such as for a missing key.

@@ -299,3 +299,23 @@ func TestContinuingElsewhereSaysWhichSettingsAreLeftBehind(t *testing.T) {
 	u.run("%session use s", "%agent set -o store=false --reasoning low", "hi")
 	u.holds(u.restart("").run("%session use s", "%chat --reasoning low again").rest, "had --option.")
 }
+
+func TestAnAnswerIsNotReusedUnderAnotherHeaderValue(t *testing.T) {
+	for _, setUp := range []string{"%agent set --header 'X-Tenant: ${T}'", "%env OPENAI_HEADERS=X-Tenant: ${T}"} {
+		u := newUser(t)
+		u.write("t.csv", "id,q\n1,count\n")
+		u.run("%env T=acme", setUp)
+		for _, c := range [][2]string{{"acme", "1"}, {"globex", "2"}, {"acme", "1"}} {
+			u.run("%env T="+c[0], "%%map t.csv --out o.csv\n{{q}}")
+			u.holds(u.read("o.csv"), "1,count,"+c[1]+",")
+		}
+	}
+}
+
+func TestARecordingAnswersWithoutTheVariableOfAHeader(t *testing.T) {
+	u := newUser(t)
+	const setUp = "%agent set --header 'X-Tenant: ${T}'"
+	u.run("%env T=acme", setUp, "%ask count", "%replay save r.jsonl")
+	u.equal(u.restart("").run("%replay only r.jsonl", setUp, "%ask count").answer, "1")
+	u.asked(1)
+}

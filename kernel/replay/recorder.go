@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mofa/kernel/agent"
+	"mofa/kernel/env"
 	"mofa/kernel/llm"
 	"mofa/kernel/run"
 	"mofa/kernel/session"
@@ -21,6 +22,8 @@ const SharedSession = "recordings"
 type Recorder struct {
 	Setting Setting
 	Files   *Files
+	// Vars fill in the headers of a request.
+	Vars env.Vars
 	// Sessions and Session say where runs go. If Shared is set, they go there only for replay or reuse.
 	Sessions *session.Manager
 	Session  string
@@ -85,7 +88,7 @@ func (r *Recorder) Hook(ctx context.Context, model llm.Info, request *llm.Reques
 	if !r.Stores() && r.Setting == (Setting{Mode: Off}) {
 		return next(ctx, request)
 	}
-	address := r.Sessions.Masker.Text(model.BaseURL)
+	address := model.Destination(request.Headers, r.Vars, r.Sessions.Masker.Set)
 	wanted := run.Reuse{
 		Key:     run.Key{Request: request.Hash(), Model: model.Name, Address: address},
 		Default: model.Default,

@@ -211,3 +211,11 @@ func FuzzMaskedJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestASecretIsMaskedWithItsWhiteSpaceCollapsed(t *testing.T) {
+	var secrets secret.Set
+	secrets.AddKey("KEY", "first-line-1234\n  second-line-5678")
+	if got := secrets.Mask("a first-line-1234 second-line-5678 b"); got != "a [hidden] b" {
+		t.Errorf("got %q", got)
+	}
+}

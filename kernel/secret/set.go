@@ -93,6 +93,10 @@ func (s *Set) add(name, value string) {
 	if quoted := agent.Encode(value); len(quoted) != len(value)+2 {
 		entries = append(entries, entry{name, string(quoted[1 : len(quoted)-1])})
 	}
+	// And the form with its white space collapsed, which is how it appears in the text of a web page.
+	if collapsed := strings.Join(strings.Fields(value), " "); collapsed != value {
+		entries = append(entries, entry{name, collapsed})
+	}
 	if len(entries) > maxSecrets {
 		entries, s.scanned = entries[len(entries)-maxSecrets:], nil
 	}

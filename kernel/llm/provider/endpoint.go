@@ -115,6 +115,7 @@ func (p *provider) addHeaders(e *wire.Endpoint) {
 	if err != nil {
 		e.About.Unusable = agent.ConfigError.Errorf("%s, which has a header on each line: %w", variable, err)
 	}
+	e.About.Headers = strings.Join(headers.Texts(), "\n")
 	for name, value := range headers {
 		e.Header.Set(name, value)
 	}
